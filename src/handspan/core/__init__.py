@@ -1,0 +1,1 @@
+"""Types shared by every other package; NumPy only."""

@@ -1,0 +1,25 @@
+"""Reading `.npz` files that anyone may have written."""
+
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handspan.core.errors import HandspanError, blaming
+
+MAX_ARCHIVE_BYTES = 2**30
+
+
+def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
+    """Every array in an `.npz` file, by name. Pickled objects are refused, so no code runs."""
+    faults = (ValueError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error)
+    with blaming(path, "cannot be read as a NumPy .npz file", *faults), zipfile.ZipFile(path) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_ARCHIVE_BYTES:
+            raise HandspanError(f"{path}: unpacks to more than the limit of {MAX_ARCHIVE_BYTES // 2**20} MiB")
+        return {
+            name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name), allow_pickle=False)
+            for name in archive.namelist()
+        }

@@ -1,0 +1,20 @@
+"""The error that users see."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class HandspanError(Exception):
+    """Bad input or a missing resource. The message is one line that names the thing and the cause."""
+
+
+@contextmanager
+def blaming(subject: object, problem: str, *kinds: type[BaseException]) -> Iterator[None]:
+    """Turn `OSError` and `kinds` into a `HandspanError` that reads "subject: problem (cause)"."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except (OSError, *kinds) as error:
+        cause = " ".join(str(getattr(error, "strerror", None) or error).split()) or type(error).__name__
+        raise HandspanError(f"{subject}: {problem} ({cause})") from error

@@ -1,0 +1,30 @@
+"""The gestures, and a stretch of time that holds one."""
+
+from dataclasses import dataclass
+
+POINTING = ("point_one_finger", "point_two_fingers")
+ACTIONS = (
+    "click_one_finger",
+    "click_two_fingers",
+    "throw_up",
+    "throw_down",
+    "throw_left",
+    "throw_right",
+    "open_twice",
+    "double_click_one_finger",
+    "double_click_two_fingers",
+    "zoom_in",
+    "zoom_out",
+)
+GESTURES = POINTING + ACTIONS
+NO_GESTURE = "no_gesture"
+IN_A_MIRROR = {"throw_left": "throw_right", "throw_right": "throw_left"}
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """A labelled stretch of a recording, from `start` up to `end`, in seconds."""
+
+    gesture: str
+    start: float
+    end: float

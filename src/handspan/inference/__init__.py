@@ -1,0 +1,1 @@
+"""The one place that finds, loads and runs the image networks."""

@@ -1,0 +1,96 @@
+"""Running an image network with LiteRT, on the CPU or a GPU."""
+
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Literal, Protocol
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+from numpy.typing import NDArray
+
+from handspan.core.errors import HandspanError
+from handspan.core.frame import Image
+from handspan.core.quiet import native_output_hidden
+from handspan.inference.store import LANDMARK, PALM, network_bytes
+
+Device = Literal["auto", "cpu", "gpu"]
+QUANTIZED_LANDMARK = Path(__file__).parents[1] / "weights" / "hand_landmark_int8.tflite"
+
+
+class Network(Protocol):
+    """Takes one square RGB picture; gives each output, flat. One thread at a time."""
+
+    def __call__(self, image: Image) -> list[NDArray[np.float32]]: ...
+
+
+class CpuNetwork:
+    """One thread, and no lock on the interpreter while it runs, so that several can overlap."""
+
+    def __init__(self, model: bytes) -> None:
+        with native_output_hidden():
+            self._interpreter = Interpreter(model_content=model, num_threads=1)
+            self._interpreter.allocate_tensors()
+        self._input = self._interpreter.tensor(self._interpreter.get_input_details()[0]["index"])
+        self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
+        self.side: int = self._input().shape[1]
+
+    def __call__(self, image: Image) -> list[NDArray[np.float32]]:
+        if self._input().dtype == np.int8:
+            np.bitwise_xor(image, 128, out=self._input()[0].view(np.uint8))
+        else:
+            np.multiply(image, np.float32(1 / 255), out=self._input()[0])
+        self._interpreter.invoke()
+        return [self._interpreter.get_tensor(index).ravel() for index in self._outputs]
+
+
+class GpuNetwork:
+    """LiteRT's GPU accelerator. Raises `RuntimeError` if there is none, or if it disagrees with the CPU."""
+
+    def __init__(self, model: bytes) -> None:
+        from ai_edge_litert.compiled_model import CompiledModel, HardwareAccelerator, Options
+
+        options = Options(hardware_accelerators=HardwareAccelerator.GPU)
+        options.gpu_options.enforce_f32 = True
+        reference = CpuNetwork(model)
+        probe = np.random.default_rng(0).integers(256, size=(reference.side, reference.side, 3), dtype=np.uint8)
+        expected = reference(probe)
+        self._bytes, self._sizes = model, [len(output) for output in expected]
+        with native_output_hidden():
+            self._model = CompiledModel.from_buffer(model, options=options, environment=_gpu_environment())
+            self._inputs, self._outputs = self._model.create_input_buffers(0), self._model.create_output_buffers(0)
+            found = self(probe)
+        if not all(np.allclose(a, b, rtol=0.02, atol=0.05) for a, b in zip(found, expected, strict=True)):
+            raise RuntimeError("its results differ from the CPU's")
+
+    def __call__(self, image: Image) -> list[NDArray[np.float32]]:
+        self._inputs[0].write(image * np.float32(1 / 255))
+        self._model.run_by_index(0, self._inputs, self._outputs)
+        return [buffer.read(size, np.float32) for buffer, size in zip(self._outputs, self._sizes, strict=True)]
+
+
+@cache
+def _gpu_environment() -> object:
+    """Kept for good, since it prints when it is destroyed."""
+    from ai_edge_litert.environment import Environment
+
+    return Environment.create(runtime_path=str(Path(sys.modules[Environment.__module__].__file__ or "").parent))
+
+
+def hand_networks(device: Device = "auto") -> tuple[Network, Network]:
+    """The palm network and the landmark network. `auto` takes a GPU that works, or else the CPU."""
+    if device not in ("auto", "cpu", "gpu"):
+        raise HandspanError(f"device: must be auto, cpu or gpu, not {device!r}")
+    palm = network_bytes(PALM)
+    if device == "gpu" or (device == "auto" and _may_have_gpu()):
+        try:
+            return GpuNetwork(palm), GpuNetwork(network_bytes(LANDMARK))
+        except RuntimeError as error:
+            if device == "gpu":
+                raise HandspanError("gpu: LiteRT found none that runs the hand networks; use the CPU") from error
+    return CpuNetwork(palm), CpuNetwork(QUANTIZED_LANDMARK.read_bytes())
+
+
+def _may_have_gpu() -> bool:
+    """Asking LiteRT is slow, and on Linux without a device it may answer with a software renderer."""
+    return sys.platform != "linux" or any(Path("/dev").glob("dri/renderD*")) or Path("/dev/nvidiactl").exists()

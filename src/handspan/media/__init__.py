@@ -1,0 +1,1 @@
+"""Timestamped frames from files and cameras, and video out."""

@@ -1,0 +1,68 @@
+"""Reading frames on another thread while the caller works."""
+
+import threading
+from collections import deque
+from collections.abc import Generator
+from contextlib import closing
+
+from handspan.core.frame import Frame
+
+_READ_AHEAD_PIXELS = 8_000_000
+_READ_AHEAD_FRAMES = 16
+
+
+def read_ahead(frames: Generator[Frame]) -> Generator[Frame]:
+    """Every frame in order, decoded a few frames early."""
+    return _relay(frames, drop_stale=False)
+
+
+def newest(frames: Generator[Frame]) -> Generator[Frame]:
+    """For live sources: always the latest frame, so a slow caller skips frames and never lags."""
+    return _relay(frames, drop_stale=True)
+
+
+def _relay(frames: Generator[Frame], drop_stale: bool) -> Generator[Frame]:
+    waiting: deque[Frame] = deque(maxlen=1 if drop_stale else None)
+    changed = threading.Condition()
+    failure: list[Exception] = []
+    over = threading.Event()
+
+    def finish() -> None:
+        with changed:
+            over.set()
+            changed.notify_all()
+
+    def produce() -> None:
+        try:
+            with closing(frames):
+                for frame in frames:
+                    room = min(_READ_AHEAD_FRAMES, 1 + _READ_AHEAD_PIXELS // (frame.size[0] * frame.size[1]))
+                    with changed:
+                        while not (drop_stale or over.is_set()) and len(waiting) >= room:
+                            changed.wait()
+                        if over.is_set():
+                            return
+                        waiting.append(frame)
+                        changed.notify_all()
+        except Exception as error:
+            failure.append(error)
+        finally:
+            finish()
+
+    producer = threading.Thread(target=produce, name="handspan-frames", daemon=True)
+    producer.start()
+    try:
+        while True:
+            with changed:
+                changed.wait_for(lambda: waiting or over.is_set())
+                if not waiting:
+                    break
+                frame = waiting.popleft()
+                changed.notify_all()
+            yield frame
+        if failure:
+            raise failure[0]
+    finally:
+        finish()
+        # Bounded, because a hung camera driver must not hang the caller too.
+        producer.join(timeout=3)

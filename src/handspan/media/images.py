@@ -1,0 +1,48 @@
+"""Frames from image files."""
+
+import re
+from collections.abc import Generator, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from handspan.core.errors import HandspanError, blaming
+from handspan.core.frame import MAX_PIXELS, Frame, Image
+
+IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+
+
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES
+
+
+def in_natural_order(paths: Sequence[Path]) -> list[Path]:
+    """Sorted as people number files: 2 before 10."""
+    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(24), str(path).lower()))
+
+
+def images_in(folder: Path) -> list[Path]:
+    """A folder's images, without hidden files."""
+    with blaming(folder, "cannot be read"):
+        paths = [path for path in folder.iterdir() if is_image(path) and not path.name.startswith(".")]
+    if not paths:
+        raise HandspanError(f"{folder}: holds no images ({', '.join(sorted(IMAGE_SUFFIXES))})")
+    return in_natural_order(paths)
+
+
+def read_image(path: Path) -> Image:
+    """Upright 8-bit RGB, whatever the file's depth, channels and EXIF rotation."""
+    with blaming(path, "cannot be read as an image", cv2.error):
+        data = np.fromfile(path, np.uint8)
+        image = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
+    if image is None:
+        raise HandspanError(f"{path}: is not an image, or is empty or cut off")
+    if image.shape[0] * image.shape[1] > MAX_PIXELS:
+        raise HandspanError(f"{path}: is over the limit of {MAX_PIXELS:,} pixels")
+    return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB, image), np.uint8)
+
+
+def image_frames(paths: Sequence[Path], fps: float) -> Generator[Frame]:
+    for index, path in enumerate(paths):
+        yield Frame.of(read_image(path), index / fps, index)

@@ -1,0 +1,1 @@
+"""The benchmarks' protocols, as pure functions."""
