@@ -1,0 +1,45 @@
+"""handspan turns a camera into hands and gestures."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from handspan.core.errors import HandspanError as HandspanError
+    from handspan.core.event import Event as Event
+    from handspan.core.event import Pointer as Pointer
+    from handspan.core.frame import Frame as Frame
+    from handspan.core.hand import Hand as Hand
+    from handspan.core.vocabulary import GESTURES as GESTURES
+    from handspan.gestures.recognizer import Recognizer as Recognizer
+    from handspan.media.source import frames as frames
+    from handspan.streams import recognize as recognize
+    from handspan.streams import track as track
+    from handspan.tracking.tracker import Tracker as Tracker
+
+# Loaded on first use, so that importing handspan, and `--help`, cost nothing.
+_MODULES = {
+    "GESTURES": "core.vocabulary",
+    "Event": "core.event",
+    "Frame": "core.frame",
+    "Hand": "core.hand",
+    "HandspanError": "core.errors",
+    "Pointer": "core.event",
+    "Recognizer": "gestures.recognizer",
+    "Tracker": "tracking.tracker",
+    "frames": "media.source",
+    "recognize": "streams",
+    "track": "streams",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("handspan")
+    if name not in _MODULES:
+        raise AttributeError(f"module 'handspan' has no attribute {name!r}")
+    return getattr(import_module(f"handspan.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Side = Literal["left", "right"]
+# How long a hand keeps its id unseen: pointing often carries it out of the picture for a few seconds.
+MEMORY_SECONDS = 4.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)

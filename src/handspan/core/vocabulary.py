@@ -28,3 +28,11 @@ class Segment:
     gesture: str
     start: float
     end: float
+
+
+@dataclass(frozen=True, slots=True)
+class Detection:
+    """A method's claim that it recognised `gesture` at `time` seconds."""
+
+    gesture: str
+    time: float

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from handspan.core.event import Phase
 from handspan.core.vocabulary import ACTIONS, POINTING
 from handspan.gestures.beliefs import AGE_BIN_SECONDS, AGE_BINS, AGE_HEAD, FINISHED, POINTING_HEAD, UNDER_WAY
 from handspan.gestures.features import STEPS_PER_SECOND
@@ -33,7 +33,7 @@ class Thresholds:
 class Decision:
     """A gesture's beginning or end, before it is tied to a hand and a frame."""
 
-    phase: Literal["begin", "end"]
+    phase: Phase
     gesture: str
     start: float
     score: float

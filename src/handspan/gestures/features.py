@@ -1,8 +1,9 @@
 """What the gesture network sees of a hand; the same code feeds training and live use.
 
-A pose is (21, 3): x, y and relative depth, all in one unit, and NaN where there is no hand.
-Nothing here depends on where the hand is or how large it looks.
+A pose is (21, 3): x, y and relative depth, as `in_view` gives them, and NaN where there is no hand.
 """
+
+import math
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,13 @@ _FROM, _TO = np.array(_SPANS).T
 _BENDS = np.array([bone for bone in range(20) if bone % 4])
 _SHAPE_SIZE = 63 + len(_BENDS) + len(_SPANS) - len(BONES)
 _DESCRIPTION_SIZE = _SHAPE_SIZE + 60
-FEATURE_SIZE = _DESCRIPTION_SIZE + _SHAPE_SIZE + 4
+FEATURE_SIZE = _DESCRIPTION_SIZE + _SHAPE_SIZE + 7
+_USUAL_PALM = 0.17
+
+
+def in_view(pixels: NDArray[np.float32], size: tuple[int, int]) -> NDArray[np.float32]:
+    """Joints (..., 3) in pixels of a frame of `size`, measured from its centre in heights of a 4:3 frame like it."""
+    return (pixels - np.array([size[0] / 2, size[1] / 2, 0], np.float32)) / np.float32(0.6 * math.hypot(*size))
 
 
 def describe(poses: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -52,7 +59,9 @@ def features(now: NDArray[np.float32], before: NDArray[np.float32]) -> NDArray[n
     # Tracking glitches are huge jumps; squashing keeps them from drowning real movement.
     change *= 3 / (1 + np.abs(change))
     present = np.isfinite(now[..., -1:]).astype(np.float32)
-    result = np.concatenate([now[..., :_DESCRIPTION_SIZE], change, present], axis=-1)
+    # Clipped, so that an unusual view looks like the edge of the usual ones.
+    place = np.clip(np.concatenate([3 * now[..., -3:-1], 2 * np.log(now[..., -1:] / _USUAL_PALM)], axis=-1), -2, 2)
+    result = np.concatenate([now[..., :_DESCRIPTION_SIZE], change, place, present], axis=-1)
     result[np.isnan(result)] = 0
     return result
 

@@ -3,7 +3,7 @@
 import sys
 from functools import cache
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Protocol
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from handspan.core.errors import HandspanError
 from handspan.core.frame import Image
 from handspan.core.quiet import native_output_hidden
+from handspan.core.settings import Device
 from handspan.inference.store import LANDMARK, PALM, network_bytes
 
-Device = Literal["auto", "cpu", "gpu"]
 QUANTIZED_LANDMARK = Path(__file__).parents[1] / "weights" / "hand_landmark_int8.tflite"
 
 

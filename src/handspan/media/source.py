@@ -1,21 +1,20 @@
 """One stream of timestamped frames, from anywhere."""
 
 import os
+import re
 from collections.abc import Generator, Sequence
 from pathlib import Path
 
 from handspan.core.errors import HandspanError, blaming
 from handspan.core.frame import MAX_PIXELS, Frame
+from handspan.core.settings import DEFAULT_SIZE
 from handspan.media.background import newest, read_ahead
-from handspan.media.camera import camera_frames
-from handspan.media.images import image_frames, images_in, is_image
+from handspan.media.images import image_frames, images_in, in_natural_order, is_image
 from handspan.media.landmarks import pose_frames, read_landmarks
-from handspan.media.video import video_frames
 
 PathLike = str | os.PathLike[str]
 Source = int | PathLike | Sequence[PathLike]
 
-DEFAULT_SIZE = (640, 480)
 LANDMARK_FPS = 30.0
 MAX_CAMERA_INDEX = 99
 MIN_FPS, MAX_FPS = 0.01, 1000
@@ -34,6 +33,8 @@ def frames(source: Source, *, fps: float | None = None, size: tuple[int, int] = 
     if isinstance(source, int):
         if not 0 <= source <= MAX_CAMERA_INDEX:
             raise HandspanError(f"camera {source}: the index must be from 0 to {MAX_CAMERA_INDEX}")
+        from handspan.media.camera import camera_frames
+
         return newest(camera_frames(source, size))
     if not isinstance(source, str | os.PathLike):
         return _sequence([Path(path) for path in source], fps, source_name(source))
@@ -48,7 +49,18 @@ def frames(source: Source, *, fps: float | None = None, size: tuple[int, int] = 
         return image_frames([path], 1)
     if path.suffix.lower() == ".npz":
         return pose_frames(read_landmarks(path, size), fps or LANDMARK_FPS, size)
+    from handspan.media.video import video_frames
+
     return read_ahead(video_frames(path))
+
+
+def parse_sources(arguments: Sequence[str], fps: float | None) -> list[Source]:
+    """Command-line arguments as sources: digits name a camera, and with `fps` the images are one sequence."""
+    images = [Path(argument) for argument in arguments if fps is not None and is_image(Path(argument))]
+    others = [argument for argument in arguments if fps is None or not is_image(Path(argument))]
+    sources: list[Source] = [int(text) if re.fullmatch(r"[0-9]{1,9}", text) else text for text in others]
+    # A shell's wildcard puts 10 before 2.
+    return [in_natural_order(images), *sources] if images else sources
 
 
 def source_name(source: Source) -> str:

@@ -2,13 +2,11 @@
 
 from itertools import count
 
-from handspan.core.hand import Hand, Side
+from handspan.core.hand import MEMORY_SECONDS, Hand, Side
 from handspan.tracking.landmarks import Sighting
 from handspan.tracking.region import Region
 from handspan.tracking.smoothing import Smoother
 
-# Pointing often carries a hand out of the picture for a few seconds.
-MEMORY_SECONDS = 4.0
 _COAST_SECONDS = 0.12
 _MAX_VOTES = 15.0
 _NEW_HAND_COST = 2.0

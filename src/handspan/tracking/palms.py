@@ -49,7 +49,10 @@ def find_palms(network: Network, small: Image, frame_side: int) -> list[Region]:
     while len(scores):
         apart = points[:, 0] - points[0, 0]
         shared = np.prod(
-            [np.clip((sides + sides[0]) / 2 - abs(gap), 0, np.minimum(sides, sides[0])) for gap in (apart.real, apart.imag)],
+            [
+                np.clip((sides + sides[0]) / 2 - abs(gap), 0, np.minimum(sides, sides[0]))
+                for gap in (apart.real, apart.imag)
+            ],
             axis=0,
         )
         same = shared / (sides**2 + sides[0] ** 2 - shared) > _SAME_PALM_OVERLAP

@@ -4,31 +4,25 @@ import math
 from collections.abc import Iterable
 
 from handspan.core.clock import check_time
-from handspan.core.errors import HandspanError
 from handspan.core.frame import Frame, Image
 from handspan.core.hand import Hand
-from handspan.inference.runtime import Device, hand_networks
+from handspan.core.settings import DEFAULT_HANDS, Device, check_hand_count
+from handspan.inference.runtime import hand_networks
 from handspan.tracking.identity import Identities
 from handspan.tracking.landmarks import Sighting, measure
 from handspan.tracking.region import Region
 from handspan.tracking.search import PalmSearch
 
-MAX_HANDS = 16
 # Blur loses a hand for a frame or two, and the palm network is slower to see it again.
 _RETRY_SECONDS = 0.15
 # Palms this near to a held hand, in region sides, are that hand.
 _HELD_DISTANCE = 0.2
 
 
-def check_hand_count(hands: int) -> None:
-    if not 1 <= hands <= MAX_HANDS:
-        raise HandspanError(f"hands: must be from 1 to {MAX_HANDS}, not {hands}")
-
-
 class Tracker:
     """Follows up to `hands` hands through one stream. `mirrored` says that the picture is a mirror image."""
 
-    def __init__(self, *, hands: int = 2, mirrored: bool = False, device: Device = "auto") -> None:
+    def __init__(self, *, hands: int = DEFAULT_HANDS, mirrored: bool = False, device: Device = "auto") -> None:
         check_hand_count(hands)
         palm_network, self._landmark_network = hand_networks(device)
         self._limit = hands

@@ -32,8 +32,11 @@ def augment(poses: NDArray[np.float32], random: np.random.Generator, strength: f
     twist -= twist.transpose(0, 2, 1)
     rotation = np.linalg.solve(np.eye(3, dtype=np.float32) + twist / 2, np.eye(3, dtype=np.float32) - twist / 2)
     view = rotation * np.exp(normal(1, 1, 3) * np.array([0.07, 0.07, 0.15], np.float32))
-    travel = wrist * np.exp(normal(0.25, 1, 1, 1))
+    middle = np.nan_to_num(wrist).sum(axis=1, keepdims=True) / (np.isfinite(wrist).sum(axis=1, keepdims=True) + 1e-6)
+    travel = (wrist - middle.astype(np.float32)) * np.exp(normal(0.2, 1, 1, 1))
     varied = ((local + travel).reshape(count, -1, 3) @ view).reshape(poses.shape)
+    varied *= np.exp(normal(0.12, 1, 1, 1))
+    varied += middle + normal(0.05, 1, 1, 3)
     for sequence in varied:
         _lose_frames(sequence, random)
     return varied

@@ -6,19 +6,21 @@ Users do all three, and start and stop the camera anywhere, so the splices do to
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from handspan.core.vocabulary import ACTIONS, GESTURES, IN_A_MIRROR, NO_GESTURE, POINTING, Segment
-from handspan.datasets.ipn import FRAME_RATE, Recording
+from handspan.datasets.annotations import FRAME_RATE
+from handspan.datasets.ipn import FRAME_SIZE, Recording
 from handspan.gestures.beliefs import AGE_BIN_SECONDS, AGE_BINS
-from handspan.gestures.features import STEPS_PER_SECOND
+from handspan.gestures.features import STEPS_PER_SECOND, in_view
 
 IGNORED = -100
 _UNKNOWN = "unknown"
 _FINISHED_STEPS = 13
+_JUMP_CHANCE = 0.3
 _BLEND = np.array([0.75, 0.45, 0.2], np.float32)[:, None, None]
 
 
@@ -39,15 +41,22 @@ class Example:
     targets: NDArray[np.int64]
 
 
-class Splicer:
-    """Draws random `Example`s from labelled recordings."""
+class Corpus:
+    """Every segment, as a recording and an index, with poses as the network takes them and labels realigned."""
 
-    def __init__(self, recordings: Sequence[Recording], random: np.random.Generator, jump: float = 0.3) -> None:
-        self._random, self._jump = random, jump
-        self._all = [(video, index) for video in recordings for index in range(len(video.segments))]
-        self._by_subject: dict[str, list[tuple[Recording, int]]] = defaultdict(list)
-        for video, index in self._all:
-            self._by_subject[video.subject].append((video, index))
+    def __init__(self, recordings: Sequence[Recording]) -> None:
+        videos = [replace(r, poses=in_view(r.poses, FRAME_SIZE), segments=r.aligned_segments()) for r in recordings]
+        self.segments = [(video, index) for video in videos for index in range(len(video.segments))]
+        self.by_subject: dict[str, list[tuple[Recording, int]]] = defaultdict(list)
+        for video, index in self.segments:
+            self.by_subject[video.subject].append((video, index))
+
+
+class Splicer:
+    """Draws random `Example`s."""
+
+    def __init__(self, corpus: Corpus, random: np.random.Generator) -> None:
+        self._corpus, self._random = corpus, random
 
     def draw(self, steps: int) -> Example:
         """One sequence of `steps` steps, from a cold start."""
@@ -60,7 +69,7 @@ class Splicer:
 
     def _pieces(self, steps: int) -> list[_Piece]:
         random = self._random
-        video, index = self._all[random.integers(len(self._all))]
+        video, index = self._corpus.segments[random.integers(len(self._corpus.segments))]
         pace = float(np.exp(random.normal(0, 0.17)))
         pieces: list[_Piece] = []
         cut = True
@@ -73,7 +82,7 @@ class Splicer:
             if piece.gesture in ACTIONS and random.random() < 0.08:
                 video, index = self._another(video, piece.gesture) or (video, index)
                 cut = True
-            elif index + 1 == len(video.segments) or random.random() < self._jump:
+            elif index + 1 == len(video.segments) or random.random() < _JUMP_CHANCE:
                 video, index = self._another(video) or (video, index)
                 cut = True
             else:
@@ -82,7 +91,7 @@ class Splicer:
 
     def _another(self, video: Recording, gesture: str | None = None) -> tuple[Recording, int] | None:
         """A segment by the same person, so that a splice does not swap hands."""
-        choices = self._by_subject[video.subject]
+        choices = self._corpus.by_subject[video.subject]
         if gesture:
             choices = [(other, index) for other, index in choices if other.segments[index].gesture == gesture]
         return choices[self._random.integers(len(choices))] if choices else None

@@ -1,0 +1,75 @@
+"""The terminal: results on standard output, messages on standard error, and stopping cleanly."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import typer
+
+from handspan.core.errors import HandspanError, blaming
+
+INTERRUPTED, CLOSED_PIPE = 130, 141
+
+
+def printable(text: str) -> str:
+    """Users' text with its control characters spelled out, so that it stays one line and cannot drive a terminal."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def say(line: str) -> None:
+    """Write a result at once. Raises `typer.Exit` if nobody is reading any more."""
+    with blaming("standard output", "cannot be written", UnicodeError):
+        try:
+            print(line, flush=True)
+        except OSError as error:
+            # Python would try the failed write again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if isinstance(error, BrokenPipeError):
+                raise typer.Exit(CLOSED_PIPE) from None
+            raise
+
+
+def complain(message: str) -> None:
+    print(f"handspan: {printable(message)}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def stop_requests() -> Iterator[threading.Event]:
+    """Turn Ctrl-C and SIGTERM into a flag to check at a safe point; a second one interrupts at once."""
+    requested = threading.Event()
+
+    def handle(*_: object) -> None:
+        if requested.is_set():
+            raise KeyboardInterrupt
+        requested.set()
+
+    previous = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield requested
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def protect_inputs(inputs: Iterable[Path], outputs: Iterable[Path | None]) -> None:
+    """Refuse to write a result over a file that is being read."""
+    existing = [output for output in outputs if output and os.path.exists(output)]  # noqa: PTH110
+    for path in inputs if existing else ():
+        for output in existing:
+            if os.path.exists(path) and output.samefile(path):  # noqa: PTH110
+                raise HandspanError(f"{output}: is also an input, and would be overwritten")
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Name the extra that an import in the block needs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise HandspanError(
+            f"{error.name}: is not installed; in handspan's folder, run pip install '.[{extra}]'"
+        ) from error

@@ -1,0 +1,47 @@
+"""`handspan gestures`: its arguments."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from handspan.cli import options
+from handspan.cli.console import protect_inputs
+from handspan.core.errors import HandspanError
+from handspan.core.settings import DEFAULT_HANDS, DEFAULT_SIZE
+
+
+def gestures(
+    sources: Annotated[
+        list[str],
+        typer.Argument(help="Videos, GIFs, a camera index such as 0, images or their folder, or landmark .npz files."),
+    ],
+    as_json: options.Json = False,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Also write .jsonl, .json or .csv.")] = None,
+    overlay: Annotated[Path | None, typer.Option(help="Draw hands, events and a timeline into this video.")] = None,
+    pointer: Annotated[bool, typer.Option("--pointer", help="Add each fingertip's place on every frame.")] = False,
+    hands: options.Hands = DEFAULT_HANDS,
+    mirrored: options.Mirrored = False,
+    fps: options.Fps = None,
+    size: options.Size = "{}x{}".format(*DEFAULT_SIZE),
+    model: Annotated[Path | None, typer.Option(help="A model from `handspan train gestures`.")] = None,
+    device: options.DeviceChoice = "auto",
+) -> None:
+    """Print the gestures in videos, a camera or landmark files as they are recognised."""
+    from functools import partial
+
+    from handspan.cli.gesture_run import GestureRun
+    from handspan.gestures.model import SHIPPED, GestureModel
+    from handspan.gestures.recognizer import Recognizer
+    from handspan.media.source import frames, parse_sources
+
+    streams = parse_sources(sources, fps)
+    if overlay and len(streams) > 1:
+        raise HandspanError(f"{overlay}: an overlay shows one source, and {len(streams)} were given")
+    protect_inputs(map(Path, sources), [output, overlay])
+    GestureRun(
+        partial(frames, fps=fps, size=options.parse_size(size)),
+        partial(Recognizer, hands=hands, mirrored=mirrored, device=device, model=GestureModel.load(model or SHIPPED)),
+        as_json=as_json,
+        pointer=pointer,
+    ).run(streams, output, overlay)

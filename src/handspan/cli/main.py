@@ -1,0 +1,54 @@
+"""The `handspan` command. Commands import what they need when they run, so that `--help` is quick."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import handspan
+from handspan.cli import score, train
+from handspan.cli.console import complain, say
+from handspan.cli.gestures import gestures
+from handspan.core.errors import HandspanError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(gestures)
+app.add_typer(score.app, name="score")
+app.add_typer(train.app, name="train")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        say(f"handspan {handspan.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Turn a camera into hands and gestures."""
+
+
+@app.command()
+def models(folder: Annotated[Path | None, typer.Argument(help="By default, the one handspan reads.")] = None) -> None:
+    """Download the hand networks ahead of time, or into a folder to use offline as HANDSPAN_MODELS."""
+    from handspan.inference.store import fetch, models_folder
+
+    folder = folder or models_folder()
+    fetch(folder)
+    say(str(folder))
+
+
+def main() -> None:
+    # The matrices are small: more threads would only spin, and take time to start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    try:
+        app(prog_name="handspan")
+    except HandspanError as error:
+        complain(str(error))
+        sys.exit(1)

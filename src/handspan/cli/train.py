@@ -1,0 +1,59 @@
+"""`handspan train`."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from handspan.cli import options
+from handspan.cli.console import complain, needing_extra, protect_inputs, say
+from handspan.core.settings import MAX_MEMBERS
+
+app = typer.Typer(help="Train or derive the networks.", no_args_is_help=True)
+
+Folder = Annotated[Path, typer.Argument(help="Holds landmarks/*.npz and annotations/Annot_List.txt.")]
+Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
+
+
+@app.command()
+def gestures(
+    folder: Folder,
+    output: Output,
+    fold: options.Fold = None,
+    members: Annotated[int, typer.Option(min=1, max=MAX_MEMBERS, help="Networks in the ensemble.")] = 4,
+    steps: Annotated[int, typer.Option(min=1, help="Training steps for each.")] = 8000,
+    seed: options.Seed = 0,
+    workers: Annotated[int | None, typer.Option(min=1, help="Networks to train at once (one a core).")] = None,
+) -> None:
+    """Train the gesture recogniser on labelled landmarks. Run it again to go on after an interruption."""
+    from handspan.datasets.ipn import read_recordings
+
+    recordings = read_recordings(folder, fold)
+    protect_inputs(folder.glob("landmarks/*.npz"), [output])
+    with needing_extra("train"):
+        from handspan.training.gestures.recipe import train_gestures
+
+    complain(f"training on {len(recordings)} videos of {len({r.subject for r in recordings})} subjects")
+    workers = workers or os.cpu_count() or 1
+    report = partial(_report, members, steps)
+    train_gestures(recordings, output, members=members, steps=steps, seed=seed, workers=workers, report=report)
+    say(str(output))
+
+
+def _report(members: int, steps: int, member: int, done: int, loss: float) -> None:
+    complain(f"network {member + 1} of {members}: step {done} of {steps}, loss {loss:.3f}")
+
+
+@app.command()
+def quantize(folder: Folder, output: Output, seed: options.Seed = 0) -> None:
+    """Derive the 8-bit landmark network, calibrated on hands drawn from the folder's poses."""
+    from handspan.datasets.ipn import read_recordings
+
+    poses = [recording.poses for recording in read_recordings(folder)]
+    with needing_extra("quantize"):
+        from handspan.training.quantize import quantize_landmarks
+
+    quantize_landmarks(poses, output, seed)
+    say(str(output))

@@ -1,0 +1,15 @@
+"""Choices and defaults that every interface shares. Free of heavy imports, so that `--help` is quick."""
+
+from typing import Literal
+
+from handspan.core.errors import HandspanError
+
+Device = Literal["auto", "cpu", "gpu"]
+DEFAULT_HANDS, MAX_HANDS = 2, 16
+MAX_MEMBERS = 32
+DEFAULT_SIZE = (640, 480)
+
+
+def check_hand_count(hands: int) -> None:
+    if not 1 <= hands <= MAX_HANDS:
+        raise HandspanError(f"hands: must be from 1 to {MAX_HANDS}, not {hands}")

@@ -1,0 +1,88 @@
+"""Lists of labelled segments, as IPN Hand and nvGesture write them and as users retype them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from handspan.core.errors import HandspanError
+from handspan.core.text import read_text
+from handspan.core.vocabulary import GESTURES, NO_GESTURE, Segment
+from handspan.datasets.tables import rows
+
+FRAME_RATE = 30
+_MEDIA_SUFFIX = re.compile(r"\.(avi|gif|m4v|mkv|mov|mp4|mpe?g|npz|webm)$", re.IGNORECASE)
+_COLUMNS = {
+    "video": ("video", "path", "file", "source"),
+    "label": ("label", "class", "gesture", "id"),
+    "start": ("t_start", "start"),
+    "end": ("t_end", "end"),
+}
+
+
+@dataclass(frozen=True)
+class Classes:
+    """A benchmark's class names in the order of their numbers, from 1, and other codes for them."""
+
+    names: tuple[str, ...]
+    codes: tuple[str, ...] = ()
+
+    def name_of(self, label: str) -> str | None:
+        """The class that a name, code or number stands for."""
+        key = re.sub(r"[\s-]+", "_", label.strip().lower())
+        if key.isdecimal():
+            return self.names[int(key) - 1] if len(key) < 9 and 1 <= int(key) <= len(self.names) else None
+        return key if key in self.names else dict(zip(self.codes, self.names, strict=False)).get(key)
+
+
+IPN_CLASSES = Classes((NO_GESTURE, *GESTURES), ("d0x", "b0a", "b0b", *(f"g{number:02}" for number in range(1, 12))))
+
+
+def video_name(path: str) -> str:
+    """What joins a list's row to a result: the file's name, without folders or suffix."""
+    return _MEDIA_SUFFIX.sub("", re.split(r"[/\\]", path.strip().rstrip("/\\"))[-1])
+
+
+def read_annotations(path: Path, classes: Classes = IPN_CLASSES, fps: float = FRAME_RATE) -> dict[str, list[Segment]]:
+    """Each video's segments in order of time, from `video,label,id,t_start,t_end,frames` or `path class start end`."""
+    videos: dict[str, list[Segment]] = {}
+    for number, (video, label, start, end) in _records(path):
+        gesture = classes.name_of(label)
+        if gesture is None:
+            raise HandspanError(f"{path}, line {number}: unknown class {label!r}")
+        if not (_is_frame(start) and _is_frame(end) and 1 <= float(start) <= float(end)):
+            raise HandspanError(f"{path}, line {number}: {start!r} to {end!r} is not a range of frames counted from 1")
+        videos.setdefault(video_name(video), []).append(Segment(gesture, (float(start) - 1) / fps, float(end) / fps))
+    if not videos:
+        raise HandspanError(f"{path}: holds no rows of `video,label,id,t_start,t_end,frames` or `path class start end`")
+    for video, segments in videos.items():
+        segments.sort(key=lambda segment: (segment.start, segment.end))
+        if twice := [first for first, second in pairwise(segments) if first == second]:
+            raise HandspanError(f"{path}: lists {video}'s segment at frame {round(twice[0].start * fps) + 1} twice")
+    return videos
+
+
+def _is_frame(cell: str) -> bool:
+    return bool(re.fullmatch(r"\d{1,9}(\.0*)?", cell))
+
+
+def _records(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """The video, label, start and end of each row, under any title and header."""
+    columns: list[int] | None = None
+    begun = False
+    for number, cells in rows(path, read_text(path)):
+        if named := _named_columns(cells):
+            columns, begun = named, True
+        elif begun or (len(cells) > 3 and _is_frame(cells[-1]) and _is_frame(cells[-2])):
+            begun = True
+            places = columns or {4: [0, 1, 2, 3], 6: [0, 1, 3, 4]}.get(len(cells))
+            if places is None or max(places) >= len(cells):
+                raise HandspanError(f"{path}, line {number}: has {len(cells)} columns, not a video, class and frames")
+            yield number, [cells[place] for place in places]
+
+
+def _named_columns(cells: list[str]) -> list[int]:
+    names = [cell.lower().replace(" ", "_") for cell in cells]
+    places = [[names.index(name) for name in aliases if name in names] for aliases in _COLUMNS.values()]
+    return [found[0] for found in places] if all(places) else []

@@ -1,0 +1,159 @@
+"""Gesture events from one frame after another."""
+
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from handspan.core.clock import check_time
+from handspan.core.errors import HandspanError
+from handspan.core.event import Event, Pointer
+from handspan.core.frame import Frame, Image
+from handspan.core.hand import MEMORY_SECONDS, Hand
+from handspan.core.settings import DEFAULT_HANDS, Device, check_hand_count
+from handspan.gestures.decoder import Decision, Thresholds
+from handspan.gestures.features import STEPS_PER_SECOND
+from handspan.gestures.hand_state import HandState
+from handspan.gestures.model import SHIPPED, GestureModel
+
+if TYPE_CHECKING:
+    from handspan.tracking.tracker import Tracker
+
+# A frame this much before a step stands for it, so that a camera's jitter adds no frame of lag.
+_EARLY_SECONDS = 0.01
+FLUSH_STEPS = 12
+
+
+class Recognizer:
+    """Recognises the gestures of up to `hands` hands in one stream.
+
+    `mirrored` says that the picture is a mirror image. `model` is a file from `handspan train gestures`.
+    `source` is copied into the events.
+    """
+
+    def __init__(
+        self,
+        *,
+        hands: int = DEFAULT_HANDS,
+        mirrored: bool = False,
+        device: Device = "auto",
+        model: GestureModel | str | os.PathLike[str] | None = None,
+        source: str | None = None,
+    ) -> None:
+        check_hand_count(hands)
+        self._model = model if isinstance(model, GestureModel) else GestureModel.load(Path(model or SHIPPED))
+        self._limit, self._mirrored, self._device, self._source = hands, mirrored, device, source
+        self._restart()
+
+    def _restart(self) -> None:
+        self.hands: list[Hand] = []
+        """The hands of the last frame that was tracked."""
+        self._tracker: Tracker | None = None
+        self._states: dict[int, HandState] = {}
+        self._time, self._size = -math.inf, (1, 1)
+        self._origin, self._steps = -math.inf, 0
+
+    def update(self, image: Image, time: float) -> list[Event]:
+        """The events that an RGB image (height, width, 3), taken at `time` seconds, causes."""
+        return self.update_frame(Frame.of(image, time))
+
+    def update_frame(self, frame: Frame) -> list[Event]:
+        """The same for a frame of `handspan.frames`. Only about 15 frames a second are tracked."""
+        if not frame.has_image:
+            return self.update_hands(frame.hands, frame.time, frame.size)
+        check_time(frame.time, self._time)
+        if self._is_due(frame.time):
+            self._tracker = self._tracker or self._new_tracker()
+            return self._advance(self._tracker.update(frame.image, frame.time), frame.time, frame.size)
+        self._time = frame.time
+        return []
+
+    def update_hands(self, hands: Sequence[Hand], time: float, size: tuple[int, int]) -> list[Event]:
+        """The same for hands from any tracker, in pixels of a frame of `size` (width, height)."""
+        check_time(time, self._time)
+        _check_hands(hands, size)
+        return self._advance(list(hands), time, size)
+
+    def flush(self) -> list[Event]:
+        """End the stream: decide what is pending and end what is open. The next frame starts a new stream."""
+        events = []
+        for hand, state in self._states.items():
+            steps = range(self._steps, self._steps + FLUSH_STEPS)
+            decisions = [decision for step in steps for decision in state.step_unseen(self._step_time(step))]
+            events += self._events(hand, decisions + state.decoder.close())
+        self._restart()
+        return events
+
+    @property
+    def pointers(self) -> list[Pointer]:
+        """Each visible hand's fingertip at the latest frame, tracked or not."""
+        pointers = []
+        for hand, state in self._states.items():
+            if (tip := state.fingertip(self._time)) is not None:
+                x, y = np.clip(tip / self._size, 0, 1).tolist()
+                gesture = state.decoder.open.gesture if state.decoder.open else None
+                pointers.append(Pointer(self._source, self._time, hand, state.side, x, y, gesture))
+        return pointers
+
+    def _new_tracker(self) -> "Tracker":
+        # Landmark input needs neither the image networks nor their runtime.
+        from handspan.tracking.tracker import Tracker
+
+        return Tracker(hands=self._limit, mirrored=self._mirrored, device=self._device)
+
+    def _step_time(self, step: int) -> float:
+        return self._origin + step / STEPS_PER_SECOND
+
+    def _is_due(self, time: float) -> bool:
+        return time + _EARLY_SECONDS >= self._step_time(self._steps)
+
+    def _advance(self, hands: list[Hand], time: float, size: tuple[int, int]) -> list[Event]:
+        self.hands, self._time, self._size = hands, time, size
+        events = []
+        for hand in [hand for hand, state in self._states.items() if time - state.seen > MEMORY_SECONDS]:
+            events += self._events(hand, self._states[hand].decoder.close())
+            del self._states[hand]
+        if time - self._step_time(self._steps) > MEMORY_SECONDS:
+            self._origin, self._steps = time, 0
+
+        by_id = {hand.id: hand for hand in hands}
+        for hand in sorted(by_id.keys() - self._states.keys()):
+            self._states[hand] = HandState(self._model, Thresholds(), self._mirrored)
+        for hand, state in self._states.items():
+            state.observe(by_id.get(hand), time, size)
+        while self._is_due(time):
+            for hand, state in self._states.items():
+                events += self._events(hand, state.step(self._step_time(self._steps)))
+            self._steps += 1
+        return events
+
+    def _events(self, hand: int, decisions: list[Decision]) -> list[Event]:
+        side = self._states[hand].side
+        return [
+            Event(
+                self._source,
+                d.phase,
+                d.gesture,
+                self._time,
+                min(max(d.start, self._origin), self._time),
+                hand,
+                side,
+                d.score,
+            )
+            for d in decisions
+        ]
+
+
+def _check_hands(hands: Sequence[Hand], size: tuple[int, int]) -> None:
+    if len(size) != 2 or min(size) < 1:
+        raise HandspanError(f"size: expected a positive width and height, got {size}")
+    if len({hand.id for hand in hands}) < len(hands):
+        raise HandspanError("hands: two of them have the same id")
+    for hand in hands:
+        if (shapes := (np.shape(hand.pixels), np.shape(hand.relative_depth))) != ((21, 2), (21,)):
+            raise HandspanError(f"hand {hand.id}: expected pixels (21, 2) and relative_depth (21,), got {shapes}")
+        if not math.isfinite(hand.pixels.sum() + hand.relative_depth.sum()):
+            raise HandspanError(f"hand {hand.id}: holds NaN or infinity; leave a missing hand out of the list")

@@ -1,0 +1,47 @@
+"""The gesture network in PyTorch, for training; `handspan.gestures.network` runs the result."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn import functional
+
+from handspan.gestures.architecture import DILATIONS, LAYERS, NORM_EPSILON, TAPS, WIDTH
+
+_DROPOUT = 0.1
+
+
+class GestureModule(nn.Module):
+    """Features (B, T, F) to the logits (B, T, BELIEF_SIZE) of each step, from that step and earlier ones."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.ModuleDict({name: nn.Linear(*shape) for name, shape in LAYERS.items() if name != "gates"})
+        self.memory = nn.LSTM(WIDTH, WIDTH, batch_first=True)
+
+    def forward(self, features: Tensor) -> Tensor:
+        layers, steps = self.layers, features.shape[1]
+        signal = layers["narrow"](self._dropped(layers["embed"](features).relu()))
+        for block, dilation in enumerate(DILATIONS):
+            padded = functional.pad(_normalised(signal), (0, 0, (TAPS - 1) * dilation, 0))
+            taps = torch.cat([padded[:, tap * dilation : tap * dilation + steps] for tap in range(TAPS)], dim=-1)
+            signal = signal + layers[f"mix{block}"](self._dropped(layers[f"look{block}"](taps).relu()))
+        signal = _normalised(signal)
+        remembered, _ = self.memory(signal)
+        logits: Tensor = layers["heads"](self._dropped(torch.cat([signal, remembered], dim=-1)))
+        return logits
+
+    def _dropped(self, signal: Tensor) -> Tensor:
+        """Drops whole channels of a sequence, since neighbouring steps would fill in single values."""
+        return signal * functional.dropout(torch.ones_like(signal[:, :1]), _DROPOUT) if self.training else signal
+
+    def affine_layers(self) -> dict[str, NDArray[np.float32]]:
+        """Each layer as (inputs + 1, outputs), with the bias in the last row."""
+        state = {name: tensor.float().cpu().numpy() for name, tensor in self.state_dict().items()}
+        state["layers.gates.weight"] = np.hstack([state["memory.weight_ih_l0"], state["memory.weight_hh_l0"]])
+        state["layers.gates.bias"] = state["memory.bias_ih_l0"] + state["memory.bias_hh_l0"]
+        return {name: np.vstack([state[f"layers.{name}.weight"].T, state[f"layers.{name}.bias"]]) for name in LAYERS}
+
+
+def _normalised(signal: Tensor) -> Tensor:
+    return functional.layer_norm(signal, (WIDTH,), eps=NORM_EPSILON)

@@ -1,0 +1,100 @@
+"""Training a gesture model: an ensemble whose members train side by side, one to a core."""
+
+import hashlib
+import multiprocessing
+import os
+import shutil
+import signal
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from handspan.core.errors import blaming
+from handspan.datasets.ipn import Recording
+from handspan.gestures.architecture import LAYERS
+from handspan.gestures.beliefs import HEADS
+from handspan.gestures.features import sequence_features
+from handspan.gestures.model import GestureModel
+from handspan.training.gestures.augment import augment
+from handspan.training.gestures.module import GestureModule
+from handspan.training.gestures.sequences import IGNORED, Corpus, Splicer
+from handspan.training.loop import fit
+
+_SEQUENCES, _SEQUENCE_STEPS = 24, 160
+_HEAD_WEIGHTS = (1, 1, 0.2)
+# One thread a worker; and glibc would hand each batch's memory back to the system, only to fault it in again.
+_WORKER_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(2**30),
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
+}
+
+
+@dataclass(frozen=True)
+class _Run:
+    corpus: Corpus
+    steps: int
+    seed: int
+    checkpoints: Path
+    report: Callable[[int, int, float], None]
+
+
+def train_gestures(
+    recordings: Sequence[Recording],
+    output: Path,
+    *,
+    members: int,
+    steps: int,
+    seed: int,
+    workers: int,
+    report: Callable[[int, int, float], None],
+) -> None:
+    """Write a model to `output`. The same call goes on from the checkpoints that an interrupted one left beside it.
+
+    `report` gets a member's number, its steps done and its loss; it is called in the worker, so it must pickle.
+    """
+    digest = hashlib.sha256(repr((steps, seed, [(r.name, r.subject, r.segments) for r in recordings])).encode())
+    for recording in recordings:
+        digest.update(recording.poses.tobytes())
+    checkpoints = output.with_name(f"{output.name}.checkpoints-{digest.hexdigest()[:8]}")
+    with blaming(output, "cannot be written"):
+        checkpoints.mkdir(exist_ok=True)
+
+    os.environ.update(_WORKER_ENVIRONMENT)
+    run = _Run(Corpus(recordings), steps, seed, checkpoints, report)
+    spawning = multiprocessing.get_context("spawn")
+    with spawning.Pool(min(workers, members), signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+        trained = pool.map(partial(_train_member, run), range(members), chunksize=1)
+    GestureModel({name: np.stack([member[name] for member in trained]) for name in LAYERS}).save(output)
+    shutil.rmtree(checkpoints)
+
+
+def _train_member(run: _Run, member: int) -> dict[str, NDArray[np.float32]]:
+    seed = int(np.random.default_rng([run.seed, member]).integers(2**62))
+    torch.set_flush_denormal(True)
+    torch.manual_seed(seed)
+    module = GestureModule()
+    checkpoint = run.checkpoints / f"member-{member}.pt"
+    fit(module, partial(_loss, module, run.corpus), run.steps, seed, checkpoint, partial(run.report, member))
+    return module.affine_layers()
+
+
+def _loss(module: GestureModule, corpus: Corpus, random: np.random.Generator, device: torch.device) -> Tensor:
+    splicer = Splicer(corpus, random)
+    examples = [splicer.draw(_SEQUENCE_STEPS) for _ in range(_SEQUENCES)]
+    inputs = sequence_features(augment(np.stack([example.poses for example in examples]), random))
+    targets = torch.from_numpy(np.concatenate([example.targets for example in examples])).to(device)
+    logits = module(torch.from_numpy(inputs).to(device)).float().flatten(0, 1)
+    losses = [
+        weight * functional.cross_entropy(logits[:, head], target, reduction="sum") / (target != IGNORED).sum().clamp(1)
+        for head, weight, target in zip(HEADS, _HEAD_WEIGHTS, targets.T, strict=True)
+    ]
+    return torch.stack(losses).sum()
