@@ -29,7 +29,7 @@ def recognize(
     `source`, `fps` and `size` are those of `frames`; the rest are those of `Recognizer`.
     """
     recognizer = Recognizer(hands=hands, mirrored=mirrored, device=device, model=model, source=source_name(source))
-    with closing(events_by_frame(recognizer, frames(source, fps=fps, size=size))) as results:
+    with closing(events_by_frame(recognizer, frames(source, fps=fps, size=size, lazy=True))) as results:
         for _, events in results:
             yield from (event for event in events if ends or event.phase == "begin")
 

@@ -40,7 +40,7 @@ def gestures(
         raise HandspanError(f"{overlay}: an overlay shows one source, and {len(streams)} were given")
     protect_inputs(map(Path, sources), [output, overlay])
     GestureRun(
-        partial(frames, fps=fps, size=options.parse_size(size)),
+        partial(frames, fps=fps, size=options.parse_size(size), lazy=not overlay),
         partial(Recognizer, hands=hands, mirrored=mirrored, device=device, model=GestureModel.load(model or SHIPPED)),
         as_json=as_json,
         pointer=pointer,

@@ -25,7 +25,7 @@ class Network:
     """One hand's memory. Every member sees the hand and its mirror image, so left and right get the same answer."""
 
     def __init__(self, model: GestureModel) -> None:
-        self._layers = {name: (layer[:, :-1], layer[:, -1:]) for name, layer in model.layers.items()}
+        self._layers = {name: (layer[:, None, :-1], layer[:, -1:]) for name, layer in model.layers.items()}
         nothing = np.zeros((model.members, len(_VIEWS), WIDTH), np.float32)
         self._pasts = [deque([nothing] * span, span) for span in ((TAPS - 1) * gap + 1 for gap in DILATIONS)]
         self._hidden = self._cell = nothing
@@ -60,7 +60,8 @@ class Network:
 
     def _affine(self, name: str, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
         weights, bias = self._layers[name]
-        return inputs @ weights + bias
+        # Row by row: BLAS takes longer to rearrange a matrix for two rows than to use it twice.
+        return (inputs[..., None, :] @ weights)[..., 0, :] + bias
 
 
 def _normalised(signal: NDArray[np.float32]) -> NDArray[np.float32]:

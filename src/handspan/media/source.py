@@ -20,11 +20,14 @@ MAX_CAMERA_INDEX = 99
 MIN_FPS, MAX_FPS = 0.01, 1000
 
 
-def frames(source: Source, *, fps: float | None = None, size: tuple[int, int] = DEFAULT_SIZE) -> Generator[Frame]:
+def frames(
+    source: Source, *, fps: float | None = None, size: tuple[int, int] = DEFAULT_SIZE, lazy: bool = False
+) -> Generator[Frame]:
     """Frames of a camera index, video, GIF, image, folder or list of images, or landmark `.npz` file.
 
     `fps` times images and landmark files; videos and cameras bring their own times. `size` is that of
-    the frames behind a landmark file, or the one asked of a camera.
+    the frames behind a landmark file, or the one asked of a camera. `lazy` leaves a video's conversion to RGB
+    until `Frame.image` is read, which suits a caller that skips frames.
     """
     if fps is not None and not MIN_FPS <= fps <= MAX_FPS:
         raise HandspanError(f"fps: must be from {MIN_FPS} to {MAX_FPS}, not {fps}")
@@ -51,7 +54,7 @@ def frames(source: Source, *, fps: float | None = None, size: tuple[int, int] = 
         return pose_frames(read_landmarks(path, size), fps or LANDMARK_FPS, size)
     from handspan.media.video import video_frames
 
-    return read_ahead(video_frames(path))
+    return read_ahead(video_frames(path, lazy))
 
 
 def parse_sources(arguments: Sequence[str], fps: float | None) -> list[Source]:

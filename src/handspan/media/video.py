@@ -22,7 +22,7 @@ _MISSING_SECONDS_ALLOWED = 0.5
 _LARGE_PIXELS = 1280 * 720
 
 
-def video_frames(path: Path) -> Generator[Frame]:
+def video_frames(path: Path, lazy: bool) -> Generator[Frame]:
     """Upright frames with their own timestamps. A damaged file gives what it has, then an error."""
     # A playlist must not reach the network.
     options = {"protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS)}
@@ -42,7 +42,10 @@ def video_frames(path: Path) -> Generator[Frame]:
             if stamp is not None and (origin is None or stamp - origin <= time):
                 origin = stamp - (time + step)
             time = time + step if stamp is None or origin is None else stamp - origin
-            yield Frame(partial(converter.upright, picture), converter.size(picture), time, index)
+            if lazy:
+                yield Frame(partial(converter.upright, picture), converter.size(picture), time, index)
+            else:
+                yield Frame.of(converter.upright(picture), time, index)
         if converter is None:
             raise HandspanError(f"{path}: holds no frame that can be decoded")
 

@@ -10,20 +10,27 @@ from handspan.tracking.smoothing import Smoother
 _COAST_SECONDS = 0.12
 _MAX_VOTES = 15.0
 _NEW_HAND_COST = 2.0
+# Doubt is the time-integral of how far scores fall short of a clear hand's.
+_CLEAR_SCORE, _MAX_DOUBT = 0.95, 0.06
 
 
 class Track:
     """One hand's history."""
 
     def __init__(self, id: int, sighting: Sighting, time: float) -> None:
-        self.id, self.region, self.seen = id, sighting.region, time
+        self.id, self.sighting, self.seen = id, sighting, time
         self._velocity = 0j
-        self._votes = 0.0
+        self._votes = self._doubt = 0.0
         self._smoother = Smoother()
+
+    @property
+    def doubtful(self) -> bool:
+        """The landmark network can cling to a sleeve or a shoulder, so the palm network must find this one anew."""
+        return self._doubt > _MAX_DOUBT
 
     def expected(self, time: float) -> Region:
         """Where the hand should be now. Hands stop abruptly, so it is carried only part of the way."""
-        return self.region.moved(0.7 * self._velocity * min(time - self.seen, _COAST_SECONDS))
+        return self.sighting.region.moved(0.7 * self._velocity * min(time - self.seen, _COAST_SECONDS))
 
     def cost(self, sighting: Sighting, time: float) -> float:
         """How unlike this hand a sighting is: too far to have reached, or of the other side."""
@@ -35,13 +42,17 @@ class Track:
 
     def update(self, sighting: Sighting, time: float, mirrored: bool) -> Hand:
         gap = time - self.seen
-        self._velocity = (sighting.region.centre - self.region.centre) / gap if 0 < gap < 0.25 else 0j
-        self.region, self.seen = sighting.region, time
+        self._velocity = (sighting.region.centre - self.sighting.region.centre) / gap if 0 < gap < 0.25 else 0j
+        self.sighting, self.seen = sighting, time
+        shortfall = (_CLEAR_SCORE - sighting.score) * min(gap, 0.1)
+        self._doubt = 0 if self.doubtful else max(0, self._doubt + shortfall)
         # Capped, so that a wrong match is outvoted in about a second.
         self._votes = max(-_MAX_VOTES, min(_MAX_VOTES, self._votes + sighting.rightness * sighting.score))
         side: Side = "right" if (self._votes > 0) != mirrored else "left"
-        smoothed = self._smoother.update(sighting.pixels, time, self.region.side / 2)
-        return Hand(sighting.pixels, sighting.relative_depth, self.id, side, sighting.score, smoothed)
+        smoothed = self._smoother.update(sighting.pixels, time, self.sighting.region.side / 2)
+        return Hand(
+            sighting.pixels.copy(), sighting.relative_depth.copy(), self.id, side, sighting.score, smoothed.copy()
+        )
 
 
 class Identities:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,6 +15,9 @@ MIN_SCORE = 0.5
 # MediaPipe's relative depth is the network's divided by this.
 _DEPTH_SCALE = 0.4
 _REFRAME_MISMATCH = 0.2
+_REUSE_SCORE, _REUSE_SECONDS = 0.9, 0.25
+# Below this share of the hand's contrast, the network's own jitter (1 px of 224) exceeds the movement.
+_STILL_CONTRAST = 0.3
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -26,27 +30,38 @@ class Sighting:
     rightness: float
     """From -1 for a hand that looks like a left one to 1 for a right one."""
     region: Region
+    thumbnail: Image
+    """How `region` looked when the joints were measured."""
+    time: float
+    """When that was."""
 
-    def is_same_hand(self, other: "Sighting") -> bool:
-        """Compares joints, not boxes, so that overlapping hands stay two."""
-        apart = np.linalg.norm(self.pixels - other.pixels, axis=1).mean()
-        return bool(apart < 0.13 * max(self.region.side, other.region.side))
+    def still_holds(self, image: Image, time: float) -> bool:
+        """Whether the hand has moved too little for the network to tell, so that it need not be asked."""
+        if self.score < _REUSE_SCORE or time - self.time > _REUSE_SECONDS:
+            return False
+        change = cv2.norm(_thumbnail(image, self.region), self.thumbnail, cv2.NORM_INF)
+        return bool(change <= _STILL_CONTRAST * cv2.meanStdDev(self.thumbnail)[1].mean())
 
 
-def measure(network: Network, image: Image, region: Region) -> Sighting | None:
+def measure(network: Network, image: Image, region: Region, time: float) -> Sighting | None:
     """The hand in `region`, if any. One that the region framed badly is measured again."""
-    sighting = _measure_once(network, image, region)
+    sighting = _measure_once(network, image, region, time)
     if sighting.score > 0.2 and sighting.region.mismatch(region) > _REFRAME_MISMATCH:
-        again = _measure_once(network, image, sighting.region)
+        again = _measure_once(network, image, sighting.region, time)
         if again.score >= MIN_SCORE:
             return again
     return sighting if sighting.score >= MIN_SCORE else None
 
 
-def _measure_once(network: Network, image: Image, region: Region) -> Sighting:
+def _measure_once(network: Network, image: Image, region: Region, time: float) -> Sighting:
     flat, score, right, _ = network(region.crop(image, SIZE))
     joints = flat.reshape(21, 3)
     matrix = region.image_from_crop(SIZE)
     pixels = (joints[:, :2] @ matrix[:, :2].T + matrix[:, 2]).astype(np.float32)
     depth = joints[:, 2] * np.float32(region.side / SIZE / _DEPTH_SCALE)
-    return Sighting(pixels, depth, float(score[0]), 2 * float(right[0]) - 1, Region.around_joints(pixels))
+    around = Region.around_joints(pixels)
+    return Sighting(pixels, depth, float(score[0]), 2 * float(right[0]) - 1, around, _thumbnail(image, around), time)
+
+
+def _thumbnail(image: Image, region: Region) -> Image:
+    return np.asarray(cv2.resize(region.crop(image, 72), (24, 24), interpolation=cv2.INTER_AREA), np.uint8)

@@ -46,6 +46,10 @@ class Region:
         """Between centres, in sides of the larger region."""
         return abs(self.centre - other.centre) / max(self.side, other.side)
 
+    def holds_same_hand(self, other: "Region") -> bool:
+        """Nearer than this, two crops show the network the same hand, however differently it reads them."""
+        return self.distance(other) < 0.26
+
     def mismatch(self, other: "Region") -> float:
         """How badly one frames the other's hand, by shift, size and turn; 0 is a perfect fit."""
         return self.distance(other) + 0.4 * abs(math.log(self.side / other.side)) + 0.15 * abs(self.up - other.up)

@@ -1,73 +1,56 @@
-"""When to run the palm network, which costs more than everything else together."""
+"""When to run the palm network, which costs three times what following a hand does."""
 
 import math
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
-
-import cv2
-import numpy as np
-from numpy.typing import NDArray
 
 from handspan.core.frame import Image
 from handspan.inference.runtime import Network
 from handspan.tracking import palms
+from handspan.tracking.motion import Scene
 from handspan.tracking.region import Region
 
-# Seconds between searches: beside a tracked hand, and in a scene where nothing has changed.
-_BESIDE_INTERVAL, _STILL_INTERVAL = 0.19, 2.0
+# Seconds between searches beside a tracked hand: when something arrives, and when only that hand seems to move.
+_ARRIVAL_INTERVAL, _MOVING_INTERVAL = 0.19, 0.75
+# And with no hand in view: while the scene changes, and while it is still.
+_EMPTY_INTERVAL, _STILL_INTERVAL = 0.055, 2.0
 # A background search is used this long after its frame, however fast it ran, so that results repeat.
-_BACKGROUND_DELAY = 0.05
+_BACKGROUND_DELAY = 0.09
 # Searches go on this long after the last change, since a hand is blurred until it stops.
 _SETTLE_SECONDS = 0.3
-_CELL_PIXELS, _CHANGED_LEVELS = 4, 10
 
 
 class PalmSearch:
-    """Searches at once when a hand is needed, in the background when one is merely possible, and not while still."""
+    """Searches at once when a hand is needed, in the background when one is merely possible, and rarely while still."""
 
     def __init__(self, network: Network) -> None:
         self._network = network
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="handspan-palms")
         self._pending: Future[list[Region]] | None = None
         self._searched = self._changed = -math.inf
-        self._reference: NDArray[Any] | None = None
+        self._searched_scene: Scene | None = None
 
     def candidates(self, image: Image, time: float, held: list[Region], lost: bool) -> list[Region]:
         """Regions that may hold a hand besides the `held` ones; `lost` says that one has just gone missing."""
-        urgent = lost or not held
+        urgent, waited = lost or not held, time - self._searched
         earlier: list[Region] = []
-        if self._pending and (urgent or time - self._searched >= _BACKGROUND_DELAY):
+        if self._pending and (urgent or waited >= _BACKGROUND_DELAY):
             earlier, self._pending = self._pending.result(), None
-            earlier = earlier if time - self._searched < 2 * _BESIDE_INTERVAL else []
-        if not urgent and time - self._searched < _BESIDE_INTERVAL:
+            earlier = earlier if waited < 2 * _ARRIVAL_INTERVAL else []
+        if not lost and waited < (_ARRIVAL_INTERVAL if held else _EMPTY_INTERVAL):
             return earlier
 
         small, frame_side = palms.shrink(image), max(image.shape[:2])
-        cells = _cells(small)
-        if lost or self._differs(cells, held, frame_side):
-            self._changed, self._reference = time, cells
-        if time - self._changed > _SETTLE_SECONDS and time - self._searched < _STILL_INTERVAL:
+        scene = Scene(small, frame_side, held)
+        changed, arrived = scene.changes_since(self._searched_scene)
+        self._changed = time if changed or lost else self._changed
+        if time - self._changed > _SETTLE_SECONDS:
+            interval = _STILL_INTERVAL
+        else:
+            interval = 0 if urgent or arrived else _MOVING_INTERVAL
+        if waited < interval:
             return earlier
-        self._searched = time
+        self._searched, self._searched_scene = time, scene
         if urgent:
             return palms.find_palms(self._network, small, frame_side)
         self._pending = self._worker.submit(palms.find_palms, self._network, small, frame_side)
         return earlier
-
-    def _differs(self, cells: NDArray[Any], held: list[Region], frame_side: int) -> bool:
-        """Whether the scene has changed anywhere but in the middle of the hands already held."""
-        if self._reference is None or self._reference.shape != cells.shape:
-            return True
-        change = cv2.absdiff(cells, self._reference)
-        scale = max(cells.shape[:2]) / frame_side
-        for region in held:
-            centre = (round(region.centre.real * scale), round(region.centre.imag * scale))
-            cv2.circle(change, centre, round(0.3 * region.side * scale), (0, 0, 0), cv2.FILLED)
-        # Dim scenes have little contrast to change by.
-        return bool(change.max() > np.clip(cells.mean() / 6, _CHANGED_LEVELS / 2, _CHANGED_LEVELS))
-
-
-def _cells(small: Image) -> NDArray[Any]:
-    """Block averages, in which sensor noise cancels."""
-    height, width = (max(1, side // _CELL_PIXELS) for side in small.shape[:2])
-    return cv2.resize(small, (width, height), interpolation=cv2.INTER_AREA)

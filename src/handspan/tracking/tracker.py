@@ -1,22 +1,19 @@
 """Hands from one frame after another."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 from handspan.core.clock import check_time
 from handspan.core.frame import Frame, Image
 from handspan.core.hand import Hand
 from handspan.core.settings import DEFAULT_HANDS, Device, check_hand_count
 from handspan.inference.runtime import hand_networks
-from handspan.tracking.identity import Identities
+from handspan.tracking.identity import Identities, Track
 from handspan.tracking.landmarks import Sighting, measure
-from handspan.tracking.region import Region
 from handspan.tracking.search import PalmSearch
 
 # Blur loses a hand for a frame or two, and the palm network is slower to see it again.
 _RETRY_SECONDS = 0.15
-# Palms this near to a held hand, in region sides, are that hand.
-_HELD_DISTANCE = 0.2
 
 
 class Tracker:
@@ -38,22 +35,26 @@ class Tracker:
         recent = [
             track for track in self._identities.tracks if track.seen == self._time or time - track.seen < _RETRY_SECONDS
         ]
-        recent.sort(key=lambda track: -track.seen)
+        followed = sorted((track for track in recent if not track.doubtful), key=lambda track: -track.seen)
         sightings: list[Sighting] = []
-        self._look(image, (track.expected(time) for track in recent), sightings)
+        self._collect((self._follow(track, image, time) for track in followed), sightings)
         if len(sightings) < self._limit:
             held = [sighting.region for sighting in sightings]
             palms = self._search.candidates(image, time, held, lost=len(sightings) < self._count)
-            new = [palm for palm in palms if all(palm.distance(region) > _HELD_DISTANCE for region in held)]
-            self._look(image, new[: self._limit + 1], sightings)
+            new = [palm for palm in palms if not any(map(palm.holds_same_hand, held))][: self._limit + 1]
+            self._collect((measure(self._landmark_network, image, palm, time) for palm in new), sightings)
         self._time, self._count = time, len(sightings)
         return self._identities.assign(sightings, time)
 
-    def _look(self, image: Image, regions: Iterable[Region], sightings: list[Sighting]) -> None:
-        """Add each distinct hand in `regions` to `sightings`, up to the limit."""
-        for region in regions:
+    def _follow(self, track: Track, image: Image, time: float) -> Sighting | None:
+        if track.sighting.still_holds(image, time):
+            return track.sighting
+        return measure(self._landmark_network, image, track.expected(time), time)
+
+    def _collect(self, attempts: Iterator[Sighting | None], sightings: list[Sighting]) -> None:
+        """Add each distinct hand to `sightings`, making no more attempts than it takes to reach the limit."""
+        for found in attempts:
+            if found and not any(found.region.holds_same_hand(other.region) for other in sightings):
+                sightings.append(found)
             if len(sightings) == self._limit:
                 return
-            found = measure(self._landmark_network, image, region)
-            if found and not any(found.is_same_hand(other) for other in sightings):
-                sightings.append(found)

@@ -21,6 +21,7 @@ IGNORED = -100
 _UNKNOWN = "unknown"
 _FINISHED_STEPS = 13
 _JUMP_CHANCE = 0.3
+_SLOW_POINTING_CHANCE = 0.12
 _BLEND = np.array([0.75, 0.45, 0.2], np.float32)[:, None, None]
 
 
@@ -28,7 +29,7 @@ _BLEND = np.array([0.75, 0.45, 0.2], np.float32)[:, None, None]
 class _Piece:
     poses: NDArray[np.float32]
     gesture: str
-    continues: bool = False
+    from_its_start: bool = True
     # Holding on after a pointing shape may or may not be pointing.
     may_point: bool = False
 
@@ -75,7 +76,7 @@ class Splicer:
         cut = True
         while sum(len(piece.poses) for piece in pieces) < steps:
             piece, shortened = self._play(video, video.segments[index], pace, cold=not pieces)
-            if cut and pieces:
+            if (cut or not piece.from_its_start) and pieces:
                 piece = _joined(pieces, piece)
             pieces.append(piece)
             cut = self._interrupt(pieces) or shortened
@@ -105,6 +106,12 @@ class Splicer:
             start += missed * (end - start)
             if gesture in ACTIONS and missed > 0.2:
                 gesture = _UNKNOWN if missed < 0.85 else NO_GESTURE
+        if gesture in POINTING and random.random() < _SLOW_POINTING_CHANCE:
+            steps, speed = random.integers(20, 60), random.uniform(0, 0.3)
+            times = np.minimum(
+                start + (end - start) * random.uniform(0.2, 0.8) + speed * np.arange(steps) / STEPS_PER_SECOND, end
+            )
+            return _Piece(_sample(video.poses, times * FRAME_RATE), gesture, from_its_start=False), True
         # Long pointing and rest teach little for their cost.
         kept = random.uniform(1.5, 5)
         shortened = segment.gesture not in ACTIONS and end - start > kept + 1 and random.random() < 0.7
@@ -133,7 +140,7 @@ class Splicer:
             sway = np.cumsum(random.normal(0, 0.0015, (steps, 1, 3)), axis=0) * (1, 1, 0)
             held = (last.poses[-1] + sway + random.normal(0, 0.0015, (steps, 21, 3))).astype(np.float32)
             pointing = last.gesture in POINTING
-            pieces.append(_Piece(held, last.gesture if pointing else NO_GESTURE, pointing, not pointing))
+            pieces.append(_Piece(held, last.gesture if pointing else NO_GESTURE, may_point=not pointing))
         elif chance < 0.13:
             pieces.append(_Piece(np.full((random.integers(10, 40), 21, 3), np.nan, np.float32), NO_GESTURE))
         return chance < 0.13
