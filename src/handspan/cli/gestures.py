@@ -23,7 +23,7 @@ def gestures(
     hands: options.Hands = DEFAULT_HANDS,
     mirrored: options.Mirrored = False,
     fps: options.Fps = None,
-    size: options.Size = "{}x{}".format(*DEFAULT_SIZE),
+    size: options.Size = f"{DEFAULT_SIZE[0]}x{DEFAULT_SIZE[1]}",
     model: Annotated[Path | None, typer.Option(help="A model from `handspan train gestures`.")] = None,
     device: options.DeviceChoice = "auto",
 ) -> None:

@@ -42,10 +42,14 @@ def models(folder: Annotated[Path | None, typer.Argument(help="By default, the o
     say(str(folder))
 
 
-def main() -> None:
-    # The matrices are small: more threads would only spin, and take time to start.
+def limit_native_threads() -> None:
+    """The matrices are small: more threads would only spin, and take time to start. Call it before NumPy loads."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+
+
+def main() -> None:
+    limit_native_threads()
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     try:
         app(prog_name="handspan")

@@ -11,10 +11,11 @@ class HandspanError(Exception):
 @contextmanager
 def blaming(subject: object, problem: str, *kinds: type[BaseException]) -> Iterator[None]:
     """Turn `OSError` and `kinds` into a `HandspanError` that reads "subject: problem (cause)"."""
+    faults: tuple[type[BaseException], ...] = (OSError, *kinds)
     try:
         yield
     except BrokenPipeError:
         raise
-    except (OSError, *kinds) as error:
+    except faults as error:
         cause = " ".join(str(getattr(error, "strerror", None) or error).split()) or type(error).__name__
         raise HandspanError(f"{subject}: {problem} ({cause})") from error

@@ -74,7 +74,7 @@ def _records(path: Path) -> Iterator[tuple[int, list[str]]]:
     for number, cells in rows(path, read_text(path)):
         if named := _named_columns(cells):
             columns, begun = named, True
-        elif begun or (len(cells) > 3 and _is_frame(cells[-1]) and _is_frame(cells[-2])):
+        elif begun or (len(cells) > 3 and _is_frame(cells[3])):
             begun = True
             places = columns or {4: [0, 1, 2, 3], 6: [0, 1, 3, 4]}.get(len(cells))
             if places is None or max(places) >= len(cells):

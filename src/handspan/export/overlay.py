@@ -74,7 +74,7 @@ class Overlay:
         left = max(0, now - 0.95 * _TIMELINE_SECONDS)
 
         def x(time: float) -> int:
-            return round(max(-1, time - left) / _TIMELINE_SECONDS * strip.shape[1])
+            return round(max(-1, time - left) / _TIMELINE_SECONDS * int(strip.shape[1]))
 
         for second in range(math.ceil(left), math.ceil(left) + _TIMELINE_SECONDS):
             cv2.line(strip, (x(second), 0), (x(second), len(strip)), (48, 52, 60))

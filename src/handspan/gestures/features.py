@@ -4,6 +4,7 @@ A pose is (21, 3): x, y and relative depth, as `in_view` gives them, and NaN whe
 """
 
 import math
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ _SPANS = [
     *BONES,
     *((WRIST, tip) for tip in TIPS),
     *((THUMB_TIP, tip) for tip in TIPS[1:]),
-    *zip(TIPS[1:-1], TIPS[2:], strict=True),
+    *pairwise(TIPS[1:]),
 ]
 _FROM, _TO = np.array(_SPANS).T
 _BENDS = np.array([bone for bone in range(20) if bone % 4])

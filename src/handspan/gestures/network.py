@@ -1,6 +1,7 @@
 """Running a gesture model in NumPy, one step at a time."""
 
 from collections import deque
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +27,7 @@ class Network:
 
     def __init__(self, model: GestureModel) -> None:
         self._layers = {name: (layer[:, None, :-1], layer[:, -1:]) for name, layer in model.layers.items()}
-        nothing = np.zeros((model.members, len(_VIEWS), WIDTH), np.float32)
+        nothing: NDArray[Any] = np.zeros((model.members, len(_VIEWS), WIDTH), np.float32)
         self._pasts = [deque([nothing] * span, span) for span in ((TAPS - 1) * gap + 1 for gap in DILATIONS)]
         self._hidden = self._cell = nothing
         self._last_seen = self._unseen = describe(NO_HAND * _VIEWS)

@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterator
 from functools import partial
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
 import av
 import cv2
@@ -11,6 +12,7 @@ import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
 
 from handspan.core.errors import HandspanError, blaming
 from handspan.core.frame import MAX_PIXELS, Frame, Image
@@ -27,7 +29,7 @@ def video_frames(path: Path, lazy: bool) -> Generator[Frame]:
     # A playlist must not reach the network.
     options = {"protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS)}
     with (
-        blaming(path, "cannot be read as a video", av.FFmpegError),
+        blaming(path, "is not a readable video, or is cut off", av.FFmpegError),
         av.open(str(path.absolute()), options=options, metadata_errors="ignore") as container,
     ):
         stream = _video_stream(container, path)
@@ -110,7 +112,7 @@ class _Converter:
     def upright(self, picture: av.VideoFrame) -> Image:
         with self._lock:
             rgb = self._reformatter.reformat(picture, self._width(picture), picture.height, "rgb24", threads=1)
-        image = rgb.to_ndarray()
+        image: NDArray[Any] = rgb.to_ndarray()
         if self._transposed:
             image = cv2.transpose(image)
         return np.ascontiguousarray(image if self._flip is None else cv2.flip(image, self._flip), np.uint8)

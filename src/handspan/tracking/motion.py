@@ -36,7 +36,7 @@ class Scene:
             for towards_elbow in (-region.up, 1j):
                 ends = [self._cell(region.centre + length * region.side * towards_elbow) for length in (0, 1.2)]
                 cv2.line(change, ends[0], ends[1], 0, max(1, round(0.85 * region.side * self._scale)))
-        return changed, np.count_nonzero(change > _ARRIVAL_FACTOR * level) >= _ARRIVAL_CELLS
+        return changed, int(np.count_nonzero(change > _ARRIVAL_FACTOR * level)) >= _ARRIVAL_CELLS
 
     def _cell(self, point: complex) -> tuple[int, int]:
         return round(point.real * self._scale), round(point.imag * self._scale)

@@ -16,12 +16,14 @@ from handspan.datasets.annotations import FRAME_RATE
 from handspan.datasets.ipn import FRAME_SIZE, Recording
 from handspan.gestures.beliefs import AGE_BIN_SECONDS, AGE_BINS
 from handspan.gestures.features import STEPS_PER_SECOND, in_view
+from handspan.training.gestures.repeats import halved
 
 IGNORED = -100
 _UNKNOWN = "unknown"
 _FINISHED_STEPS = 13
 _JUMP_CHANCE = 0.3
 _SLOW_POINTING_CHANCE = 0.12
+_HALF_CHANCE = 0.3
 _BLEND = np.array([0.75, 0.45, 0.2], np.float32)[:, None, None]
 
 
@@ -51,6 +53,7 @@ class Corpus:
         self.by_subject: dict[str, list[tuple[Recording, int]]] = defaultdict(list)
         for video, index in self.segments:
             self.by_subject[video.subject].append((video, index))
+        self.halves = {(video, index): halved(video, video.segments[index]) for video, index in self.segments}
 
 
 class Splicer:
@@ -75,7 +78,12 @@ class Splicer:
         pieces: list[_Piece] = []
         cut = True
         while sum(len(piece.poses) for piece in pieces) < steps:
-            piece, shortened = self._play(video, video.segments[index], pace, cold=not pieces)
+            half = self._corpus.halves[video, index]
+            played = (
+                (half, half.segments[0]) if half and random.random() < _HALF_CHANCE else (video, video.segments[index])
+            )
+            piece, shortened = self._play(*played, pace, cold=not pieces)
+            shortened = shortened or played[0] is half
             if (cut or not piece.from_its_start) and pieces:
                 piece = _joined(pieces, piece)
             pieces.append(piece)

@@ -1,0 +1,88 @@
+"""The recogniser's accuracy: from landmarks on the validation fold, and from pixels on real clips.
+
+python benchmarks/accuracy.py landmarks MODEL    MODEL must be trained with --fold fit
+python benchmarks/accuracy.py pixels [MODEL]
+"""
+
+import csv
+import json
+import os
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import handspan
+from handspan.core.vocabulary import ACTIONS, IN_A_MIRROR, NO_GESTURE, Detection
+from handspan.datasets.annotations import FRAME_RATE, IPN_CLASSES
+from handspan.datasets.ipn import FRAME_SIZE, Recording, read_recordings
+from handspan.gestures.isolated import classify
+from handspan.gestures.model import SHIPPED, GestureModel
+from handspan.media.landmarks import pose_frames
+from handspan.scoring.gestures import score_gestures
+from handspan.streams import events_by_frame
+
+DATA = Path(os.environ["HANDSPAN_DATA"])
+
+
+def report(name: str, figures: dict[str, object]) -> None:
+    rounded = {key: round(value, 2) if isinstance(value, float) else value for key, value in figures.items()}
+    print(name, json.dumps(rounded), flush=True)
+
+
+def detections(video: Recording, stride: int, model: GestureModel) -> list[Detection]:
+    stream = pose_frames(video.poses[::stride], FRAME_RATE / stride, FRAME_SIZE)
+    events = [event for _, found in events_by_frame(handspan.Recognizer(model=model), stream) for event in found]
+    return [Detection(event.gesture, event.time) for event in events if event.phase == "begin"]
+
+
+def landmarks(model: GestureModel) -> None:
+    videos = read_recordings(DATA / "ipn", "validation")
+    truth, drifting = {video.name: video.segments for video in videos}, {video.name for video in videos if video.drifts}
+    for stride in (1, 3):
+        found = {video.name: detections(video, stride, model) for video in videos}
+        report(f"{FRAME_RATE // stride} frames a second", asdict(score_gestures(truth, found, drifting)))
+        if stride == 1:
+            for subject in sorted({video.subject for video in videos}):
+                own = {video.name: video.segments for video in videos if video.subject == subject}
+                report(f"  {subject}", {"levenshtein_accuracy": score_gestures(own, found).levenshtein_accuracy})
+    right = [
+        classify(video.poses[round(s.start * FRAME_RATE) : round(s.end * FRAME_RATE)], FRAME_RATE, FRAME_SIZE, model)
+        == s.gesture
+        for video in videos
+        for s in video.aligned_segments()
+        if s.gesture != NO_GESTURE
+    ]
+    report("isolated", {"accuracy": 100 * sum(right) / len(right), "segments": len(right)})
+
+
+def wrong_clips(model: GestureModel, flipped: bool, stride: int) -> dict[str, list[str]]:
+    """Right means that the clip's gesture fires once and nothing else does."""
+    wrong = {}
+    for row in csv.DictReader((DATA / "ipn/clips/clips.csv").read_text().splitlines()):
+        gesture = str(IPN_CLASSES.name_of(row["label"]))
+        recognizer, events = handspan.Recognizer(model=model), []
+        for frame in handspan.frames(DATA / "ipn/clips" / row["file"]):
+            if frame.index % stride == stride - 1:
+                events += recognizer.update(frame.image[:, ::-1] if flipped else frame.image, frame.time)
+        found = [event.gesture for event in events + recognizer.flush() if event.phase == "begin"]
+        if found != [IN_A_MIRROR.get(gesture, gesture) if flipped else gesture] * (gesture != NO_GESTURE):
+            wrong[row["file"]] = found
+    return wrong
+
+
+def pixels(model: GestureModel) -> None:
+    for name, flipped, stride in (
+        ("as recorded", False, 1),
+        ("flipped", True, 1),
+        ("15 fps", False, 2),
+        ("10 fps", False, 3),
+    ):
+        wrong = wrong_clips(model, flipped, stride)
+        report(f"clips, {name}", {"right_of_14": 14 - len(wrong), "wrong": wrong})
+    for pattern in ("signs/*", "people-no-gestures.mp4"):
+        found = [e.gesture for path in (DATA / "video").glob(pattern) for e in handspan.recognize(path, model=model)]
+        report(pattern, {"actions": sum(gesture in ACTIONS for gesture in found), "events": found})
+
+
+if __name__ == "__main__":
+    {"landmarks": landmarks, "pixels": pixels}[sys.argv[1]](GestureModel.load(Path((sys.argv[2:] or [SHIPPED])[0])))

@@ -1,0 +1,86 @@
+import pytest
+
+from handspan import HandspanError
+from handspan.core.vocabulary import Detection, Segment
+from handspan.datasets.annotations import read_annotations
+from handspan.datasets.detections import read_predictions
+from handspan.datasets.ipn import read_recordings
+
+CLEAN = "v_#1,D0X,1,1,30,30\nv_#1,G10,13,31,60,30\n"
+
+
+def written(tmp_path, text):
+    (tmp_path / "list.txt").write_bytes(text.encode())
+    return tmp_path / "list.txt"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeffMy labels\r\n\r\nVideo;Label;ID;T_Start;T_End;Frames\r\n;;;;;\r\n" + CLEAN.replace(",", ";").lower(),
+        "./frames/v_#1 13 31 60\n./frames/v_#1  1\t1 30",
+        'end\tstart\tgesture\tvideo\n30\t1\tno gesture\t"v_#1.mp4"\n60.0\t31\tZoom In\tv_#1.mp4\n',
+    ],
+)
+def test_forms_of_one_list(tmp_path, text):
+    assert read_annotations(written(tmp_path, text)) == {
+        "v_#1": [Segment("no_gesture", 0, 1), Segment("zoom_in", 1, 2)]
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "holds no rows"),
+        (CLEAN + "v,G12,15,1,2,2", "line 3: unknown class 'G12'"),
+        (CLEAN + "v,G01,4,0,2,2", "line 3: .* counted from 1"),
+        (CLEAN + "v,G01,4", "line 3: has 3 columns"),
+        ("v,G01,4,1,,\n" + CLEAN, "line 1"),
+        (CLEAN * 2, "twice"),
+    ],
+)
+def test_faults_name_their_line(tmp_path, text, cause):
+    with pytest.raises(HandspanError, match=cause):
+        read_annotations(written(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"source": "a/v.npz", "phase": "begin", "gesture": "zoom_in", "time": 1.5}\n\n{"phase": "end"}\n',
+        '[{"source": "C:\\\\a\\\\v.avi", "gesture": "G10", "time": 1.5}]',
+        "Events\nSource;Phase;Gesture;Time\nv.mp4;begin;zoom_in;1.5\nv.mp4;end;zoom_in;2\n",
+    ],
+)
+def test_forms_of_events(tmp_path, text):
+    assert read_predictions(written(tmp_path, text)).videos == {"v": [Detection("zoom_in", 1.5)]}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"source": "v", "gesture": "wave", "time": 1}', "unknown class 'wave'"),
+        ('{"source": "v", "gesture": "zoom_in", "time": NaN}', "the time is nan"),
+        ('{"source": "v", "gesture": "zoom_in"}', "line 1: needs"),
+        ("[" * 10**5, "not valid JSON"),
+        ("source,gesture,time\na/v.mp4,zoom_in,1\nb/v.mp4,zoom_in,1", "both stand for"),
+    ],
+    ids=range(5),
+)
+def test_faulty_events(tmp_path, text, cause):
+    with pytest.raises(HandspanError, match=cause):
+        read_predictions(written(tmp_path, text))
+
+
+@pytest.mark.parametrize(("name", "gestures"), [("Annot_TestList.txt", 1101), ("vallistall.txt", 1097)])
+def test_the_official_lists(data, name, gestures):
+    videos = read_annotations(data / "ipn/annotations" / name)
+    assert len(videos) == 52
+    assert sum(segment.gesture != "no_gesture" for segments in videos.values() for segment in segments) == gestures
+
+
+def test_the_folds_share_no_subject(data):
+    fit, validation = (read_recordings(data / "ipn", fold) for fold in ("fit", "validation"))
+    assert not {video.subject for video in fit} & {video.subject for video in validation}
+    assert (len(fit), len(validation), sum(video.drifts for video in fit + validation)) == (120, 28, 23)

@@ -1,0 +1,33 @@
+import numpy as np
+import puppet
+import pytest
+
+from handspan import HandspanError
+from handspan.gestures.beliefs import HEADS
+from handspan.gestures.features import in_view
+from handspan.gestures.model import SHIPPED, GestureModel
+from handspan.gestures.network import Network
+
+
+def test_a_model_survives_saving(tmp_path):
+    model = GestureModel.load()
+    model.save(tmp_path / "copy.model")
+    for name, layer in GestureModel.load(tmp_path / "copy.model").layers.items():
+        np.testing.assert_array_equal(layer, model.layers[name])
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [({"format": "other"}, "not a gesture model"), ({"version": 2}, "version 2"), ({"embed": np.ones(3)}, "'embed'")],
+)
+def test_other_files_are_refused(tmp_path, change, cause):
+    np.savez(tmp_path / "m.npz", **dict(np.load(SHIPPED)) | change)
+    with pytest.raises(HandspanError, match=cause):
+        GestureModel.load(tmp_path / "m.npz")
+
+
+def test_beliefs_are_distributions_even_for_a_collapsed_hand():
+    network = Network(GestureModel.load())
+    for pose in [*in_view(puppet.perform(puppet.THROW_LEFT)[:3], (640, 480)), np.zeros((21, 3), np.float32)]:
+        beliefs = network.step(pose)
+        assert [beliefs[head].sum() for head in HEADS] == pytest.approx([1, 1, 1], abs=1e-5)

@@ -1,0 +1,71 @@
+import csv
+
+import numpy as np
+import puppet
+import pytest
+from support import SAMPLE, SAMPLE_GESTURES, begun, encode
+
+import handspan
+from handspan.core.vocabulary import ACTIONS, IN_A_MIRROR, NO_GESTURE
+from handspan.datasets.annotations import IPN_CLASSES
+
+
+def test_each_gesture_comes_once_with_its_source():
+    events = list(handspan.recognize(SAMPLE))
+    assert [event.gesture for event in events] == SAMPLE_GESTURES
+    assert {(event.source, event.hand, event.side) for event in events} == {(str(SAMPLE), 0, "right")}
+    assert all(0 <= event.start <= event.time and 0 < event.score <= 1 for event in events)
+
+
+def test_streaming_equals_the_whole_file():
+    recognizer = handspan.Recognizer(source=str(SAMPLE))
+    streamed = [event for frame in handspan.frames(SAMPLE) for event in recognizer.update(frame.image, frame.time)]
+    assert streamed + recognizer.flush() == list(handspan.recognize(SAMPLE, ends=True))
+
+
+def test_a_mirror_image_is_the_left_hand_unless_told(tmp_path):
+    path = encode(tmp_path / "mirror.mp4", [puppet.draw(pose)[:, ::-1] for pose in puppet.perform(puppet.THROW_LEFT)])
+    assert [(event.gesture, event.side) for event in handspan.recognize(path)] == [("throw_right", "left")]
+    assert [(e.gesture, e.side) for e in handspan.recognize(path, mirrored=True)] == [("throw_left", "right")]
+
+
+@pytest.mark.parametrize(("size", "zoom"), [((320, 240), 0.5), ((1280, 720), 1.6), ((540, 960), 1.0)])
+def test_any_resolution_and_aspect(tmp_path, size, zoom):
+    poses = (puppet.perform(puppet.OPEN_TWICE, 15) - (320, 240, 0)) * zoom + (size[0] / 2, size[1] / 2, 0)
+    path = encode(tmp_path / "a.mp4", [puppet.draw(pose, size=size) for pose in poses], np.arange(len(poses)) / 15)
+    assert begun(handspan.recognize(path)) == ["open_twice"]
+
+
+def test_track_gives_every_frame():
+    truth = puppet.perform(puppet.SAMPLE)
+    errors = [
+        np.linalg.norm(frame.hands[0].pixels - pose[:, :2], axis=1).mean()
+        for frame, pose in zip(handspan.track(SAMPLE), truth, strict=True)
+        if frame.hands
+    ]
+    assert len(errors) > 0.97 * len(truth)
+    assert np.median(errors) < 15
+
+
+@pytest.mark.parametrize(("flipped", "stride"), [(False, 1), (True, 1), (False, 2)])
+def test_real_clips(data, flipped, stride):
+    wrong = {}
+    for row in csv.DictReader((data / "ipn/clips/clips.csv").read_text().splitlines()):
+        gesture = IPN_CLASSES.name_of(row["label"])
+        gesture = IN_A_MIRROR.get(gesture, gesture) if flipped else gesture
+        recognizer, events = handspan.Recognizer(), []
+        for frame in handspan.frames(data / "ipn/clips" / row["file"]):
+            if frame.index % stride == stride - 1:
+                events += recognizer.update(frame.image[:, ::-1] if flipped else frame.image, frame.time)
+        if (found := begun(events + recognizer.flush())) != [gesture] * (gesture != NO_GESTURE):
+            wrong[row["file"]] = found
+    assert len(wrong) <= 1, wrong
+
+
+def test_sign_language_is_not_taken_for_actions(data):
+    found = [gesture for path in (data / "video/signs").iterdir() for gesture in begun(handspan.recognize(path))]
+    assert sum(gesture in ACTIONS for gesture in found) <= 1, found
+
+
+def test_passers_by_cause_nothing(data):
+    assert list(handspan.recognize(data / "video/people-no-gestures.mp4")) == []
