@@ -8,7 +8,6 @@ import csv
 import json
 import os
 import sys
-from dataclasses import asdict
 from pathlib import Path
 
 import handspan
@@ -40,11 +39,11 @@ def landmarks(model: GestureModel) -> None:
     truth, drifting = {video.name: video.segments for video in videos}, {video.name for video in videos if video.drifts}
     for stride in (1, 3):
         found = {video.name: detections(video, stride, model) for video in videos}
-        report(f"{FRAME_RATE // stride} frames a second", asdict(score_gestures(truth, found, drifting)))
+        report(f"{FRAME_RATE // stride} frames a second", score_gestures(truth, found, drifting).figures)
         if stride == 1:
             for subject in sorted({video.subject for video in videos}):
                 own = {video.name: video.segments for video in videos if video.subject == subject}
-                report(f"  {subject}", {"levenshtein_accuracy": score_gestures(own, found).levenshtein_accuracy})
+                report(f"  {subject}", {"levenshtein_accuracy": score_gestures(own, found)["levenshtein_accuracy"]})
     right = [
         classify(video.poses[round(s.start * FRAME_RATE) : round(s.end * FRAME_RATE)], FRAME_RATE, FRAME_SIZE, model)
         == s.gesture

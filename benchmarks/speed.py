@@ -132,9 +132,7 @@ def an_hour(video: Path) -> None:
             megabytes.append(pages * os.sysconf("SC_PAGE_SIZE") / 1e6)
             time.sleep(1)
     early, late = megabytes[len(megabytes) // 10], megabytes[-3]
-    print(
-        f"memory over an hour of video: {early:.0f} MB after a tenth, {late:.0f} at the end, {max(megabytes):.0f} at most"
-    )
+    print(f"an hour of video: {early:.0f} MB after a tenth, {late:.0f} at the end, {max(megabytes):.0f} at most")
 
 
 if __name__ == "__main__":

@@ -54,3 +54,9 @@ def encode(path, images, times=None, codec="libx264", pixels="yuv420p", prepare=
             container.mux(stream.encode(picture))
         container.mux(stream.encode(None))
     return path
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())
+    return path

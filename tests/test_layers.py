@@ -9,8 +9,9 @@ ROWS = [
     {"core"},
     {"media", "inference"},
     {"gestures", "tracking"},
-    {"scoring", "datasets", "export", "streams"},
-    {"training"},
+    {"scoring", "datasets", "streams"},
+    {"export", "report"},
+    {"training", "predicting"},
     {"cli"},
 ]
 

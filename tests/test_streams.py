@@ -1,13 +1,11 @@
-import csv
-
 import numpy as np
 import puppet
 import pytest
 from support import SAMPLE, SAMPLE_GESTURES, begun, encode
 
 import handspan
-from handspan.core.vocabulary import ACTIONS, IN_A_MIRROR, NO_GESTURE
-from handspan.datasets.annotations import IPN_CLASSES
+from handspan.core.vocabulary import ACTIONS
+from handspan.gestures.model import GestureModel
 
 
 def test_each_gesture_comes_once_with_its_source():
@@ -49,16 +47,9 @@ def test_track_gives_every_frame():
 
 @pytest.mark.parametrize(("flipped", "stride"), [(False, 1), (True, 1), (False, 2)])
 def test_real_clips(data, flipped, stride):
-    wrong = {}
-    for row in csv.DictReader((data / "ipn/clips/clips.csv").read_text().splitlines()):
-        gesture = IPN_CLASSES.name_of(row["label"])
-        gesture = IN_A_MIRROR.get(gesture, gesture) if flipped else gesture
-        recognizer, events = handspan.Recognizer(), []
-        for frame in handspan.frames(data / "ipn/clips" / row["file"]):
-            if frame.index % stride == stride - 1:
-                events += recognizer.update(frame.image[:, ::-1] if flipped else frame.image, frame.time)
-        if (found := begun(events + recognizer.flush())) != [gesture] * (gesture != NO_GESTURE):
-            wrong[row["file"]] = found
+    from accuracy import wrong_clips
+
+    wrong = wrong_clips(GestureModel.load(), flipped, stride)
     assert len(wrong) <= 1, wrong
 
 

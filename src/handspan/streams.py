@@ -56,11 +56,19 @@ def track(
     device: Device = "auto",
 ) -> Generator[Frame]:
     """Every frame of `source`, with its `hands`."""
+    yield from tracked(frames(source, fps=fps, size=size), hands=hands, mirrored=mirrored, device=device)
+
+
+def tracked(
+    stream: Generator[Frame], *, hands: int, mirrored: bool = False, device: Device = "auto"
+) -> Generator[Frame]:
+    """`stream`, with `hands` found in each frame that has a picture."""
     from handspan.tracking.tracker import Tracker
 
-    with closing(frames(source, fps=fps, size=size)) as stream:
-        tracker = Tracker(hands=hands, mirrored=mirrored, device=device)
+    tracker = None
+    with closing(stream):
         for frame in stream:
             if frame.has_image:
+                tracker = tracker or Tracker(hands=hands, mirrored=mirrored, device=device)
                 frame.hands = tracker.update(frame.image, frame.time)
             yield frame

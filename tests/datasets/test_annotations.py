@@ -3,7 +3,7 @@ import pytest
 from handspan import HandspanError
 from handspan.core.vocabulary import Detection, Segment
 from handspan.datasets.annotations import read_annotations
-from handspan.datasets.detections import read_predictions
+from handspan.datasets.detections import read_detections
 from handspan.datasets.ipn import read_recordings
 
 CLEAN = "v_#1,D0X,1,1,30,30\nv_#1,G10,13,31,60,30\n"
@@ -54,7 +54,7 @@ def test_faults_name_their_line(tmp_path, text, cause):
     ],
 )
 def test_forms_of_events(tmp_path, text):
-    assert read_predictions(written(tmp_path, text)).videos == {"v": [Detection("zoom_in", 1.5)]}
+    assert read_detections(written(tmp_path, text)) == {"v": [Detection("zoom_in", 1.5)]}
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_forms_of_events(tmp_path, text):
 )
 def test_faulty_events(tmp_path, text, cause):
     with pytest.raises(HandspanError, match=cause):
-        read_predictions(written(tmp_path, text))
+        read_detections(written(tmp_path, text))
 
 
 @pytest.mark.parametrize(("name", "gestures"), [("Annot_TestList.txt", 1101), ("vallistall.txt", 1097)])

@@ -3,6 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from handspan.core.vocabulary import Detection, Segment
+from handspan.datasets.annotations import IPN_CLASSES, read_annotations
+from handspan.scoring import dataset_statistics
 from handspan.scoring.gestures import levenshtein_accuracy, match, score_gestures
 
 sequences = st.lists(st.sampled_from("abcd"), max_size=12)
@@ -35,6 +37,57 @@ def test_all_the_figures():
     video = [Segment("point_one_finger", 0, 10), Segment("zoom_in", 10, 12), Segment("no_gesture", 12, 30)]
     found = [Detection("point_one_finger", 0.75), Detection("zoom_in", 11.5), Detection("zoom_out", 20)]
     score = score_gestures({"a": video, "drifting": video}, {"a": found}, untimed={"drifting"})
-    assert (score.levenshtein_accuracy, score.event_recall, score.wrong_actions_per_minute) == (25, 100, 2)
-    assert (score.action_lag_from_end, score.pointing_lag_from_start) == (-0.5, 0.75)
-    assert score.event_precision == pytest.approx(200 / 3)
+    assert score.figures == pytest.approx(
+        {
+            "levenshtein_accuracy": 25,
+            "isolated_accuracy": None,
+            "detection_accuracy": 200 / 3,
+            "event_precision": 200 / 3,
+            "event_recall": 100,
+            "action_lag_from_end": -0.5,
+            "pointing_lag_from_start": 0.75,
+            "wrong_events_per_minute": 2,
+            "wrong_actions_per_minute": 2,
+        }
+    )
+    assert score.confusion["no_gesture"] == {"zoom_out": 1}
+    assert "drifting" in score.warnings[0]
+
+
+def labelled(*gestures):
+    return [Segment(gesture, 3 * index, 3 * index + 3) for index, gesture in enumerate(gestures)]
+
+
+def scored(truth, called):
+    return score_gestures({"v": truth}, {"v": [Detection.of(segment) for segment in called]})
+
+
+def test_labels_for_the_truths_own_segments_are_isolated_predictions():
+    truth, called = labelled("a", "b", "b", "no_gesture"), labelled("a", "a", "b", "b")
+    score = scored(truth, called)
+    assert (score["isolated_accuracy"], score["detection_accuracy"]) == pytest.approx((200 / 3, 75))
+    assert score.confusion == {"a": {"a": 1}, "b": {"a": 1, "b": 1}, "no_gesture": {"b": 1}}
+    assert score["action_lag_from_end"] is None
+    assert scored(truth, called[:3])["detection_accuracy"] is None
+    assert scored(truth, [Segment("a", 0, 2)])["isolated_accuracy"] is None
+
+
+def test_mirrored_throws_and_times_in_frames_are_named():
+    truth = labelled("throw_left", "a", "b", "throw_right", "c", "throw_right")
+    assert "mirrored" in scored(truth, labelled("throw_right", "a", "b", "throw_left", "c", "throw_left")).warnings[0]
+    in_frames = [Detection(segment.gesture, 30 * segment.end) for segment in truth]
+    assert "seconds" in score_gestures({"v": truth}, {"v": in_frames}).warnings[0]
+    assert scored(truth, truth).warnings == []
+
+
+def test_the_papers_tables(data):
+    found = dataset_statistics(read_annotations(data / "ipn/annotations/Annot_List.txt"), 30)
+    classes = [found.classes[name] for name in IPN_CLASSES.names]
+    assert [c.instances for c in classes] == [1431, 1010, 1007, 200, 200, 200, 201, *[200] * 7]
+    assert [round(c.mean) for c in classes] == [147, 219, 224, 56, 60, 62, 65, 66, 64, 76, 68, 70, 65, 64]
+    # The paper has 27 for throw_left's 26.4.
+    assert [round(c.deviation) for c in classes] == [133, 67, 69, 29, 43, 25, 28, 26, 28, 31, 28, 30, 29, 28]
+    thousandths = [904, 308, 309, 517, 718, 400, 424, 400, 439, 410, 412, 435, 440, 432]
+    assert [round(1000 * c.normalised_deviation) for c in classes] == thousandths
+    assert (found.frames, found.gestures.instances, round(found.mean_video_frames, 1)) == (800_491, 4218, 4002.5)
+    assert (round(found.gestures.mean), round(found.gestures.normalised_deviation, 2)) == (140, 0.43)

@@ -24,7 +24,7 @@ def gestures(
     mirrored: options.Mirrored = False,
     fps: options.Fps = None,
     size: options.Size = f"{DEFAULT_SIZE[0]}x{DEFAULT_SIZE[1]}",
-    model: Annotated[Path | None, typer.Option(help="A model from `handspan train gestures`.")] = None,
+    model: options.Model = None,
     device: options.DeviceChoice = "auto",
 ) -> None:
     """Print the gestures in videos, a camera or landmark files as they are recognised."""

@@ -11,10 +11,13 @@ import handspan
 from handspan.cli import score, train
 from handspan.cli.console import complain, say
 from handspan.cli.gestures import gestures
+from handspan.cli.predict import predict
 from handspan.core.errors import HandspanError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(gestures)
+app.command()(predict)
+app.command()(score.stats)
 app.add_typer(score.app, name="score")
 app.add_typer(train.app, name="train")
 

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import re
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,6 +18,7 @@ Size = Annotated[
 ]
 DeviceChoice = Annotated[Device, typer.Option(help="Where the image networks run.")]
 Fold = Annotated[str | None, typer.Option(help="Only the videos that the folder's videos.csv puts in this fold.")]
+Model = Annotated[Path | None, typer.Option(help="A model from `handspan train gestures`.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result on the same machine.")]
 
 

@@ -1,52 +1,169 @@
-"""`handspan score`."""
+"""`handspan score` and `handspan stats`."""
 
 import json
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from handspan.cli import options
-from handspan.cli.console import complain, say
+from handspan.cli.console import printable, protect_inputs, say, say_table
 from handspan.core.errors import HandspanError
 
-app = typer.Typer(help="Score a method's predictions on a benchmark.", no_args_is_help=True)
+if TYPE_CHECKING:
+    from handspan.core.geometry import Points
+    from handspan.scoring.depth import DepthScore
+
+app = typer.Typer(help="Score predictions on a benchmark; several files are compared.", no_args_is_help=True)
+
+Report = Annotated[Path | None, typer.Option(help="Write a self-contained HTML page with plots.")]
+LabelRate = Annotated[float, typer.Option(min=0.01, max=1000, help="Frames a second that the labels count in.")]
 
 
-@app.command()
-def ipn(
+@app.command("ipn", help="Gestures on IPN Hand: Levenshtein and isolated accuracy, lag and wrong events.")
+@app.command("nvgesture", help="The same on nvGesture.")
+@app.command("gestures", help="The same on your own labels, with any class names.")
+def gestures(
+    context: typer.Context,
     truth: Annotated[Path, typer.Argument(help="An annotation list, or a landmark folder as `train` takes.")],
-    predictions: Annotated[Path, typer.Argument(help="Events from `handspan gestures`, or a list of segments.")],
+    predictions: Annotated[list[Path], typer.Argument(help="Events from `handspan gestures`, or lists of segments.")],
     fold: options.Fold = None,
+    fps: LabelRate = 30,
     as_json: options.Json = False,
+    report: Report = None,
 ) -> None:
-    """Continuous gestures on IPN Hand: Levenshtein accuracy, lag and wrong events."""
-    from handspan.datasets.annotations import read_annotations
-    from handspan.datasets.detections import read_predictions
+    from handspan.cli.score_output import score_each, show
+    from handspan.datasets.annotations import CLASSES, read_annotations
+    from handspan.datasets.detections import read_detections
+    from handspan.report.gestures import panels
     from handspan.scoring.gestures import score_gestures
 
+    protect_inputs([truth, *predictions], [report])
+    classes = CLASSES[str(context.info_name)]
     untimed: set[str] = set()
-    if truth.is_dir():
+    if truth.is_dir() and context.info_name == "ipn":
         from handspan.datasets.ipn import read_recordings
 
         recordings = read_recordings(truth, fold)
         segments, untimed = {r.name: r.segments for r in recordings}, {r.name for r in recordings if r.drifts}
     elif fold:
-        raise HandspanError(f"{truth}: --fold needs the data set's folder, not a list")
+        raise HandspanError(f"{truth}: --fold needs IPN Hand's landmark folder")
     else:
-        segments = read_annotations(truth)
-    found = read_predictions(predictions)
-    missing, unknown = sorted(segments.keys() - found.videos.keys()), sorted(found.videos.keys() - segments.keys())
-    if unknown and len(missing) == len(segments):
-        raise HandspanError(f"{predictions}: names no video of {truth} ({unknown[0]!r} against {missing[0]!r})")
-    if missing:
-        complain(f"{predictions}: {len(missing)} videos, such as {missing[0]}, have no events and count as all missed")
-    if unknown:
-        complain(f"{predictions}: {len(unknown)} videos, such as {unknown[0]}, are not in the truth and are left out")
-    figures = asdict(score_gestures(segments, found.videos, untimed if found.timed else segments.keys()))
+        segments = read_annotations(truth, classes, fps)
+    classes = classes.closed_over(segments)
+    scores = score_each(
+        predictions,
+        partial(read_detections, classes=classes, fps=fps),
+        partial(score_gestures, segments, untimed=untimed),
+    )
+    show(f"{context.info_name}: {truth.name}", scores, as_json, report, partial(panels, order=classes.names))
+
+
+@app.command()
+def freihand(
+    truth: Annotated[Path, typer.Argument(help="The folder that holds <split>_xyz.json, or that file.")],
+    predictions: Annotated[list[Path], typer.Argument(help="pred.json files.")],
+    split: Literal["evaluation", "training"] = "evaluation",
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A folder for scores.txt and pck_data.json.")
+    ] = None,
+    as_json: options.Json = False,
+    report: Report = None,
+) -> None:
+    """FreiHAND's keypoint and mesh errors, AUC and F-scores, with means in centimetres."""
+    from contextlib import suppress
+
+    from handspan.cli.score_output import score_each, show
+    from handspan.datasets import freihand as reader
+    from handspan.export.benchmarks import freihand_score_files, write_freihand_scores
+    from handspan.report.poses import freihand_panels
+    from handspan.scoring.freihand import score_freihand
+
+    if output and len(predictions) > 1:
+        raise HandspanError(f"{output}: scores.txt holds one method's scores, and {len(predictions)} files were given")
+    protect_inputs(
+        [reader.joints_file(truth, split), *predictions], [report, *(freihand_score_files(output) if output else ())]
+    )
+    labels = reader.read_truth(truth, split)
+    scores = score_each(
+        predictions,
+        reader.read_predictions,
+        lambda found: score_freihand(labels.joints, found.joints, labels.meshes, found.meshes),
+    )
+    if output:
+        write_freihand_scores(output, scores[str(predictions[0])])
+    panels = partial(freihand_panels, truth=labels.joints, samples=())
+    # The pictures only adorn the report, and the labels come without them.
+    with suppress(HandspanError):
+        panels = partial(
+            panels, samples=reader.samples(truth if truth.is_dir() else truth.parent, split) if report else ()
+        )
+    show(f"FreiHAND: {truth.name}", scores, as_json, report, panels)
+
+
+@app.command("icvl", help="Joints from depth on ICVL: mean error, and frames within 20, 50 and 100 mm.")
+@app.command("nyu", help="The same on NYU.")
+@app.command("msra", help="The same on MSRA.")
+@app.command("cvar", help="The same on CVAR.")
+def depth(
+    context: typer.Context,
+    truth: Annotated[Path, typer.Argument(help="The data set's folder, or a label file.")],
+    predictions: Annotated[
+        list[Path], typer.Argument(help="Text with a line a frame: u, v and depth in mm for each joint.")
+    ],
+    part: Annotated[
+        str | None, typer.Option(help="Only these sequences or frames, such as test_seq_1 or 1-702.")
+    ] = None,
+    as_json: options.Json = False,
+    report: Report = None,
+) -> None:
+    from handspan.cli.score_output import score_each, short_names, show
+    from handspan.datasets.depth import DEPTH_SETS, Frames
+    from handspan.datasets.pairing import paired, part_indices
+    from handspan.report.poses import depth_panels
+    from handspan.scoring.depth import score_depth
+
+    protect_inputs([truth, *predictions], [report])
+    predictions = list(dict.fromkeys(predictions))
+    benchmark = DEPTH_SETS[str(context.info_name)]
+    whole = benchmark.read_truth(truth)
+    indices = part_indices(whole, part)
+    labels = whole.select(indices)
+    found: list[Points] = []
+
+    def score(answers: Frames) -> "DepthScore":
+        found.append(paired(whole, indices, answers))
+        return score_depth(labels.joints, found[-1], benchmark.skeleton, labels.visibility(), labels.sequences)
+
+    scores = score_each(predictions, benchmark.read_text, score)
+    panels = partial(
+        depth_panels, benchmark=benchmark, truth=labels, found=dict(zip(short_names(list(scores)), found, strict=True))
+    )
+    show(f"{context.info_name}: {truth.name}{f', {part}' if part else ''}", scores, as_json, report, panels)
+
+
+def stats(
+    dataset: Literal["ipn", "nvgesture", "gestures"],
+    labels: Annotated[Path, typer.Argument(help="An annotation list.")],
+    as_json: options.Json = False,
+) -> None:
+    """Count a gesture data set's instances, and measure their durations in frames."""
+    from handspan.datasets.annotations import CLASSES, FRAME_RATE, read_annotations
+    from handspan.scoring.durations import dataset_statistics
+
+    videos = read_annotations(labels, CLASSES[dataset])
+    found = dataset_statistics(videos, FRAME_RATE)
     if as_json:
-        say(json.dumps(figures | {"missing_videos": missing}))
-    else:
-        for name, value in figures.items():
-            say(f"{name:<26}{'-' if value is None else round(value, 2):>8}")
+        say(json.dumps(asdict(found)))
+        return
+    ordered = [
+        (name, found.classes[name]) for name in CLASSES[dataset].closed_over(videos).names if name in found.classes
+    ]
+    rows = [
+        [printable(name), str(d.instances), f"{d.mean:.1f}", f"{d.deviation:.1f}", f"{d.normalised_deviation:.3f}"]
+        for name, d in [*ordered, ("all gestures", found.gestures)]
+    ]
+    say_table([["", "instances", "mean", "deviation", "normalised"], *rows])
+    say(f"{found.videos} videos, {found.frames:,} frames, {found.mean_video_frames:,.1f} frames a video")

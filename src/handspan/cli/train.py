@@ -23,7 +23,7 @@ def gestures(
     output: Output,
     fold: options.Fold = None,
     members: Annotated[int, typer.Option(min=1, max=MAX_MEMBERS, help="Networks in the ensemble.")] = 4,
-    steps: Annotated[int, typer.Option(min=1, help="Training steps for each.")] = 8000,
+    steps: Annotated[int, typer.Option(min=1, help="Training steps for each.")] = 7000,
     seed: options.Seed = 0,
     workers: Annotated[int | None, typer.Option(min=1, help="Networks to train at once (one a core).")] = None,
 ) -> None:

@@ -5,6 +5,8 @@ from typing import Literal
 from handspan.core.errors import HandspanError
 
 Device = Literal["auto", "cpu", "gpu"]
+Split = Literal["train", "test"]
+Media = Literal["videos", "frames", "landmarks"]
 DEFAULT_HANDS, MAX_HANDS = 2, 16
 MAX_MEMBERS = 32
 DEFAULT_SIZE = (640, 480)

@@ -36,3 +36,9 @@ class Detection:
 
     gesture: str
     time: float
+    segment: Segment | None = None
+    """Set if the method gave a stretch of time instead, whose middle `time` then is."""
+
+    @classmethod
+    def of(cls, segment: Segment) -> "Detection":
+        return cls(segment.gesture, (segment.start + segment.end) / 2, segment)

@@ -1,1 +1,1 @@
-"""Readers of the benchmarks' native layouts."""
+"""Readers of the benchmarks' own layouts."""

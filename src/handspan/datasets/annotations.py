@@ -1,7 +1,7 @@
 """Lists of labelled segments, as IPN Hand and nvGesture write them and as users retype them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -13,6 +13,8 @@ from handspan.datasets.tables import rows
 
 FRAME_RATE = 30
 _MEDIA_SUFFIX = re.compile(r"\.(avi|gif|m4v|mkv|mov|mp4|mpe?g|npz|webm)$", re.IGNORECASE)
+_RESTING = (NO_GESTURE, "non_gesture", "none", "d0x")
+_NVGESTURE_LINE = re.compile(r"path:(\S+) .*\bcolor:\S+:(\d+):(\d+) .*label:(\S+)")
 _COLUMNS = {
     "video": ("video", "path", "file", "source"),
     "label": ("label", "class", "gesture", "id"),
@@ -23,25 +25,48 @@ _COLUMNS = {
 
 @dataclass(frozen=True)
 class Classes:
-    """A benchmark's class names in the order of their numbers, from 1, and other codes for them."""
+    """A benchmark's class names in the order of their numbers, from 1, and other codes for them.
+
+    With no names, any label is a class.
+    """
 
     names: tuple[str, ...]
     codes: tuple[str, ...] = ()
+    numbered: bool = True
 
     def name_of(self, label: str) -> str | None:
         """The class that a name, code or number stands for."""
-        key = re.sub(r"[\s-]+", "_", label.strip().lower())
-        if key.isdecimal():
+        key = re.sub(r"[\s-]+", "_", label.strip().lower().removesuffix(".0"))
+        if key in _RESTING:
+            return NO_GESTURE
+        if key in self.names or not self.names:
+            return key or None
+        if key.isdecimal() and self.numbered:
             return self.names[int(key) - 1] if len(key) < 9 and 1 <= int(key) <= len(self.names) else None
-        return key if key in self.names else dict(zip(self.codes, self.names, strict=False)).get(key)
+        return dict(zip(self.codes, self.names, strict=False)).get(key)
+
+    def closed_over(self, videos: Mapping[str, Sequence[Segment]]) -> "Classes":
+        """These classes or, if any label is one, those that `videos` use together with the built-in gestures."""
+        used = sorted({segment.gesture for segments in videos.values() for segment in segments})
+        return self if self.names else Classes(tuple(dict.fromkeys([*IPN_CLASSES.names, *used])), numbered=False)
 
 
 IPN_CLASSES = Classes((NO_GESTURE, *GESTURES), ("d0x", "b0a", "b0b", *(f"g{number:02}" for number in range(1, 12))))
+NVGESTURE_CLASSES = Classes((*map(str, range(1, 26)), NO_GESTURE))
+CLASSES = {"ipn": IPN_CLASSES, "nvgesture": NVGESTURE_CLASSES, "gestures": Classes(())}
 
 
 def video_name(path: str) -> str:
-    """What joins a list's row to a result: the file's name, without folders or suffix."""
-    return _MEDIA_SUFFIX.sub("", re.split(r"[/\\]", path.strip().rstrip("/\\"))[-1])
+    """What joins a list's row to a result: the file's name, without folders or suffix.
+
+    nvGesture's files all have one name, and are known by their class and subject folders.
+    """
+    nvgesture = re.search(r"(class_\d+)[/\\](subject\d+_r\d+)", path)
+    return (
+        "/".join(nvgesture.groups())
+        if nvgesture
+        else _MEDIA_SUFFIX.sub("", re.split(r"[/\\]", path.strip().rstrip("/\\"))[-1])
+    )
 
 
 def read_annotations(path: Path, classes: Classes = IPN_CLASSES, fps: float = FRAME_RATE) -> dict[str, list[Segment]]:
@@ -71,7 +96,8 @@ def _records(path: Path) -> Iterator[tuple[int, list[str]]]:
     """The video, label, start and end of each row, under any title and header."""
     columns: list[int] | None = None
     begun = False
-    for number, cells in rows(path, read_text(path)):
+    text = _NVGESTURE_LINE.sub(r"\1 \4 \2 \3", read_text(path)) if path.suffix.lower() == ".lst" else read_text(path)
+    for number, cells in rows(path, text, words=4):
         if named := _named_columns(cells):
             columns, begun = named, True
         elif begun or (len(cells) > 3 and _is_frame(cells[3])):

@@ -1,20 +1,23 @@
 """IPN Hand as landmarks: `landmarks/<video>.npz`, `annotations/Annot_List.txt` and, optionally, `videos.csv`."""
 
-import csv
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError
 from handspan.core.text import read_text
 from handspan.core.vocabulary import Segment
 from handspan.datasets.annotations import FRAME_RATE, read_annotations
+from handspan.datasets.tables import records, rows
 from handspan.media.landmarks import read_landmarks
 
 FRAME_SIZE = (640, 480)
 _DRIFT_FRAMES = 5
+# Labels that miss by more than this share simply do not cover the whole video.
+_MAX_DRIFT = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,22 +33,37 @@ class Recording:
     @property
     def drifts(self) -> bool:
         """Whether frames were dropped after labelling, so that the labels' times are off."""
-        return abs(len(self.poses) - round(self.segments[-1].end * FRAME_RATE)) > _DRIFT_FRAMES
+        return drift_scale(len(self.poses), self.segments) != 1
 
     def aligned_segments(self) -> list[Segment]:
         """The segments, stretched evenly over the poses if they drift."""
-        scale = len(self.poses) / FRAME_RATE / self.segments[-1].end if self.drifts else 1
+        scale = drift_scale(len(self.poses), self.segments)
         return [Segment(segment.gesture, segment.start * scale, segment.end * scale) for segment in self.segments]
+
+
+def drift_scale(frames: int, segments: Sequence[Segment]) -> float:
+    """What stretches labels over a video that has a few more or fewer `frames` than they cover; else 1."""
+    labelled = round(segments[-1].end * FRAME_RATE)
+    return frames / labelled if _DRIFT_FRAMES < abs(frames - labelled) <= _MAX_DRIFT * labelled else 1
+
+
+def videos_in_fold(folder: Path, fold: str) -> set[str]:
+    """The names that the folder's `videos.csv` puts in `fold`."""
+    index = _index(folder / "videos.csv")
+    if not (names := {name for name, row in index.items() if row.get("fold", "").lower() == fold.lower()}):
+        raise HandspanError(f"{folder / 'videos.csv'}: puts no video in the fold {fold!r}")
+    return names
 
 
 def read_recordings(folder: Path, fold: str | None = None) -> list[Recording]:
     """Every labelled video that has landmarks, or those that `videos.csv` puts in `fold`."""
     labels = read_annotations(folder / "annotations" / "Annot_List.txt")
-    index = _index(folder / "videos.csv") if fold or (folder / "videos.csv").exists() else {}
+    index = _index(folder / "videos.csv") if (folder / "videos.csv").exists() else {}
+    wanted = videos_in_fold(folder, fold) if fold else labels
     recordings = []
     for path in sorted((folder / "landmarks").glob("*.npz")):
         row = index.get(path.stem, {})
-        if path.stem in labels and (fold is None or row.get("fold", "").lower() == fold.lower()):
+        if path.stem in labels and path.stem in wanted:
             poses = read_landmarks(path, FRAME_SIZE)
             recordings.append(Recording(path.stem, row.get("subject") or path.stem, poses, labels[path.stem]))
     if not recordings:
@@ -55,5 +73,7 @@ def read_recordings(folder: Path, fold: str | None = None) -> list[Recording]:
 
 
 def _index(path: Path) -> dict[str, dict[str, str]]:
-    with blaming(path, "needs a header with the columns video, fold and subject", KeyError, csv.Error):
-        return {row["video"]: row for row in csv.DictReader(read_text(path).splitlines(), restval="")}
+    table = records(rows(path, read_text(path)), {"video"})
+    if table is None:
+        raise HandspanError(f"{path}: needs a header with the columns video, fold and subject")
+    return {row.get("video", ""): row for _, row in table}

@@ -18,11 +18,11 @@ _AGES = (np.arange(AGE_BINS) + 0.5) * AGE_BIN_SECONDS
 class Thresholds:
     """Probabilities and seconds that trade early events against wrong ones."""
 
-    action_under_way: float = 0.9
-    action_finished: float = 0.6
+    action_under_way: float = 1.0
+    action_finished: float = 0.3
     action_hold: float = 0.1
     action_is_new: float = 0.7
-    pointing: float = 0.85
+    pointing: float = 0.7
     pointing_hold: float = 0.3
     pointing_switch_hold: float = 1.5
     pointing_over: float = 0.1

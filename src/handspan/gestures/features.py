@@ -22,8 +22,8 @@ _SPANS = [
 _FROM, _TO = np.array(_SPANS).T
 _BENDS = np.array([bone for bone in range(20) if bone % 4])
 _SHAPE_SIZE = 63 + len(_BENDS) + len(_SPANS) - len(BONES)
-_DESCRIPTION_SIZE = _SHAPE_SIZE + 60
-FEATURE_SIZE = _DESCRIPTION_SIZE + _SHAPE_SIZE + 7
+POSTURE_SIZE = _SHAPE_SIZE + 60
+FEATURE_SIZE = POSTURE_SIZE + _SHAPE_SIZE + 7
 _USUAL_PALM = 0.17
 
 
@@ -62,7 +62,7 @@ def features(now: NDArray[np.float32], before: NDArray[np.float32]) -> NDArray[n
     present = np.isfinite(now[..., -1:]).astype(np.float32)
     # Clipped, so that an unusual view looks like the edge of the usual ones.
     place = np.clip(np.concatenate([3 * now[..., -3:-1], 2 * np.log(now[..., -1:] / _USUAL_PALM)], axis=-1), -2, 2)
-    result = np.concatenate([now[..., :_DESCRIPTION_SIZE], change, place, present], axis=-1)
+    result = np.concatenate([now[..., :POSTURE_SIZE], change, place, present], axis=-1)
     result[np.isnan(result)] = 0
     return result
 

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Generator, Sequence
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from handspan.core.errors import HandspanError, blaming
 from handspan.core.frame import MAX_PIXELS, Frame, Image
@@ -31,15 +33,21 @@ def images_in(folder: Path) -> list[Path]:
     return in_natural_order(paths)
 
 
-def read_image(path: Path) -> Image:
-    """Upright 8-bit RGB, whatever the file's depth, channels and EXIF rotation."""
+def decode_image(path: Path, flags: int) -> NDArray[Any]:
+    """An image file, as OpenCV reads it with `flags`."""
     with blaming(path, "cannot be read as an image", cv2.error):
         data = np.fromfile(path, np.uint8)
-        image = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
+        image = cv2.imdecode(data, flags) if data.size else None
     if image is None:
         raise HandspanError(f"{path}: is not an image, or is empty or cut off")
     if image.shape[0] * image.shape[1] > MAX_PIXELS:
         raise HandspanError(f"{path}: is over the limit of {MAX_PIXELS:,} pixels")
+    return image
+
+
+def read_image(path: Path) -> Image:
+    """Upright 8-bit RGB, whatever the file's depth, channels and EXIF rotation."""
+    image = decode_image(path, cv2.IMREAD_COLOR)
     return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB, image), np.uint8)
 
 

@@ -1,39 +1,54 @@
-"""Continuous gesture recognition: IPN Hand's Levenshtein accuracy, and the timing that it ignores."""
+"""Gesture recognition: IPN Hand's measures, and the timing that they ignore."""
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import median
+from typing import Any
 
+import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from handspan.core.vocabulary import NO_GESTURE, POINTING, Detection, Segment
+from handspan.core.errors import HandspanError
+from handspan.core.vocabulary import IN_A_MIRROR, NO_GESTURE, POINTING, Detection, Segment
+from handspan.scoring.score import Median, Ratio, Score, Statistic
 
 GRACE_SECONDS = 1.0
 # Frame times are fractions that floats and rounded JSON hold only nearly.
 _ROUNDING = 1e-3
 
 
-@dataclass(frozen=True)
-class GestureScore:
-    """Shares are percentages and lags are medians in seconds. A figure with nothing to measure is `None`."""
+@dataclass(frozen=True, eq=False)
+class VideoResult:
+    """One video's truth, its detections in order of time, and the segment that each gets right, if any."""
 
-    levenshtein_accuracy: float | None
-    videos: int
-    gestures: int
-    event_precision: float | None
-    event_recall: float | None
-    action_lag_from_end: float | None
-    pointing_lag_from_start: float | None
-    wrong_actions_per_minute: float | None
+    segments: Sequence[Segment]
+    detections: Sequence[Detection]
+    matches: Sequence[Segment | None]
+    edits: int
+
+    @property
+    def gestures(self) -> list[Segment]:
+        return [segment for segment in self.segments if segment.gesture != NO_GESTURE]
+
+
+@dataclass(frozen=True, eq=False)
+class GestureScore(Score):
+    """Shares are in percent, and lags are medians in seconds."""
+
+    videos: Mapping[str, VideoResult]
+    confusion: Mapping[str, Mapping[str, int]]
+    """For each true class, how many of its segments were called each class."""
+
+    def as_dict(self) -> dict[str, Any]:
+        return super().as_dict() | {"confusion": self.confusion}
 
 
 def levenshtein_accuracy(truths: Sequence[Sequence[str]], predictions: Sequence[Sequence[str]]) -> float | None:
     """One minus the edits needed over the number of true gestures, in percent and not clipped."""
     edits = sum(Levenshtein.distance(truth, found) for truth, found in zip(truths, predictions, strict=True))
     length = sum(map(len, truths))
-    return _percent(length - edits, length)
+    return 100 * (1 - edits / length) if length else None
 
 
 def match(segments: Sequence[Segment], detections: Sequence[Detection]) -> list[Segment | None]:
@@ -63,36 +78,126 @@ def score_gestures(
 ) -> GestureScore:
     """Score every video of `truth`; one without predictions counts as all missed.
 
-    `untimed` videos, whose labels' times are unreliable, count towards Levenshtein accuracy alone.
+    `untimed` videos, whose labels' times are unreliable, count only towards the figures that need no times.
     """
-    wanted = {video: [s for s in segments if s.gesture != NO_GESTURE] for video, segments in truth.items()}
-    found = {
-        video: sorted((d for d in predictions.get(video, ()) if d.gesture != NO_GESTURE), key=lambda d: d.time)
-        for video in truth
-    }
-    timed = [video for video in truth if video not in untimed]
-    pairs = [pair for video in timed for pair in zip(found[video], match(wanted[video], found[video]), strict=True)]
-    right = [(detection, segment) for detection, segment in pairs if segment]
-    wrong_actions = sum(segment is None and detection.gesture not in POINTING for detection, segment in pairs)
-    minutes = sum(max((segment.end for segment in truth[video]), default=0) for video in timed) / 60
-    return GestureScore(
-        levenshtein_accuracy(
-            [[segment.gesture for segment in wanted[video]] for video in truth],
-            [[detection.gesture for detection in found[video]] for video in truth],
+    if not truth:
+        raise HandspanError("the truth holds no videos")
+    videos = {name: _video_result(segments, predictions.get(name, ())) for name, segments in truth.items()}
+    timed = [video if name not in untimed else VideoResult((), (), (), 0) for name, video in videos.items()]
+    isolated = _isolated_calls(truth, predictions)
+    calls = isolated or [_calls_by_time(video) for video in timed]
+    lengths = np.array([len(video.gestures) for video in videos.values()])
+    statistics: dict[str, Statistic] = {
+        "levenshtein_accuracy": Ratio(100 * (lengths - [video.edits for video in videos.values()]), lengths),
+        "isolated_accuracy": _share(
+            [[true == called for true, called in pairs if isolated and true != NO_GESTURE] for pairs in calls]
         ),
-        videos=len(truth),
-        gestures=sum(map(len, wanted.values())),
-        event_precision=_percent(len(right), len(pairs)),
-        event_recall=_percent(len(right), sum(len(wanted[video]) for video in timed)),
-        action_lag_from_end=_median([d.time - s.end for d, s in right if s.gesture not in POINTING]),
-        pointing_lag_from_start=_median([d.time - s.start for d, s in right if s.gesture in POINTING]),
-        wrong_actions_per_minute=wrong_actions / minutes if minutes else None,
+        "detection_accuracy": _share([_detected(pairs) for pairs in calls])
+        if any(true == NO_GESTURE for pairs in calls for true, _ in pairs)
+        else _share([[]] * len(calls)),
+        **_event_statistics(timed),
+    }
+    confusion: dict[str, Counter[str]] = defaultdict(Counter)
+    for true, called in (pair for pairs in calls for pair in pairs):
+        confusion[true][called] += 1
+    missing = len(truth.keys() - predictions.keys())
+    counts = {"videos": len(truth), "gestures": int(lengths.sum()), "missing_videos": missing}
+    warnings = _check_names(truth, predictions) + _check_times(videos) + _check_mirroring(videos)
+    return GestureScore(statistics, "video", len(truth), counts, warnings, videos, dict(confusion))
+
+
+def _video_result(segments: Sequence[Segment], detections: Sequence[Detection]) -> VideoResult:
+    segments = sorted(segments, key=lambda segment: segment.start)
+    found = sorted((detection for detection in detections if detection.gesture != NO_GESTURE), key=lambda d: d.time)
+    wanted = [segment.gesture for segment in segments if segment.gesture != NO_GESTURE]
+    return VideoResult(
+        segments, found, match(segments, found), Levenshtein.distance(wanted, [d.gesture for d in found])
     )
 
 
-def _percent(part: int, whole: int) -> float | None:
-    return 100 * part / whole if whole else None
+def _event_statistics(videos: Sequence[VideoResult]) -> dict[str, Statistic]:
+    pairs = [list(zip(video.detections, video.matches, strict=True)) for video in videos]
+    fired = [[(d.time, segment) for d, segment in found if segment and not d.segment] for found in pairs]
+    wrong_actions = [sum(not segment and d.gesture not in POINTING for d, segment in found) for found in pairs]
+    right = np.array([sum(segment is not None for segment in video.matches) for video in videos])
+    found = np.array([len(video.detections) for video in videos])
+    minutes = [max((segment.end for segment in video.segments), default=0) / 60 for video in videos]
+    return {
+        "event_precision": Ratio(100 * right, found),
+        "event_recall": Ratio(100 * right, [len(video.gestures) for video in videos]),
+        "action_lag_from_end": Median([[t - s.end for t, s in video if s.gesture not in POINTING] for video in fired]),
+        "pointing_lag_from_start": Median(
+            [[t - s.start for t, s in video if s.gesture in POINTING] for video in fired]
+        ),
+        "wrong_events_per_minute": Ratio(found - right, minutes),
+        "wrong_actions_per_minute": Ratio(wrong_actions, minutes),
+    }
 
 
-def _median(values: list[float]) -> float | None:
-    return median(values) if values else None
+def _share(outcomes: Sequence[Sequence[bool]]) -> Ratio:
+    return Ratio([100 * sum(video) for video in outcomes], [len(video) for video in outcomes])
+
+
+def _detected(calls: Sequence[tuple[str, str]]) -> list[bool]:
+    return [(true == NO_GESTURE) == (called == NO_GESTURE) for true, called in calls]
+
+
+def _isolated_calls(
+    truth: Mapping[str, Sequence[Segment]], predictions: Mapping[str, Sequence[Detection]]
+) -> list[list[tuple[str, str]]]:
+    """Each video's (true, predicted) classes if the predictions label the truth's own segments, else nothing."""
+    calls, unlabelled_rest = [], True
+    for name, segments in truth.items():
+        labels = {(d.segment.start, d.segment.end) if d.segment else None: d.gesture for d in predictions.get(name, ())}
+        if labels.keys() - {(segment.start, segment.end) for segment in segments}:
+            return []
+        calls.append([(s.gesture, labels.get((s.start, s.end), NO_GESTURE)) for s in segments])
+        unlabelled_rest &= not any(s.gesture == NO_GESTURE and (s.start, s.end) in labels for s in segments)
+    if not any(predictions.get(name) for name in truth):
+        return []
+    # A classifier that was shown only the gestures has said nothing about the rest.
+    return [[pair for pair in pairs if pair[0] != NO_GESTURE] for pairs in calls] if unlabelled_rest else calls
+
+
+def _calls_by_time(video: VideoResult) -> list[tuple[str, str]]:
+    """A segment is called its own class if an event gets it right, or else that of its first wrong event."""
+    right = set(video.matches)
+    wrong = [detection for detection, segment in zip(video.detections, video.matches, strict=True) if not segment]
+    calls = []
+    for segment in video.segments:
+        first = bisect_left(wrong, segment.start, key=lambda detection: detection.time)
+        inside = wrong[first].gesture if first < len(wrong) and wrong[first].time < segment.end else NO_GESTURE
+        calls.append((segment.gesture, segment.gesture if segment in right else inside))
+    return calls
+
+
+def _check_names(truth: Mapping[str, object], predictions: Mapping[str, object]) -> list[str]:
+    missing, unknown = sorted(truth.keys() - predictions.keys()), sorted(predictions.keys() - truth.keys())
+    if unknown and len(missing) == len(truth):
+        raise HandspanError(f"names no video of the truth ({unknown[0]!r} against {missing[0]!r})")
+    return [
+        f"{len(names)} video(s), such as {names[0]}, {outcome}"
+        for names, outcome in (
+            (missing, "are missing from the predictions and scored as all missed"),
+            (unknown, "are not in the truth and are left out"),
+        )
+        if names
+    ]
+
+
+def _check_times(videos: Mapping[str, VideoResult]) -> list[str]:
+    late = [
+        d.time > 2 * video.segments[-1].end for video in videos.values() if video.segments for d in video.detections
+    ]
+    return ["most events come long after their video's last label: times must be in seconds"] * (
+        sum(late) > len(late) / 2
+    )
+
+
+def _check_mirroring(videos: Mapping[str, VideoResult]) -> list[str]:
+    truths = [[segment.gesture for segment in video.gestures] for video in videos.values()]
+    swapped = [[IN_A_MIRROR.get(d.gesture, d.gesture) for d in video.detections] for video in videos.values()]
+    saved = sum(video.edits for video in videos.values()) - sum(map(Levenshtein.distance, truths, swapped))
+    if saved <= max(1, sum(gesture in IN_A_MIRROR for truth in truths for gesture in truth) / 4):
+        return []
+    return [f"swapping throw_left and throw_right would mend {saved} errors: was the input mirrored?"]

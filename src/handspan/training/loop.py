@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from handspan.core.errors import blaming
 from handspan.core.files import replacing
 
-_LEARNING_RATE, _WEIGHT_DECAY = 3e-3, 0.05
+_LEARNING_RATE, _WEIGHT_DECAY = 6e-3, 0.05
 _WARM_UP_SHARE = 0.03
 CHECKPOINT_STEPS = 250
 

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from handspan.gestures.architecture import DILATIONS, LAYERS, NORM_EPSILON, TAPS, WIDTH
 
-_DROPOUT = 0.1
+_DROPOUT = 0.15
 
 
 class GestureModule(nn.Module):

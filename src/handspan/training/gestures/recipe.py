@@ -20,14 +20,13 @@ from handspan.core.errors import blaming
 from handspan.datasets.ipn import Recording
 from handspan.gestures.architecture import LAYERS
 from handspan.gestures.beliefs import HEADS
-from handspan.gestures.features import sequence_features
 from handspan.gestures.model import GestureModel
-from handspan.training.gestures.augment import augment
+from handspan.training.gestures.augment import varied_features
 from handspan.training.gestures.module import GestureModule
 from handspan.training.gestures.sequences import IGNORED, Corpus, Splicer
 from handspan.training.loop import fit
 
-_SEQUENCES, _SEQUENCE_STEPS = 24, 160
+_SEQUENCES, _SEQUENCE_STEPS = 30, 128
 _HEAD_WEIGHTS = (1, 1, 0.2)
 # One thread a worker; and glibc would hand each batch's memory back to the system, only to fault it in again.
 _WORKER_ENVIRONMENT = {
@@ -90,7 +89,7 @@ def _train_member(run: _Run, member: int) -> dict[str, NDArray[np.float32]]:
 def _loss(module: GestureModule, corpus: Corpus, random: np.random.Generator, device: torch.device) -> Tensor:
     splicer = Splicer(corpus, random)
     examples = [splicer.draw(_SEQUENCE_STEPS) for _ in range(_SEQUENCES)]
-    inputs = sequence_features(augment(np.stack([example.poses for example in examples]), random))
+    inputs = varied_features(np.stack([example.poses for example in examples]), random)
     targets = torch.from_numpy(np.concatenate([example.targets for example in examples])).to(device)
     logits = module(torch.from_numpy(inputs).to(device)).float().flatten(0, 1)
     losses = [

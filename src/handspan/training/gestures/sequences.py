@@ -23,7 +23,9 @@ _UNKNOWN = "unknown"
 _FINISHED_STEPS = 13
 _JUMP_CHANCE = 0.3
 _SLOW_POINTING_CHANCE = 0.12
-_HALF_CHANCE = 0.3
+_HALF_CHANCE = 0.35
+_REPEAT_CHANCE = 0.15
+_PACE_SPREAD, _WAVER = 0.3, 0.35
 _BLEND = np.array([0.75, 0.45, 0.2], np.float32)[:, None, None]
 
 
@@ -74,7 +76,7 @@ class Splicer:
     def _pieces(self, steps: int) -> list[_Piece]:
         random = self._random
         video, index = self._corpus.segments[random.integers(len(self._corpus.segments))]
-        pace = float(np.exp(random.normal(0, 0.17)))
+        pace = float(np.exp(random.normal(0, _PACE_SPREAD)))
         pieces: list[_Piece] = []
         cut = True
         while sum(len(piece.poses) for piece in pieces) < steps:
@@ -88,7 +90,7 @@ class Splicer:
                 piece = _joined(pieces, piece)
             pieces.append(piece)
             cut = self._interrupt(pieces) or shortened
-            if piece.gesture in ACTIONS and random.random() < 0.08:
+            if piece.gesture in ACTIONS and random.random() < _REPEAT_CHANCE:
                 video, index = self._another(video, piece.gesture) or (video, index)
                 cut = True
             elif index + 1 == len(video.segments) or random.random() < _JUMP_CHANCE:
@@ -135,7 +137,7 @@ class Splicer:
     def _times(self, start: float, end: float, pace: float) -> NDArray[np.float64]:
         random = self._random
         steps = max(2, round((end - start) * STEPS_PER_SECOND / pace / np.exp(random.normal(0, 0.1))))
-        knots = random.normal(0, 0.25, 2 + steps // 10)
+        knots = random.normal(0, _WAVER, 2 + steps // 10)
         speed = np.exp(np.interp(np.linspace(0, len(knots) - 1, steps), np.arange(len(knots)), knots))
         return start + (end - start) * (np.cumsum(speed) - speed * random.random()) / speed.sum()
 

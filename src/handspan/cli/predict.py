@@ -1,0 +1,46 @@
+"""`handspan predict`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from handspan.cli import options
+from handspan.cli.console import protect_inputs, say
+from handspan.core.errors import HandspanError
+from handspan.core.settings import Media, Split
+
+
+def predict(
+    dataset: Literal["ipn", "nvgesture", "freihand", "icvl", "nyu", "msra", "cvar"],
+    folder: Annotated[Path, typer.Argument(help="The data set, laid out as it is distributed.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="Events as .jsonl, .json or .csv, or segments as .txt.")
+    ],
+    split: Annotated[Split | None, typer.Option(help="By default, every labelled video in the folder.")] = None,
+    fold: options.Fold = None,
+    media: Annotated[Media | None, typer.Option(help="By default, the first of these that has each video.")] = None,
+    isolated: Annotated[bool, typer.Option("--isolated", help="Classify each labelled gesture on its own.")] = False,
+    model: options.Model = None,
+) -> None:
+    """Run handspan on a benchmark, and write that benchmark's format."""
+    if dataset != "ipn":
+        raise HandspanError(f"{dataset}: handspan has no method for it; handspan.predicting runs one of your own")
+    if isolated and output.suffix.lower() != ".txt":
+        raise HandspanError(f"{output}: --isolated gives segments, which are written as .txt")
+    from rich.console import Console
+    from rich.progress import track
+
+    from handspan import predicting
+    from handspan.datasets.videos import ipn
+    from handspan.gestures.model import SHIPPED, GestureModel
+
+    protect_inputs([*folder.glob("annotation*/*"), *folder.glob("Annot_*"), folder / "videos.csv"], [output])
+    network, console = GestureModel.load(model or SHIPPED), Console(stderr=True)
+    videos = track(ipn(folder, split, fold, media), "Videos", console=console, disable=not console.is_terminal)
+    if isolated:
+        predicting.predict_segments(videos, partial(predicting.classified, model=network), output)
+    else:
+        predicting.predict_events(videos, partial(predicting.recognised, model=network), output)
+    say(str(output))

@@ -1,0 +1,70 @@
+"""`handspan score`: showing one score, or comparing several."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TypeVar
+
+from handspan.cli.console import complain, printable, say, say_table
+from handspan.core.errors import HandspanError
+from handspan.report.markup import Markup
+from handspan.report.page import formatted, interval_lines, interval_note, write_report
+from handspan.scoring.score import Score, compare
+
+Read = TypeVar("Read")
+Scored = TypeVar("Scored", bound=Score)
+
+
+def score_each(
+    paths: Sequence[Path], read: Callable[[Path], Read], score: Callable[[Read], Scored]
+) -> dict[str, Scored]:
+    """Each file's score, by its path. The scorers know no file names, so their complaints get one here."""
+    scores = {}
+    for path in paths:
+        content = read(path)
+        try:
+            scores[str(path)] = score(content)
+        except HandspanError as error:
+            raise HandspanError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from error
+        for warning in scores[str(path)].warnings:
+            complain(f"{path}: {warning}")
+    return scores
+
+
+def short_names(paths: Sequence[str]) -> list[str]:
+    """The files' names, or their whole paths if the names do not tell them apart."""
+    names = [Path(path).name for path in paths]
+    return names if len(set(names)) == len(names) else list(paths)
+
+
+def show(
+    title: str,
+    scores: Mapping[str, Scored],
+    as_json: bool,
+    report: Path | None,
+    panels: Callable[[Mapping[str, Scored]], Sequence[Markup]],
+) -> None:
+    several, named = len(scores) > 1, dict(zip(short_names(list(scores)), scores.values(), strict=True))
+    first = next(iter(scores.values()))
+    intervals = compare(list(scores.values())) if several or report else []
+    if report:
+        write_report(report, title, named, intervals, panels(named))
+    if as_json and several:
+        methods = [
+            {"predictions": path, **score.as_dict(), "intervals": asdict(spans)}
+            for (path, score), spans in zip(scores.items(), intervals, strict=True)
+        ]
+        say(json.dumps({"resampled_by": first.unit, "methods": methods}))
+    elif as_json:
+        say(json.dumps(first.as_dict()))
+    else:
+        rows = [["", *map(printable, named)]] if several else []
+        for name in (name for name in first.statistics if any(score[name] is not None for score in scores.values())):
+            cells = [[formatted(score[name])] for score in scores.values()]
+            for cell, spans in zip(cells, intervals if several else (), strict=False):
+                cell += interval_lines(spans, name, cell is cells[0])
+            rows.append([name, *map("\n".join, cells)])
+        say_table(rows + [[name, *(str(score.counts[name]) for score in scores.values())] for name in first.counts])
+        if several:
+            say(interval_note(first))

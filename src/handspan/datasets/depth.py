@@ -1,0 +1,157 @@
+"""The depth benchmarks ICVL, NYU, MSRA and CVAR: their labels, their images, and predictions in their text form."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+from numpy.typing import NDArray
+
+from handspan.core import skeletons
+from handspan.core.camera import Camera
+from handspan.core.errors import HandspanError, blaming
+from handspan.core.geometry import Points
+from handspan.core.pose import Pose
+from handspan.core.skeletons import Skeleton
+from handspan.core.text import read_text
+from handspan.core.units import TYPICAL_DEPTH, check_unit
+from handspan.datasets.joint_text import read_joint_text
+from handspan.datasets.samples import Lazy, Sample, find_files
+
+_NYU_JOINTS = [0, 3, 6, 9, 12, 15, 18, 21, 24, 25, 27, 30, 31, 32]
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """Labelled frames, or a method's answers for them."""
+
+    names: list[str]
+    sequences: list[str]
+    joints: Points
+    """(N, H, J, 3) in metres, NaN for an absent hand."""
+    images: Sequence[Path] = ()
+    visible: Mapping[str, NDArray[np.bool_]] = field(default_factory=dict)
+    """By name, for the frames whose labels say."""
+
+    def visibility(self) -> NDArray[np.bool_]:
+        """(N, 1, J), with every joint visible where the labels do not say."""
+        return np.array([self.visible.get(name, np.ones(self.joints.shape[2], bool)) for name in self.names])[:, None]
+
+    def select(self, indices: Sequence[int]) -> "Frames":
+        names, sequences = [self.names[i] for i in indices], [self.sequences[i] for i in indices]
+        images = [self.images[i] for i in indices] if self.images else []
+        return Frames(names, sequences, self.joints[list(indices)], images, self.visible)
+
+
+@dataclass(frozen=True)
+class DepthSet:
+    skeleton: Skeleton
+    camera: Camera
+    read_native: Callable[["DepthSet", Path, str], Frames]
+    depth_format: str = "png"
+    test_sequences: Mapping[str, int] = field(default_factory=dict)
+    """The lengths of the test set's sequences, for label files whose lines have no names."""
+
+    def read_truth(self, path: Path, split: str = "test") -> Frames:
+        """The set's folder, one of its own label files, or text of (u, v, depth in mm)."""
+        if path.is_dir() or path.name in ("joint.txt", "joint_data.mat"):
+            return self.read_native(self, path, split)
+        return self.read_text(path, partial=True)
+
+    def read_text(self, path: Path, partial: bool = False) -> Frames:
+        text = read_joint_text(path, len(self.skeleton.joints), partial)
+        if (found := text.values[~np.isnan(text.values[..., 2])]).size:
+            if np.median(found[:, 2]) < 0 or (found[:, :2] < 0).mean() > 0.2:
+                raise HandspanError(f"{path}: seems to hold x, y and z, and must hold pixels u and v, then depth in mm")
+            check_unit(f"{path}: the depths", float(np.median(found[:, 2])), 1000 * TYPICAL_DEPTH, "millimetres")
+        names = ["/".join(name.replace("\\", "/").split("/")[-3:]).removeprefix("./") for name in text.names]
+        sequences = [PurePosixPath(name).parent.name for name in names]
+        if not any(sequences) and sum(self.test_sequences.values()) == len(names):
+            sequences = [name for name, length in self.test_sequences.items() for _ in range(length)]
+        return Frames(names, sequences, self.camera.unproject(text.values[..., :2], text.values[..., 2] / 1000))
+
+    def samples(self, folder: Path, split: str = "test") -> Sequence[Sample]:
+        frames = self.read_native(self, folder, split)
+        return Lazy(lambda index: self.sample(frames, index), range(len(frames.names)))
+
+    def sample(self, frames: Frames, index: int) -> Sample:
+        name, image = frames.names[index], frames.images[index] if frames.images else None
+        present = [joints for joints in frames.joints[index] if not np.isnan(joints).all()]
+        hands = [Pose(self.skeleton, joints, visible=frames.visible.get(name)) for joints in present]
+        color = image.with_name(image.name.replace("depth", "rgb")) if image and self.depth_format == "nyu" else None
+        return Sample(name, frames.sequences[index], self.camera, hands, color, image, self.depth_format)
+
+
+def _joined(parts: Sequence[Frames]) -> Frames:
+    return Frames(
+        [name for part in parts for name in part.names],
+        [sequence for part in parts for sequence in part.sequences],
+        np.concatenate([part.joints[:, :1] for part in parts]),
+        [image for part in parts for image in part.images],
+        {name: visible for part in parts for name, visible in part.visible.items()},
+    )
+
+
+def _label_files(path: Path, *patterns: str) -> list[Path]:
+    return [path] if path.is_file() else find_files(path, *patterns)
+
+
+def _read_icvl(benchmark: DepthSet, path: Path, split: str) -> Frames:
+    folder, name = ("Testing", "test_seq_*.txt") if split == "test" else ("Training", "labels.txt")
+    parts = []
+    for labels in _label_files(path, f"{folder}/{name}", name):
+        part = benchmark.read_text(labels)
+        images = [labels.parent / "Depth" / name for name in part.names]
+        parts.append(Frames(part.names, part.sequences, part.joints, images))
+    return _joined(parts)
+
+
+def _read_nyu(benchmark: DepthSet, path: Path, split: str) -> Frames:
+    from scipy.io import loadmat
+
+    labels = _label_files(path, f"{split}/joint_data.mat", f"dataset/{split}/joint_data.mat", "joint_data.mat")[0]
+    # The reader has no one error for a damaged file.
+    with blaming(labels, "does not hold NYU's joint_uvd (cameras, frames, 36, 3)", Exception):
+        uvd = np.asarray(loadmat(labels, variable_names=["joint_uvd"])["joint_uvd"], float)[0][:, None, _NYU_JOINTS]
+        joints = benchmark.camera.unproject(uvd[..., :2], uvd[..., 2] / 1000)
+    names = [f"depth_1_{number:07}.png" for number in range(1, len(joints) + 1)]
+    return Frames(names, [split] * len(names), joints, [labels.with_name(name) for name in names])
+
+
+def _read_msra(benchmark: DepthSet, path: Path, split: str) -> Frames:
+    parts = []
+    for labels in _label_files(path, "P*/*/joint.txt", "*/joint.txt", "joint.txt"):
+        joints = read_joint_text(labels, len(benchmark.skeleton.joints)).values * (1, -1, -1) / 1000
+        sequence = "/".join(labels.absolute().parts[-3:-1])
+        images = [labels.with_name(f"{number:06}_depth.bin") for number in range(len(joints))]
+        parts.append(Frames([f"{sequence}/{image.name}" for image in images], [sequence] * len(joints), joints, images))
+    return _joined(parts)
+
+
+def _read_cvar(benchmark: DepthSet, path: Path, split: str) -> Frames:
+    parts = []
+    for labels in _label_files(path, "*/joint.txt", "joint.txt"):
+        part, visible = benchmark.read_text(labels), {}
+        images = [labels.with_name(PurePosixPath(name).name) for name in part.names]
+        names = {image.name: name for image, name in zip(images, part.names, strict=True)}
+        listing = labels.with_name("vis.txt")
+        for image, numbers in re.findall(
+            r"([^/\s]+\.png)((?: +\d{1,2})+)", read_text(listing) if listing.exists() else ""
+        ):
+            visible[names.get(image, image)] = np.isin(np.arange(part.joints.shape[2]), list(map(int, numbers.split())))
+        parts.append(Frames(part.names, part.sequences, part.joints, images, visible))
+    return _joined(parts)
+
+
+DEPTH_SETS = {
+    "icvl": DepthSet(
+        skeletons.ICVL,
+        Camera(240.99, 240.96, 160, 120),
+        _read_icvl,
+        test_sequences={"test_seq_1": 702, "test_seq_2": 894},
+    ),
+    "nyu": DepthSet(skeletons.NYU, Camera(588.03, 587.07, 320, 240), _read_nyu, "nyu"),
+    "msra": DepthSet(skeletons.MSRA, Camera(241.42, 241.42, 160, 120), _read_msra, "msra"),
+    "cvar": DepthSet(skeletons.CVAR, Camera(224.5, 230.5, 160, 120), _read_cvar),
+}

@@ -1,0 +1,123 @@
+"""Running a method over a benchmark, and writing its answers in that benchmark's format."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from handspan.core.errors import HandspanError
+from handspan.core.event import Event
+from handspan.core.files import replacing
+from handspan.core.pose import Pose
+from handspan.core.vocabulary import NO_GESTURE, Segment
+from handspan.datasets import freihand
+from handspan.datasets.annotations import FRAME_RATE, IPN_CLASSES, Classes
+from handspan.datasets.depth import DEPTH_SETS
+from handspan.datasets.ipn import drift_scale
+from handspan.datasets.samples import Sample
+from handspan.datasets.videos import LabelledVideo
+from handspan.export import records
+from handspan.export.benchmarks import write_depth, write_freihand, write_segments
+from handspan.gestures.isolated import classify
+from handspan.gestures.model import GestureModel
+from handspan.gestures.network import NO_HAND
+from handspan.gestures.recognizer import Recognizer
+from handspan.streams import events_by_frame, tracked
+
+PoseMethod = Callable[[Sample], Sequence[Pose]]
+"""A frame's hands, most confident first."""
+
+
+def predict_poses(dataset: str, folder: Path, method: PoseMethod, output: Path) -> None:
+    """Answer for the test frames of `freihand`, `icvl`, `nyu`, `msra` or `cvar`."""
+    answers: list[Sequence[Pose]] = []
+    if dataset == "freihand":
+        samples, write = freihand.samples(folder), lambda path: write_freihand(path, answers)
+    elif dataset in DEPTH_SETS:
+        samples, write = (
+            DEPTH_SETS[dataset].samples(folder),
+            lambda path: write_depth(path, answers, DEPTH_SETS[dataset]),
+        )
+    else:
+        raise HandspanError(f"dataset: must be freihand or one of {', '.join(DEPTH_SETS)}, not {dataset!r}")
+    with _keeping(output, answers, write):
+        for sample in samples:
+            answers.append(method(sample))
+
+
+def predict_events(
+    videos: Iterable[LabelledVideo],
+    method: Callable[[LabelledVideo], Iterable[Event]],
+    output: Path,
+    classes: Classes = IPN_CLASSES,
+) -> None:
+    """Continuous recognition: events with their times or, if `output` is a .txt file, the official list of segments."""
+    if output.suffix.lower() == ".txt":
+        predict_segments(videos, lambda video: _spans(method(video)), output, classes)
+        return
+    if output.suffix.lower() not in records.SUFFIXES:
+        raise HandspanError(f"{output}: the suffix picks the format, and must be .txt or {', '.join(records.SUFFIXES)}")
+    answers: list[list[Event]] = []
+
+    def write(path: Path) -> None:
+        with records.writing_records(path, pointers=False) as add:
+            for event in (event for events in answers for event in events):
+                add(records.record(event))
+
+    with _keeping(output, answers, write):
+        for video in videos:
+            answers.append(list(method(video)))
+
+
+def predict_segments(
+    videos: Iterable[LabelledVideo],
+    method: Callable[[LabelledVideo], Sequence[Segment]],
+    output: Path,
+    classes: Classes = IPN_CLASSES,
+) -> None:
+    """Labelled stretches, as `path class start end`."""
+    answers: list[tuple[str, Sequence[Segment]]] = []
+    with _keeping(output, answers, lambda path: write_segments(path, dict(answers), classes)):
+        for video in videos:
+            # A row of no gesture tells a video in which nothing was found from one that was left out.
+            answers.append((video.name, method(video) or [Segment(NO_GESTURE, 0, 0)]))
+
+
+@contextmanager
+def _keeping(output: Path, answers: Sequence[object], write: Callable[[Path], None]) -> Iterator[None]:
+    """Write the answers after the block. If it fails, those so far go to `<name>.partial<suffix>` instead."""
+    with replacing(output) as temporary:
+        try:
+            yield
+        except BaseException:
+            if answers:
+                write(output.with_stem(f"{output.stem}.partial"))
+            raise
+        write(temporary)
+
+
+def _spans(events: Iterable[Event]) -> list[Segment]:
+    return [Segment(event.gesture, event.start, event.time) for event in events if event.phase == "end"]
+
+
+def recognised(video: LabelledVideo, model: GestureModel) -> list[Event]:
+    """handspan's events for a video, at the default settings."""
+    results = events_by_frame(Recognizer(model=model, source=video.name), video.frames())
+    return [event for _, events in results for event in events]
+
+
+def classified(video: LabelledVideo, model: GestureModel) -> list[Segment]:
+    """handspan's class for each of a video's gestures, cut out at the labels' frames and seen alone."""
+    poses, size = [], (1, 1)
+    for frame in tracked(video.frames(), hands=1):
+        poses.append(
+            np.column_stack([frame.hands[0].pixels, frame.hands[0].relative_depth]) if frame.hands else NO_HAND
+        )
+        size = frame.size
+    track, scale = np.array(poses, np.float32), FRAME_RATE * drift_scale(len(poses), video.segments)
+    return [
+        Segment(classify(track[round(s.start * scale) : round(s.end * scale)], FRAME_RATE, size, model), s.start, s.end)
+        for s in video.segments
+        if s.gesture != NO_GESTURE
+    ]

@@ -1,0 +1,59 @@
+import json
+
+import numpy as np
+import puppet
+import pytest
+from support import SAMPLE, assert_refused, run, save_landmarks, write
+
+from handspan.core.pose import Pose
+from handspan.core.skeletons import HANDSPAN
+from handspan.predicting import predict_poses
+
+
+def figures(*arguments):
+    return json.loads(run("score", *arguments, "--json").stdout)
+
+
+@pytest.fixture
+def ipn(tmp_path):
+    rows = ("B0A 1 84", "G07 85 151", "B0B 152 235", "G05 236 293")
+    write(tmp_path / "annotations/Annot_List.txt", "".join(f"{name} {row}\n" for name in "ab" for row in rows))
+    write(tmp_path / "videos/a.mp4", "").write_bytes(SAMPLE.read_bytes())
+    save_landmarks(write(tmp_path / "landmarks/b.npz", ""), puppet.perform(puppet.SAMPLE))
+    return tmp_path
+
+
+@pytest.mark.parametrize(("name", "options"), [("out.jsonl", []), ("out.txt", []), ("out.txt", ["--isolated"])])
+def test_predictions_for_ipn_can_be_scored(ipn, name, options):
+    assert run("predict", "ipn", ipn, "-o", ipn / name, *options).returncode == 0
+    found = figures("ipn", ipn / "annotations/Annot_List.txt", ipn / name)
+    assert (found["levenshtein_accuracy"], found["isolated_accuracy"]) == (100, 100 if options else None)
+
+
+def test_a_failed_run_keeps_its_answers_apart_from_earlier_whole_ones(ipn):
+    write(ipn / "landmarks/b.npz", "damaged")
+    assert_refused(run("predict", "ipn", ipn, "-o", write(ipn / "out.txt", "earlier")), "b.npz")
+    assert (ipn / "out.txt").read_text() == "earlier"
+    assert len((ipn / "out.partial.txt").read_text().splitlines()) == 4
+
+
+def test_a_pose_methods_answers_are_written_in_the_sets_skeleton(tmp_path):
+    uvd = " ".join(map(str, np.random.default_rng(0).uniform((100, 100, 300), (200, 200, 400), (21, 3)).ravel()))
+    write(tmp_path / "P1/joint.txt", f"2\nP1/a.png {uvd}\nP1/b.png {uvd}\n")
+
+    def method(sample):
+        return [sample.hands[0].convert(HANDSPAN)] if sample.name == "P1/a.png" else []
+
+    predict_poses("cvar", tmp_path, method, tmp_path / "out.txt")
+    found = figures("cvar", tmp_path, tmp_path / "out.txt")
+    assert (found["mean_error_mm"], found["missed_hands"]) == pytest.approx((0, 1), abs=0.01)
+
+
+def test_pred_json_on_real_truth_without_meshes(data, tmp_path):
+    def method(sample):
+        return [Pose(HANDSPAN, sample.hands[0].joints + np.array([0.01, 0, 0]))]
+
+    predict_poses("freihand", data / "rgb/ge-realworld", method, tmp_path / "pred.json")
+    found = figures("freihand", data / "rgb/ge-realworld", tmp_path / "pred.json", "--report", tmp_path / "a.html")
+    assert (found["xyz_mean3d"], found["xyz_al_mean3d"], found["f_score_5"]) == pytest.approx((1, 0, None), abs=1e-4)
+    assert "data:image/jpeg" in (tmp_path / "a.html").read_text()
