@@ -30,6 +30,10 @@ def test_forms_of_one_file(tmp_path, top, line):
     assert read(tmp_path, top + 2 * line).values.tolist() == [[HAND]] * 2
 
 
+def test_a_pandas_table(tmp_path):
+    assert read(tmp_path, ",0,1,2,3,4,5\n0,1.5,2.5,300,4.5,5.5,600\n").values.tolist() == [[HAND]]
+
+
 def test_frames_with_no_hand_or_two(tmp_path):
     text = "a.png none\nb.png" + " 1.5 2.5 300 4.5 5.5 600" * 2 + "\nc.png" + " nan" * 6 + "\nd.png" + " 0" * 6
     found = read(tmp_path, text)
@@ -45,6 +49,7 @@ def test_frames_with_no_hand_or_two(tmp_path):
         ("1 2 3 4 5 6\n1 2", "line 2: has 2 numbers"),
         ("1 2 3 4 5 x\n1 2 3 4 5 6", "line 1: 'x' is not a number"),
         ("1 2 3 4 nan 6", "line 1: joint 2 is NaN"),
+        ("#DIV/0!,2,3,4,5,6", "line 1: has 5 numbers"),
         ("3\n1 2 3 4 5 6", "count of 3"),
     ],
 )

@@ -9,7 +9,7 @@ from pathlib import Path
 from handspan.core.errors import HandspanError
 from handspan.core.text import read_text
 from handspan.core.vocabulary import GESTURES, NO_GESTURE, Segment
-from handspan.datasets.tables import rows
+from handspan.datasets.tables import number, rows
 
 FRAME_RATE = 30
 _MEDIA_SUFFIX = re.compile(r"\.(avi|gif|m4v|mkv|mov|mp4|mpe?g|npz|webm)$", re.IGNORECASE)
@@ -72,13 +72,14 @@ def video_name(path: str) -> str:
 def read_annotations(path: Path, classes: Classes = IPN_CLASSES, fps: float = FRAME_RATE) -> dict[str, list[Segment]]:
     """Each video's segments in order of time, from `video,label,id,t_start,t_end,frames` or `path class start end`."""
     videos: dict[str, list[Segment]] = {}
-    for number, (video, label, start, end) in _records(path):
+    for line, (video, label, start, end) in _records(path):
         gesture = classes.name_of(label)
         if gesture is None:
-            raise HandspanError(f"{path}, line {number}: unknown class {label!r}")
-        if not (_is_frame(start) and _is_frame(end) and 1 <= float(start) <= float(end)):
-            raise HandspanError(f"{path}, line {number}: {start!r} to {end!r} is not a range of frames counted from 1")
-        videos.setdefault(video_name(video), []).append(Segment(gesture, (float(start) - 1) / fps, float(end) / fps))
+            raise HandspanError(f"{path}, line {line}: unknown class {label!r}")
+        first, last = _frame(start), _frame(end)
+        if first is None or last is None or not 1 <= first <= last:
+            raise HandspanError(f"{path}, line {line}: {start!r} to {end!r} is not a range of frames counted from 1")
+        videos.setdefault(video_name(video), []).append(Segment(gesture, (first - 1) / fps, last / fps))
     if not videos:
         raise HandspanError(f"{path}: holds no rows of `video,label,id,t_start,t_end,frames` or `path class start end`")
     for video, segments in videos.items():
@@ -88,8 +89,11 @@ def read_annotations(path: Path, classes: Classes = IPN_CLASSES, fps: float = FR
     return videos
 
 
-def _is_frame(cell: str) -> bool:
-    return bool(re.fullmatch(r"\d{1,9}(\.0*)?", cell))
+def _frame(cell: str) -> int | None:
+    value = number(cell)
+    # "1,000" may be one or a thousand.
+    whole = value is not None and value.is_integer() and abs(value) < 2**31 and not cell.endswith(",000")
+    return int(value or 0) if whole else None
 
 
 def _records(path: Path) -> Iterator[tuple[int, list[str]]]:
@@ -97,15 +101,15 @@ def _records(path: Path) -> Iterator[tuple[int, list[str]]]:
     columns: list[int] | None = None
     begun = False
     text = _NVGESTURE_LINE.sub(r"\1 \4 \2 \3", read_text(path)) if path.suffix.lower() == ".lst" else read_text(path)
-    for number, cells in rows(path, text, words=4):
+    for line, cells in rows(path, text, words=4):
         if named := _named_columns(cells):
             columns, begun = named, True
-        elif begun or (len(cells) > 3 and _is_frame(cells[3])):
+        elif begun or (len(cells) > 3 and _frame(cells[3]) is not None):
             begun = True
             places = columns or {4: [0, 1, 2, 3], 6: [0, 1, 3, 4]}.get(len(cells))
             if places is None or max(places) >= len(cells):
-                raise HandspanError(f"{path}, line {number}: has {len(cells)} columns, not a video, class and frames")
-            yield number, [cells[place] for place in places]
+                raise HandspanError(f"{path}, line {line}: has {len(cells)} columns, not a video, class and frames")
+            yield line, [cells[place] for place in places]
 
 
 def _named_columns(cells: list[str]) -> list[int]:

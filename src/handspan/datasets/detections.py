@@ -17,7 +17,7 @@ from handspan.datasets.tables import number, records, rows
 def read_detections(path: Path, classes: Classes = IPN_CLASSES, fps: float = FRAME_RATE) -> dict[str, list[Detection]]:
     """By video: events as `handspan gestures` writes them (JSON lines, JSON or CSV), or rows like the annotations'."""
     text = read_text(path)
-    if text.lstrip()[:1] in ("", "{", "["):
+    if path.suffix.lower() in (".json", ".jsonl") or text.lstrip()[:1] in ("", "{", "["):
         return _from_events(path, _json_events(path, text), classes)
     if (table := records(rows(path, text), {"source", "gesture", "time"})) is not None:
         return _from_events(path, ((f"line {line}", row) for line, row in table), classes)

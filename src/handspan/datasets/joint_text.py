@@ -27,8 +27,11 @@ def read_joint_text(path: Path, joints: int, partial: bool = False) -> JointText
     names: list[str] = []
     lines: list[int] = []
     found: list[Points] = []
-    promised = None
-    for line, cells in rows(path, read_text(path)):
+    promised, unnamed_columns = None, 0
+    for line, row in rows(path, read_text(path)):
+        # pandas writes its row numbers under an empty heading.
+        unnamed_columns |= not (found or row[0])
+        cells = [cell for cell in row[unnamed_columns:] if cell] or row
         first = next((index for index, cell in enumerate(cells) if number(cell) is not None), len(cells))
         absent = cells[-1].lower() == NO_HAND
         if not (found or absent) and sum(number(cell) is not None for cell in cells) <= max(2, len(cells) / 2):

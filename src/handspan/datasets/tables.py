@@ -29,8 +29,7 @@ def rows(path: Path, text: str, words: int = 0) -> Iterator[tuple[int, list[str]
             cells.pop()
         if spaced or len(cells) < 3:
             cells = (line if spaced else " ".join(cells)).rsplit(None, words - 1)
-        cells = cells[next((index for index, cell in enumerate(cells) if cell), len(cells)) :]
-        if cells and not cells[0].startswith("#"):
+        if cells and not line.startswith("# "):
             yield line_number, cells
 
 

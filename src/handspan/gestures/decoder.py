@@ -13,20 +13,11 @@ from handspan.gestures.features import STEPS_PER_SECOND
 
 _AGES = (np.arange(AGE_BINS) + 0.5) * AGE_BIN_SECONDS
 
-
-@dataclass(frozen=True)
-class Thresholds:
-    """Probabilities and seconds that trade early events against wrong ones."""
-
-    action_under_way: float = 1.0
-    action_finished: float = 0.3
-    action_hold: float = 0.1
-    action_is_new: float = 0.7
-    pointing: float = 0.7
-    pointing_hold: float = 0.3
-    pointing_switch_hold: float = 1.5
-    pointing_over: float = 0.1
-    pointing_over_hold: float = 0.7
+# Probabilities and seconds that trade early events against wrong ones, chosen on held-out subjects of the fit fold.
+_NEEDED_UNDER_WAY, _NEEDED_FINISHED, _ACTION_HOLD = 0.91, 0.18, 0.25
+_RIVAL_WEIGHT, _NEEDED_NEW, _ACTION_OVER = 0.4, 0.8, 0.4
+_NEEDED_POINTING, _POINTING_HOLD, _SWITCH_HOLD = 0.88, 0.33, 0.79
+_POINTING_OVER, _POINTING_OVER_HOLD = 0.2, 0.45
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,8 +46,7 @@ class _Streak:
 class Decoder:
     """One hand's state. At most one gesture is open at a time, and every begin gets its end."""
 
-    def __init__(self, thresholds: Thresholds) -> None:
-        self._limits = thresholds
+    def __init__(self) -> None:
         self.open: Decision | None = None
         self._last_action = -math.inf
         self._not_pointing_at = math.inf
@@ -80,37 +70,36 @@ class Decoder:
         return [replace(ended, phase="end")] if ended else []
 
     def _new_action(self, beliefs: NDArray[np.float32], time: float) -> Decision | None:
-        limits = self._limits
         evidence = beliefs[UNDER_WAY] + beliefs[FINISHED]
         best = int(evidence.argmax())
-        score = float(evidence[best])
+        rival, score = np.sort(evidence)[-2:].tolist()
         # Once the movement is over no more evidence will come, so less of it has to do.
         finished = float(beliefs[FINISHED].sum())
-        needed = limits.action_under_way + finished * (limits.action_finished - limits.action_under_way)
+        needed = _NEEDED_UNDER_WAY + finished * (_NEEDED_FINISHED - _NEEDED_UNDER_WAY)
         ages = beliefs[AGE_HEAD]
-        sure = score >= needed and ages[time - self._last_action > _AGES].sum() >= limits.action_is_new
-        if self._action.update(ACTIONS[best] if sure else None) < limits.action_hold:
+        is_new = ages[time - self._last_action > _AGES].sum() >= _NEEDED_NEW
+        sure = is_new and score - _RIVAL_WEIGHT * rival >= needed
+        if self._action.update(ACTIONS[best] if sure else None) < _ACTION_HOLD:
             return None
         self._last_action = time
         self._action.update(None)
         return Decision("begin", ACTIONS[best], time - float(ages @ _AGES), score)
 
     def _new_pointing(self, beliefs: NDArray[np.float32], time: float, present: bool) -> Decision | None:
-        limits = self._limits
         none, *kinds = beliefs[POINTING_HEAD].tolist()
         if none > 0.5 or time < self._not_pointing_at:
             self._not_pointing_at = time
         score = max(kinds)
         gesture = POINTING[kinds.index(score)]
         current = self.open.gesture if self.open else None
-        held = self._pointing.update(gesture if present and score >= limits.pointing else None)
-        if gesture == current or held < (limits.pointing_switch_hold if current in POINTING else limits.pointing_hold):
+        held = self._pointing.update(gesture if present and score >= _NEEDED_POINTING else None)
+        if gesture == current or held < (_SWITCH_HOLD if current in POINTING else _POINTING_HOLD):
             return None
         return Decision("begin", gesture, time - held if current in POINTING else self._not_pointing_at, score)
 
     def _is_over(self, beliefs: NDArray[np.float32]) -> bool:
         gesture = self.open.gesture if self.open else None
-        doubted = gesture in POINTING and 1 - beliefs[POINTING_HEAD][0] < self._limits.pointing_over
-        if self._doubt.update(gesture if doubted else None) >= self._limits.pointing_over_hold:
+        doubted = gesture in POINTING and 1 - beliefs[POINTING_HEAD][0] < _POINTING_OVER
+        if self._doubt.update(gesture if doubted else None) >= _POINTING_OVER_HOLD:
             return True
-        return gesture in ACTIONS and bool(beliefs[UNDER_WAY].sum() < 0.4)
+        return gesture in ACTIONS and bool(beliefs[UNDER_WAY].sum() < _ACTION_OVER)

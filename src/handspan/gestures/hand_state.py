@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from handspan.core.hand import Hand, Side
 from handspan.core.skeleton import INDEX_TIP
-from handspan.gestures.decoder import Decision, Decoder, Thresholds
+from handspan.gestures.decoder import Decision, Decoder
 from handspan.gestures.features import in_view
 from handspan.gestures.model import GestureModel
 from handspan.gestures.network import NO_HAND, Network
@@ -21,8 +21,8 @@ _CARRY_SECONDS = 0.07
 class HandState:
     """Resamples one hand's poses to the network's steps, and keeps its network, decoder and fingertip."""
 
-    def __init__(self, model: GestureModel, thresholds: Thresholds, mirrored: bool) -> None:
-        self._network, self.decoder = Network(model), Decoder(thresholds)
+    def __init__(self, model: GestureModel, mirrored: bool) -> None:
+        self._network, self.decoder = Network(model), Decoder()
         self._flip = np.array([-1 if mirrored else 1, 1, 1], np.float32)
         self._earlier = self._latest = (-math.inf, NO_HAND)
         self._fingertip = Smoother()

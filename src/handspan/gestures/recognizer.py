@@ -14,7 +14,7 @@ from handspan.core.event import Event, Pointer
 from handspan.core.frame import Frame, Image
 from handspan.core.hand import MEMORY_SECONDS, Hand
 from handspan.core.settings import DEFAULT_HANDS, Device, check_hand_count
-from handspan.gestures.decoder import Decision, Thresholds
+from handspan.gestures.decoder import Decision
 from handspan.gestures.features import STEPS_PER_SECOND
 from handspan.gestures.hand_state import HandState
 from handspan.gestures.model import SHIPPED, GestureModel
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 # A frame this much before a step stands for it, so that a camera's jitter adds no frame of lag.
 _EARLY_SECONDS = 0.01
-FLUSH_STEPS = 12
+_FLUSH_STEPS = 12
 
 
 class Recognizer:
@@ -81,7 +81,7 @@ class Recognizer:
         """End the stream: decide what is pending and end what is open. The next frame starts a new stream."""
         events = []
         for hand, state in self._states.items():
-            steps = range(self._steps, self._steps + FLUSH_STEPS)
+            steps = range(self._steps, self._steps + _FLUSH_STEPS)
             decisions = [decision for step in steps for decision in state.step_unseen(self._step_time(step))]
             events += self._events(hand, decisions + state.decoder.close())
         self._restart()
@@ -121,7 +121,7 @@ class Recognizer:
 
         by_id = {hand.id: hand for hand in hands}
         for hand in sorted(by_id.keys() - self._states.keys()):
-            self._states[hand] = HandState(self._model, Thresholds(), self._mirrored)
+            self._states[hand] = HandState(self._model, self._mirrored)
         for hand, state in self._states.items():
             state.observe(by_id.get(hand), time, size)
         while self._is_due(time):

@@ -42,7 +42,7 @@ def freihand_panels(scores: Mapping[str, FreihandScore], truth: Points, samples:
                 image, flat = samples[index].color(), samples[index].camera.project(pair)
             drawing = charts.hands(FREIHAND, flat[:1], flat[1], method, image)
             drawings.append(figure(f"sample {index}: {1000 * score.errors[index]:.1f} mm", drawing))
-        panels.append(section(f"Worst samples of {name}", "After alignment, in colour; the truth has none.", *drawings))
+        panels.append(section(f"Worst samples of {name}", "After alignment, in colour; the truth is white or grey.", *drawings))
     return panels
 
 
@@ -95,7 +95,7 @@ def depth_panels(
             )
             drawings.append(figure(f"{sample.name or f'frame {index + 1}'}: {error}", drawing))
         panels.append(
-            section(f"Worst frames of {name}", "By max joint error, in colour; the truth has none.", *drawings)
+            section(f"Worst frames of {name}", "By max joint error, in colour; the truth is white or grey.", *drawings)
         )
     return panels
 
