@@ -3,6 +3,7 @@ import puppet
 import pytest
 
 from handspan import HandspanError
+from handspan.gestures.architecture import LAYERS
 from handspan.gestures.beliefs import HEADS
 from handspan.gestures.features import in_view
 from handspan.gestures.model import SHIPPED, GestureModel
@@ -31,3 +32,14 @@ def test_beliefs_are_distributions_even_for_a_collapsed_hand():
     for pose in [*in_view(puppet.perform(puppet.THROW_LEFT)[:3], (640, 480)), np.zeros((21, 3), np.float32)]:
         beliefs = network.step(pose)
         assert [beliefs[head].sum() for head in HEADS] == pytest.approx([1, 1, 1], abs=1e-5)
+
+
+def test_version_1_models_keep_their_meaning():
+    """Users' trained models depend on the features and the architecture: changing either needs a new version."""
+    layers = {
+        name: np.sin(np.arange((i + 1) * o) ** 2 % 1009).reshape(1, i + 1, o) * 2 / i**0.5
+        for name, (i, o) in LAYERS.items()
+    }
+    network = Network(GestureModel({name: layer.astype(np.float32) for name, layer in layers.items()}))
+    beliefs = [network.step(pose) for pose in in_view(puppet.perform(puppet.THROW_LEFT, 15), (640, 480))]
+    assert beliefs[17][[0, 1, 3, 8, 30]] == pytest.approx([0.90352, 0.06000, 0.07832, 0.02488, 0.09897], abs=2e-4)

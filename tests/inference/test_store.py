@@ -66,7 +66,7 @@ def test_the_8_bit_network_agrees_with_the_original():
 
 
 def test_without_a_working_gpu_auto_takes_the_cpu_and_gpu_says_so(monkeypatch):
-    def broken(model):
+    def broken(*_):
         raise RuntimeError("no adapter")
 
     monkeypatch.setattr(runtime, "GpuNetwork", broken)

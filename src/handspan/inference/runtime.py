@@ -1,8 +1,10 @@
 """Running an image network with LiteRT, on the CPU or a GPU."""
 
+import ctypes
 import sys
 from functools import cache
 from pathlib import Path
+from timeit import repeat
 from typing import Protocol
 
 import numpy as np
@@ -47,7 +49,7 @@ class CpuNetwork:
 class GpuNetwork:
     """LiteRT's GPU accelerator. Raises `RuntimeError` if there is none, or if it disagrees with the CPU."""
 
-    def __init__(self, model: bytes) -> None:
+    def __init__(self, model: bytes, only_if_faster: bool) -> None:
         from ai_edge_litert.compiled_model import CompiledModel, HardwareAccelerator, Options
 
         options = Options(hardware_accelerators=HardwareAccelerator.GPU)
@@ -62,6 +64,10 @@ class GpuNetwork:
             found = self(probe)
         if not all(np.allclose(a, b, rtol=0.02, atol=0.05) for a, b in zip(found, expected, strict=True)):
             raise RuntimeError("its results differ from the CPU's")
+        if only_if_faster and min(repeat(lambda: self(probe), number=1, repeat=2)) > min(
+            repeat(lambda: reference(probe), number=1, repeat=2)
+        ):
+            raise RuntimeError("it is slower than the CPU")
 
     def __call__(self, image: Image) -> list[NDArray[np.float32]]:
         self._inputs[0].write(image * np.float32(1 / 255))
@@ -71,20 +77,22 @@ class GpuNetwork:
 
 @cache
 def _gpu_environment() -> object:
-    """Kept for good, since it prints when it is destroyed."""
     from ai_edge_litert.environment import Environment
 
-    return Environment.create(runtime_path=str(Path(sys.modules[Environment.__module__].__file__ or "").parent))
+    environment = Environment.create()
+    # It prints when it is destroyed, even at exit, so it never is.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(environment))
+    return environment
 
 
 def hand_networks(device: Device = "auto") -> tuple[Network, Network]:
-    """The palm network and the landmark network. `auto` takes a GPU that works, or else the CPU."""
+    """The palm network and the landmark network. `auto` takes a GPU that works and is faster, or else the CPU."""
     if device not in ("auto", "cpu", "gpu"):
         raise HandspanError(f"device: must be auto, cpu or gpu, not {device!r}")
     palm = network_bytes(PALM)
     if device == "gpu" or (device == "auto" and _may_have_gpu()):
         try:
-            return GpuNetwork(palm), GpuNetwork(network_bytes(LANDMARK))
+            return GpuNetwork(palm, device == "auto"), GpuNetwork(network_bytes(LANDMARK), device == "auto")
         except RuntimeError as error:
             if device == "gpu":
                 raise HandspanError("gpu: LiteRT found none that runs the hand networks; use the CPU") from error

@@ -42,7 +42,9 @@ def freihand_panels(scores: Mapping[str, FreihandScore], truth: Points, samples:
                 image, flat = samples[index].color(), samples[index].camera.project(pair)
             drawing = charts.hands(FREIHAND, flat[:1], flat[1], method, image)
             drawings.append(figure(f"sample {index}: {1000 * score.errors[index]:.1f} mm", drawing))
-        panels.append(section(f"Worst samples of {name}", "After alignment, in colour; the truth is white or grey.", *drawings))
+        panels.append(
+            section(f"Worst samples of {name}", "After alignment, in colour; the truth is white or grey.", *drawings)
+        )
     return panels
 
 
