@@ -5,8 +5,9 @@ import puppet
 import pytest
 from support import SAMPLE, assert_refused, run, save_landmarks, write
 
+from handspan import HandspanError
 from handspan.core.pose import Pose
-from handspan.core.skeletons import HANDSPAN
+from handspan.core.skeletons import HANDSPAN, NYU
 from handspan.predicting import predict_poses
 
 
@@ -47,6 +48,8 @@ def test_a_pose_methods_answers_are_written_in_the_sets_skeleton(tmp_path):
     predict_poses("cvar", tmp_path, method, tmp_path / "out.txt")
     found = figures("cvar", tmp_path, tmp_path / "out.txt")
     assert (found["mean_error_mm"], found["missed_hands"]) == pytest.approx((0, 1), abs=0.01)
+    with pytest.raises(HandspanError, match=r"P1/a\.png: .* lacks"):
+        predict_poses("cvar", tmp_path, lambda sample: [sample.hands[0].convert(NYU)], tmp_path / "out.txt")
 
 
 def test_pred_json_on_real_truth_without_meshes(data, tmp_path):

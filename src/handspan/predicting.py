@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from handspan.core.errors import HandspanError
 from handspan.core.event import Event
 from handspan.core.files import replacing
 from handspan.core.pose import Pose
+from handspan.core.skeletons import FREIHAND
 from handspan.core.vocabulary import NO_GESTURE, Segment
 from handspan.datasets import freihand
 from handspan.datasets.annotations import FRAME_RATE, IPN_CLASSES, Classes
@@ -31,19 +33,23 @@ PoseMethod = Callable[[Sample], Sequence[Pose]]
 
 def predict_poses(dataset: str, folder: Path, method: PoseMethod, output: Path) -> None:
     """Answer for the test frames of `freihand`, `icvl`, `nyu`, `msra` or `cvar`."""
-    answers: list[Sequence[Pose]] = []
+    answers: list[list[Pose]] = []
     if dataset == "freihand":
-        samples, write = freihand.samples(folder), lambda path: write_freihand(path, answers)
-    elif dataset in DEPTH_SETS:
-        samples, write = (
-            DEPTH_SETS[dataset].samples(folder),
-            lambda path: write_depth(path, answers, DEPTH_SETS[dataset]),
-        )
+        samples, skeleton = freihand.samples(folder), FREIHAND
+        write = partial(write_freihand, answers=answers)
+    elif benchmark := DEPTH_SETS.get(dataset):
+        samples, skeleton = benchmark.samples(folder), benchmark.skeleton
+        write = partial(write_depth, answers=answers, camera=benchmark.camera)
     else:
         raise HandspanError(f"dataset: must be freihand or one of {', '.join(DEPTH_SETS)}, not {dataset!r}")
     with _keeping(output, answers, write):
         for sample in samples:
-            answers.append(method(sample))
+            hands = [hand.convert(skeleton) for hand in method(sample)]
+            if not hands and dataset == "freihand":
+                raise HandspanError(f"{sample.name}: the method found no hand, and FreiHAND needs one in every image")
+            if not all(np.isfinite(hand.joints).all() for hand in hands):
+                raise HandspanError(f"{sample.name}: the method's hand lacks some of {dataset}'s joints")
+            answers.append(hands)
 
 
 def predict_events(
@@ -87,6 +93,7 @@ def predict_segments(
 @contextmanager
 def _keeping(output: Path, answers: Sequence[object], write: Callable[[Path], None]) -> Iterator[None]:
     """Write the answers after the block. If it fails, those so far go to `<name>.partial<suffix>` instead."""
+    # Entered first, so that an unwritable place is refused before the work.
     with replacing(output) as temporary:
         try:
             yield

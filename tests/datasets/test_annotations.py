@@ -18,7 +18,8 @@ def written(tmp_path, text):
     "text",
     [
         CLEAN,
-        "\ufeffMy labels\r\n\r\nVideo;Label;ID;T_Start;T_End;Frames\r\n;;;;;\r\n" + CLEAN.replace(",", ";").lower(),
+        "\ufeffMy own labels 2026\r\n\r\nVideo;Label;ID;T_Start;T_End;Frames\r\n;;;;;\r\n"
+        + CLEAN.replace(",", ";").lower(),
         ",video,label,t_start,t_end\n0,v_#1,D0X,1e0,30\n1,v_#1,G10,31,60\n",
         "./frames/v_#1 13 31 60\n./frames/v_#1  1\t1 30",
         'end\tstart\tgesture\tvideo\n30\t1\tno gesture\t"v_#1.mp4"\n60.0\t31\tZoom In\tv_#1.mp4\n',

@@ -45,6 +45,9 @@ def test_gif(tmp_path):
     found = list(frames(path))
     assert [frame.time for frame in found] == pytest.approx([0, 0.1, 0.3])
     assert looks_like(found[2].image, MARKED)
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(HandspanError, match="cut off"):
+        list(frames(path))
 
 
 def test_wide_pixels_become_square(tmp_path):

@@ -27,7 +27,7 @@ def gestures(
     model: options.Model = None,
     device: options.DeviceChoice = "auto",
 ) -> None:
-    """Print the gestures in videos, a camera or landmark files as they are recognised."""
+    """Recognise gestures in videos, a camera or landmark files."""
     from functools import partial
 
     from handspan.cli.gesture_run import GestureRun

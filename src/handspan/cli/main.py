@@ -37,7 +37,7 @@ def root(
 
 @app.command()
 def models(folder: Annotated[Path | None, typer.Argument(help="By default, the one handspan reads.")] = None) -> None:
-    """Download the hand networks ahead of time, or into a folder to use offline as HANDSPAN_MODELS."""
+    """Download the hand networks now. A folder of them works offline as HANDSPAN_MODELS."""
     from handspan.inference.store import fetch, models_folder
 
     folder = folder or models_folder()

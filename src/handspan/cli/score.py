@@ -149,7 +149,7 @@ def stats(
     labels: Annotated[Path, typer.Argument(help="An annotation list.")],
     as_json: options.Json = False,
 ) -> None:
-    """Count a gesture data set's instances, and measure their durations in frames."""
+    """Count a gesture data set's instances and durations."""
     from handspan.datasets.annotations import CLASSES, FRAME_RATE, read_annotations
     from handspan.scoring.durations import dataset_statistics
 

@@ -10,7 +10,7 @@ MAX_TEXT_BYTES = 2**28
 def read_text(path: Path) -> str:
     """A UTF-8 file's text."""
     with (
-        blaming(path, "cannot be read as UTF-8 text", UnicodeError),
+        blaming(path, "cannot be read", UnicodeError),
         path.open(encoding="utf-8-sig", newline="") as file,
     ):
         text = file.read(MAX_TEXT_BYTES + 1)

@@ -104,7 +104,7 @@ def _records(path: Path) -> Iterator[tuple[int, list[str]]]:
     for line, cells in rows(path, text, words=4):
         if named := _named_columns(cells):
             columns, begun = named, True
-        elif begun or (len(cells) > 3 and _frame(cells[3]) is not None):
+        elif begun or (len(cells) > 3 and number(cells[2]) is not None):
             begun = True
             places = columns or {4: [0, 1, 2, 3], 6: [0, 1, 3, 4]}.get(len(cells))
             if places is None or max(places) >= len(cells):

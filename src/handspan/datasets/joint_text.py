@@ -47,8 +47,8 @@ def read_joint_text(path: Path, joints: int, partial: bool = False) -> JointText
         raise HandspanError(f"{path}: starts with a count of {promised} frames but holds {len(found)}")
 
     flat = np.full((len(found), max(3 * joints, *map(len, found))), np.nan)
-    for row, numbers in zip(flat, found, strict=True):
-        row[: len(numbers)] = numbers
+    for frame, numbers in enumerate(found):
+        flat[frame, : len(numbers)] = numbers
     values = flat.reshape(len(found), -1, joints, 3)
     values[~values.any(axis=(2, 3))] = np.nan
     gaps = np.isnan(values)

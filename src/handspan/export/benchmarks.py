@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.camera import Camera
+from handspan.core.errors import blaming
 from handspan.core.files import replacing
+from handspan.core.geometry import Points
 from handspan.core.pose import Pose
-from handspan.core.skeletons import FREIHAND
 from handspan.core.vocabulary import Segment
 from handspan.datasets.annotations import FRAME_RATE, Classes
-from handspan.datasets.depth import DepthSet
 from handspan.datasets.joint_text import joint_line
 from handspan.scoring.freihand import THRESHOLDS, FreihandScore
 
@@ -34,33 +34,20 @@ def write_segments(path: Path, videos: Mapping[str, Sequence[Segment]], classes:
     _write(path, (line(name, segment) for name, segments in videos.items() for segment in segments))
 
 
-def write_depth(path: Path, answers: Iterable[Sequence[Pose]], benchmark: DepthSet) -> None:
+def write_depth(path: Path, answers: Iterable[Sequence[Pose]], camera: Camera) -> None:
     """A line of (u, v, depth in mm) for each frame's hands, most confident first."""
 
-    def line(hands: Sequence[Pose]) -> str:
-        joints = np.reshape(
-            [hand.convert(benchmark.skeleton).joints for hand in hands], (len(hands), len(benchmark.skeleton.joints), 3)
-        )
-        if not np.isfinite(joints).all():
-            raise HandspanError(f"{path}: a hand lacks some of {benchmark.skeleton.name}'s joints")
-        return joint_line(np.concatenate([benchmark.camera.project(joints), 1000 * joints[..., 2:]], axis=-1))
+    def uvd(hand: Pose) -> Points:
+        return np.column_stack([camera.project(hand.joints), 1000 * hand.joints[:, 2]])
 
-    _write(path, map(line, answers))
+    _write(path, (joint_line(np.array(list(map(uvd, hands)))) for hands in answers))
 
 
 def write_freihand(path: Path, answers: Sequence[Sequence[Pose]]) -> None:
     """`pred.json`, from each image's first hand."""
-    if empty := [index for index, hands in enumerate(answers) if not hands]:
-        raise HandspanError(f"{path}: FreiHAND needs an answer for every image, and image {empty[0]} has none")
-    hands = [found[0].convert(FREIHAND) for found in answers]
-    columns = (
-        [hand.joints for hand in hands],
-        [np.empty(0) if hand.vertices is None else hand.vertices for hand in hands],
-    )
-    with blaming(path, "cannot hold a hand with missing joints", ValueError):
-        lists = [
-            ",".join(json.dumps(points.round(7).tolist(), allow_nan=False) for points in column) for column in columns
-        ]
+    joints = [hands[0].joints for hands in answers]
+    meshes = [np.empty(0) if hands[0].vertices is None else hands[0].vertices for hands in answers]
+    lists = [",".join(json.dumps(points.round(7).tolist()) for points in column) for column in (joints, meshes)]
     _write(path, [f"[[{lists[0]}],[{lists[1]}]]"])
 
 

@@ -21,8 +21,8 @@ _CARRY_SECONDS = 0.07
 class HandState:
     """Resamples one hand's poses to the network's steps, and keeps its network, decoder and fingertip."""
 
-    def __init__(self, model: GestureModel, mirrored: bool) -> None:
-        self._network, self.decoder = Network(model), Decoder()
+    def __init__(self, model: GestureModel, mirrored: bool, arriving: bool) -> None:
+        self._network, self.decoder = Network(model, arriving), Decoder()
         self._flip = np.array([-1 if mirrored else 1, 1, 1], np.float32)
         self._earlier = self._latest = (-math.inf, NO_HAND)
         self._fingertip = Smoother()

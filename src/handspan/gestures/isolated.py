@@ -10,15 +10,18 @@ from handspan.gestures.model import GestureModel
 from handspan.gestures.network import NO_HAND, Network
 
 _CLOSING_STEPS = 4
+# Pointing lasts longer than an action; a stretch this long is as likely to be either.
+_EVEN_ODDS_SECONDS = 3.7
 
 
 def classify(poses: NDArray[np.float32], fps: float, size: tuple[int, int], model: GestureModel) -> str:
     """The likeliest of the 13 gestures for poses (T, 21, 3) in pixels of a frame of `size`, NaN for no hand."""
     sampled = in_view(poses[np.arange(0, len(poses), fps / STEPS_PER_SECOND).astype(int)], size)
-    network = Network(model)
+    network = Network(model, arriving=True)
     beliefs = np.array([network.step(pose) for pose in [*sampled, *[NO_HAND] * _CLOSING_STEPS]])
     pointing, acting = beliefs[:, POINTING_HEAD][:, 1:], beliefs[:, UNDER_WAY] + beliefs[:, FINISHED]
-    if pointing[: len(sampled)].sum() > acting[: len(sampled)].sum():
+    odds = (len(poses) / fps / _EVEN_ODDS_SECONDS) ** 2
+    if odds * pointing[: len(sampled)].sum() > acting[: len(sampled)].sum():
         return POINTING[int(pointing.sum(axis=0).argmax())]
     # Which action it is shows late: a double click starts as a click.
     return ACTIONS[int((np.linspace(0, 1, len(acting)) ** 4 @ acting).argmax())]

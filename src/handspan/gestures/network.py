@@ -13,6 +13,7 @@ from handspan.gestures.features import describe, features
 from handspan.gestures.model import GestureModel
 
 NO_HAND = np.full((21, 3), np.nan, np.float32)
+_ARRIVAL_STEPS = 4
 _VIEWS = np.array([[[1, 1, 1]], [[-1, 1, 1]]], np.float32)
 _UNMIRRORED = np.arange(BELIEF_SIZE)
 for _group in (UNDER_WAY, FINISHED):
@@ -25,12 +26,15 @@ _MEAN = np.full((WIDTH, 1), 1 / WIDTH, np.float32)
 class Network:
     """One hand's memory. Every member sees the hand and its mirror image, so left and right get the same answer."""
 
-    def __init__(self, model: GestureModel) -> None:
+    def __init__(self, model: GestureModel, arriving: bool = False) -> None:
+        """`arriving` says that the hand was absent until now, and so is not in the middle of a gesture."""
         self._layers = {name: (layer[:, None, :-1], layer[:, -1:]) for name, layer in model.layers.items()}
         nothing: NDArray[Any] = np.zeros((model.members, len(_VIEWS), WIDTH), np.float32)
         self._pasts = [deque([nothing] * span, span) for span in ((TAPS - 1) * gap + 1 for gap in DILATIONS)]
         self._hidden = self._cell = nothing
         self._last_seen = self._unseen = describe(NO_HAND * _VIEWS)
+        for _ in range(_ARRIVAL_STEPS if arriving else 0):
+            self.step(NO_HAND)
 
     def step(self, pose: NDArray[np.float32]) -> NDArray[np.float32]:
         """The beliefs after one more pose (21, 3), which is NaN if the hand was not seen."""

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 # A frame this much before a step stands for it, so that a camera's jitter adds no frame of lag.
 _EARLY_SECONDS = 0.01
 _FLUSH_STEPS = 12
+# A hand first seen later than this into a stream was absent before, and not merely unobserved.
+_ARRIVAL_SECONDS = 0.25
 
 
 class Recognizer:
@@ -121,7 +123,7 @@ class Recognizer:
 
         by_id = {hand.id: hand for hand in hands}
         for hand in sorted(by_id.keys() - self._states.keys()):
-            self._states[hand] = HandState(self._model, self._mirrored)
+            self._states[hand] = HandState(self._model, self._mirrored, arriving=time - self._origin > _ARRIVAL_SECONDS)
         for hand, state in self._states.items():
             state.observe(by_id.get(hand), time, size)
         while self._is_due(time):

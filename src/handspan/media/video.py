@@ -88,8 +88,19 @@ def _pictures(container: InputContainer, stream: av.VideoStream, path: Path) -> 
         promised = float(stream.frames * stream.time_base)
     if reached and promised - reached > _MISSING_SECONDS_ALLOWED:
         raise HandspanError(f"{path}: is cut off after {reached:.1f} of {promised:.1f} seconds")
+    if container.format.name == "gif" and not _has_gif_trailer(path):
+        raise HandspanError(f"{path}: is cut off after {reached:.1f} seconds")
     if damaged:
         raise HandspanError(f"{path}: is damaged or cut off ({damaged} of its frames could not be decoded)")
+
+
+def _has_gif_trailer(path: Path) -> bool:
+    """A GIF states no length, but its last block is followed by a zero and a semicolon."""
+    if not path.is_file():
+        return True
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 64))
+        return b"\0;" in file.read()
 
 
 class _Converter:
