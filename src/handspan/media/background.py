@@ -38,7 +38,9 @@ def _relay(frames: Generator[Frame], drop_stale: bool) -> Generator[Frame]:
                 for frame in frames:
                     room = min(_READ_AHEAD_FRAMES, 1 + _READ_AHEAD_PIXELS // (frame.size[0] * frame.size[1]))
                     with changed:
-                        while not (drop_stale or over.is_set()) and len(waiting) >= room:
+                        # Refilling in bursts wakes the threads far less often.
+                        full = not drop_stale and len(waiting) >= room
+                        while full and len(waiting) > room // 4 and not over.is_set():
                             changed.wait()
                         if over.is_set():
                             return
@@ -58,7 +60,8 @@ def _relay(frames: Generator[Frame], drop_stale: bool) -> Generator[Frame]:
                 if not waiting:
                     break
                 frame = waiting.popleft()
-                changed.notify_all()
+                if len(waiting) <= _READ_AHEAD_FRAMES // 4:
+                    changed.notify_all()
             yield frame
         if failure:
             raise failure[0]

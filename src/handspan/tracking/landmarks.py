@@ -17,7 +17,7 @@ _DEPTH_SCALE = 0.4
 _REFRAME_MISMATCH = 0.2
 _REUSE_SCORE, _REUSE_SECONDS = 0.9, 0.25
 # Below this share of the hand's contrast, the network's own jitter (1 px of 224) exceeds the movement.
-_STILL_CONTRAST = 0.3
+_STILL_CONTRAST = 0.42
 
 
 @dataclass(frozen=True, slots=True, eq=False)

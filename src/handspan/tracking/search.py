@@ -11,7 +11,7 @@ from handspan.tracking.region import Region
 
 # Seconds between searches beside a tracked hand: when something arrives, and when only that hand seems to move.
 _ARRIVAL_INTERVAL, _MOVING_INTERVAL = 0.19, 0.75
-# And with no hand in view: while the scene changes, and while it is still.
+# And with no hand in view: while the scene changes (on every other frame at most), and while it is still.
 _EMPTY_INTERVAL, _STILL_INTERVAL = 0.055, 2.0
 # A background search is used this long after its frame, however fast it ran, so that results repeat.
 _BACKGROUND_DELAY = 0.09
@@ -26,17 +26,19 @@ class PalmSearch:
         self._network = network
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="handspan-palms")
         self._pending: Future[list[Region]] | None = None
-        self._searched = self._changed = -math.inf
+        self._asked = self._searched = self._changed = -math.inf
         self._searched_scene: Scene | None = None
 
     def candidates(self, image: Image, time: float, held: list[Region], lost: bool) -> list[Region]:
         """Regions that may hold a hand besides the `held` ones; `lost` says that one has just gone missing."""
         urgent, waited = lost or not held, time - self._searched
+        skipped, self._asked = self._asked > self._searched, time
+        empty_interval = _EMPTY_INTERVAL if skipped else 2 * _EMPTY_INTERVAL
         earlier: list[Region] = []
         if self._pending and (urgent or waited >= _BACKGROUND_DELAY):
             earlier, self._pending = self._pending.result(), None
             earlier = earlier if waited < 2 * _ARRIVAL_INTERVAL else []
-        if not lost and waited < (_ARRIVAL_INTERVAL if held else _EMPTY_INTERVAL):
+        if not lost and waited < (_ARRIVAL_INTERVAL if held else empty_interval):
             return earlier
 
         small, frame_side = palms.shrink(image), max(image.shape[:2])
