@@ -12,7 +12,7 @@ from pathlib import Path
 
 import handspan
 from handspan.core.vocabulary import ACTIONS, IN_A_MIRROR, NO_GESTURE, Detection
-from handspan.datasets.annotations import FRAME_RATE, IPN_CLASSES
+from handspan.datasets.annotations import FRAME_RATE, read_annotations
 from handspan.datasets.ipn import FRAME_SIZE, Recording, read_recordings
 from handspan.gestures.isolated import classify
 from handspan.gestures.model import SHIPPED, GestureModel
@@ -54,30 +54,37 @@ def landmarks(model: GestureModel) -> None:
     report("isolated", {"accuracy": 100 * sum(right) / len(right), "segments": len(right)})
 
 
-def wrong_clips(model: GestureModel, flipped: bool, stride: int) -> dict[str, list[str]]:
-    """Right means that the clip's gesture fires once and nothing else does."""
-    wrong = {}
+def wrong_clips(model: GestureModel, flipped: bool, stride: int) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
+    """The clips that give anything but their own gesture, once; and those still wrong when the margins count.
+
+    A clip's margins show a little of the neighbouring segments, whose labelled gestures are then allowed too.
+    """
+    labels = read_annotations(DATA / "ipn/annotations/Annot_List.txt")
+    strictly, with_margins = {}, {}
     for row in csv.DictReader((DATA / "ipn/clips/clips.csv").read_text().splitlines()):
-        gesture = str(IPN_CLASSES.name_of(row["label"]))
         recognizer, events = handspan.Recognizer(model=model), []
         for frame in handspan.frames(DATA / "ipn/clips" / row["file"]):
             if frame.index % stride == stride - 1:
                 events += recognizer.update(frame.image[:, ::-1] if flipped else frame.image, frame.time)
         found = [event.gesture for event in events + recognizer.flush() if event.phase == "begin"]
-        if found != [IN_A_MIRROR.get(gesture, gesture) if flipped else gesture] * (gesture != NO_GESTURE):
-            wrong[row["file"]] = found
-    return wrong
+        found = [IN_A_MIRROR.get(gesture, gesture) for gesture in found] if flipped else found
+
+        video, first, _, _ = row["source_segment"].rsplit("_", 3)
+        place = [round(segment.start * FRAME_RATE) + 1 for segment in labels[video]].index(int(first))
+        names = [[], *([s.gesture] * (s.gesture != NO_GESTURE) for s in labels[video]), []]
+        before, own, after = names[place : place + 3]
+        if found != own:
+            strictly[row["file"]] = found
+        if found not in (own, before + own, own + after, before + own + after):
+            with_margins[row["file"]] = found
+    return strictly, with_margins
 
 
 def pixels(model: GestureModel) -> None:
-    for name, flipped, stride in (
-        ("as recorded", False, 1),
-        ("flipped", True, 1),
-        ("15 fps", False, 2),
-        ("10 fps", False, 3),
-    ):
-        wrong = wrong_clips(model, flipped, stride)
-        report(f"clips, {name}", {"right_of_14": 14 - len(wrong), "wrong": wrong})
+    versions = {"as recorded": (False, 1), "flipped": (True, 1), "15 fps": (False, 2), "10 fps": (False, 3)}
+    for name, (flipped, stride) in versions.items():
+        strictly, with_margins = wrong_clips(model, flipped, stride)
+        report(f"clips, {name}", {"right": 14 - len(strictly), "with_margins": 14 - len(with_margins), **strictly})
     for pattern in ("signs/*", "people-no-gestures.mp4"):
         found = [e.gesture for path in (DATA / "video").glob(pattern) for e in handspan.recognize(path, model=model)]
         report(pattern, {"actions": sum(gesture in ACTIONS for gesture in found), "events": found})

@@ -49,8 +49,9 @@ def test_track_gives_every_frame():
 def test_real_clips(data, flipped, stride):
     from accuracy import wrong_clips
 
-    wrong = wrong_clips(GestureModel.load(), flipped, stride)
-    assert len(wrong) <= 1, wrong
+    strictly, with_margins = wrong_clips(GestureModel.load(), flipped, stride)
+    assert len(strictly) <= 2, strictly
+    assert len(with_margins) <= 1, with_margins
 
 
 def test_sign_language_is_not_taken_for_actions(data):

@@ -16,7 +16,7 @@ _AGES = (np.arange(AGE_BINS) + 0.5) * AGE_BIN_SECONDS
 # Probabilities and seconds that trade early events against wrong ones, chosen on held-out subjects of the fit fold.
 _NEEDED_UNDER_WAY, _NEEDED_FINISHED, _ACTION_HOLD = 0.91, 0.18, 0.25
 _RIVAL_WEIGHT, _NEEDED_NEW, _ACTION_OVER = 0.4, 0.8, 0.4
-_NEEDED_POINTING, _POINTING_HOLD, _SWITCH_HOLD = 0.88, 0.33, 0.79
+_POINTING_FLOOR, _POINTING_EVIDENCE, _SWITCH_EVIDENCE = 0.6, 0.16, 0.32
 _POINTING_OVER, _POINTING_OVER_HOLD = 0.2, 0.45
 
 
@@ -50,7 +50,8 @@ class Decoder:
         self.open: Decision | None = None
         self._last_action = -math.inf
         self._not_pointing_at = math.inf
-        self._action, self._pointing, self._doubt = _Streak(), _Streak(), _Streak()
+        self._action, self._doubt = _Streak(), _Streak()
+        self._evidence = dict.fromkeys(POINTING, 0.0)
 
     def step(self, beliefs: NDArray[np.float32], time: float, present: bool) -> list[Decision]:
         """What one more step decides; `present` says whether the hand was seen in it."""
@@ -83,19 +84,25 @@ class Decoder:
             return None
         self._last_action = time
         self._action.update(None)
+        self._evidence = dict.fromkeys(POINTING, 0.0)
         return Decision("begin", ACTIONS[best], time - float(ages @ _AGES), score)
 
     def _new_pointing(self, beliefs: NDArray[np.float32], time: float, present: bool) -> Decision | None:
+        """Evidence adds up, so that a clear shape fires soon and a merely likely one after a while."""
         none, *kinds = beliefs[POINTING_HEAD].tolist()
         if none > 0.5 or time < self._not_pointing_at:
             self._not_pointing_at = time
-        score = max(kinds)
-        gesture = POINTING[kinds.index(score)]
         current = self.open.gesture if self.open else None
-        held = self._pointing.update(gesture if present and score >= _NEEDED_POINTING else None)
-        if gesture == current or held < (_SWITCH_HOLD if current in POINTING else _POINTING_HOLD):
+        for gesture, belief in zip(POINTING, kinds, strict=True):
+            evidence = self._evidence[gesture] + (belief * present - _POINTING_FLOOR) / STEPS_PER_SECOND
+            self._evidence[gesture] = 0 if gesture == current else min(max(evidence, 0), _SWITCH_EVIDENCE)
+        gesture = max(POINTING, key=self._evidence.__getitem__)
+        score, switching = kinds[POINTING.index(gesture)], current in POINTING
+        needed = _SWITCH_EVIDENCE if switching else _POINTING_EVIDENCE
+        if score * present <= _POINTING_FLOOR or self._evidence[gesture] < needed:
             return None
-        return Decision("begin", gesture, time - held if current in POINTING else self._not_pointing_at, score)
+        start = time - needed / (1 - _POINTING_FLOOR) if switching else self._not_pointing_at
+        return Decision("begin", gesture, start, score)
 
     def _is_over(self, beliefs: NDArray[np.float32]) -> bool:
         gesture = self.open.gesture if self.open else None
