@@ -15,7 +15,7 @@ TRUE_JOINTS, TRUE_MESHES, JOINTS, MESHES = made_up(4)
 @pytest.mark.parametrize("points", [778, 300, 2000])
 def test_every_figure_equals_the_plain_loops(points):
     true_joints, true_meshes, joints, meshes = made_up(35, points)
-    figures = score_freihand(true_joints, joints, true_meshes, meshes).figures
+    figures = score_freihand(true_joints, joints, true_meshes, meshes, workers=2).figures
     expected = plain_scores(true_joints, true_meshes, joints, meshes)
     assert figures == pytest.approx(dict.fromkeys(figures) | expected, abs=1e-9)
 

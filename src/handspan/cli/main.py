@@ -1,5 +1,6 @@
 """The `handspan` command. Commands import what they need when they run, so that `--help` is quick."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -59,3 +60,6 @@ def main() -> None:
     except HandspanError as error:
         complain(str(error))
         sys.exit(1)
+    finally:
+        # Spares the exit a sweep of every object that the libraries made.
+        gc.freeze()

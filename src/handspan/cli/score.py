@@ -1,6 +1,7 @@
 """`handspan score` and `handspan stats`."""
 
 import json
+import os
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -86,11 +87,11 @@ def freihand(
     protect_inputs(
         [reader.joints_file(truth, split), *predictions], [report, *(freihand_score_files(output) if output else ())]
     )
-    labels = reader.read_truth(truth, split)
+    labels, workers = reader.read_truth(truth, split), min(os.cpu_count() or 1, 8)
     scores = score_each(
         predictions,
         reader.read_predictions,
-        lambda found: score_freihand(labels.joints, found.joints, labels.meshes, found.meshes),
+        lambda found: score_freihand(labels.joints, found.joints, labels.meshes, found.meshes, workers),
     )
     if output:
         write_freihand_scores(output, scores[str(predictions[0])])

@@ -1,9 +1,8 @@
 """FreiHAND's protocol: keypoint and mesh errors, PCK, AUC and F-scores, with and without alignment."""
 
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from handspan.core.errors import HandspanError
 from handspan.core.geometry import Points, Similarity, procrustes
+from handspan.core.parallel import forked_map
 from handspan.core.units import check_unit
 from handspan.scoring.neighbours import f_scores
 from handspan.scoring.score import Floats, Ratio, Score, mirror_warnings
@@ -38,9 +38,16 @@ class FreihandScore(Score):
 
 
 def score_freihand(
-    true_joints: ArrayLike, joints: ArrayLike, true_meshes: Meshes | None = None, meshes: Meshes | None = None
+    true_joints: ArrayLike,
+    joints: ArrayLike,
+    true_meshes: Meshes | None = None,
+    meshes: Meshes | None = None,
+    workers: int = 1,
 ) -> FreihandScore:
-    """Score keypoints (N, 21, 3) and, if both sides have them, N point clouds (V, 3), all in metres."""
+    """Score keypoints (N, 21, 3) and, if both sides have them, N point clouds (V, 3), all in metres.
+
+    On Linux, `workers` processes share the meshes.
+    """
     truth, found = np.asarray(true_joints, float), np.asarray(joints, float)
     _check_keypoints(truth, found)
     alignment = procrustes(found, truth)
@@ -51,9 +58,8 @@ def score_freihand(
         for whose, clouds in (("true", true_meshes), ("predicted", meshes)):
             if len(clouds) != len(truth):
                 raise HandspanError(f"there are {len(clouds)} {whose} meshes for {len(truth)} samples")
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-            spans = [range(start, min(start + _BATCH, len(truth))) for start in range(0, len(truth), _BATCH)]
-            batches = list(pool.map(lambda span: _score_meshes(true_meshes, meshes, alignment, span), spans))
+        spans = [range(start, min(start + _BATCH, len(truth))) for start in range(0, len(truth), _BATCH)]
+        batches = forked_map(partial(_score_meshes, true_meshes, meshes, alignment), spans, workers)
         f = np.concatenate([scores for scores, _ in batches])
         if all(by_index for _, by_index in batches):
             summaries |= {name: np.concatenate([by_index[name] for _, by_index in batches]) for name in CURVES[2:]}

@@ -1,0 +1,30 @@
+"""Spreading work that holds the interpreter's lock over several cores."""
+
+import multiprocessing
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_inherited: list[Callable[[Any], Any]] = []
+
+
+def forked_map(function: Callable[[Item], Result], items: Sequence[Item], workers: int) -> list[Result]:
+    """`map`, in forked processes that share the function's data instead of copying it. Only Linux forks safely."""
+    workers = min(workers, len(items))
+    if workers < 2 or sys.platform != "linux":
+        return list(map(function, items))
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _adopt, (function,)) as pool:
+        return list(pool.map(_call, items))
+
+
+def _adopt(function: Callable[[Any], Any]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _inherited.append(function)
+
+
+def _call(item: Any) -> Any:
+    return _inherited[-1](item)
