@@ -73,6 +73,15 @@ def test_bad_files_get_one_line_and_spare_earlier_results(tmp_path, name, conten
     assert (tmp_path / "out.csv").read_text() == "earlier"
 
 
+def test_an_interrupted_run_does_not_claim_that_there_were_no_gestures(tmp_path):
+    resting = save_landmarks(tmp_path / "a.npz", np.tile(puppet.pose(np.zeros(5), 250, 380, 0), (50_000, 1, 1)))
+    command = [*COMMAND, "gestures", resting, "--pointer"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.read(1000)
+        process.terminate()
+        assert (process.communicate(timeout=60)[1], process.returncode) == (b"", 130)
+
+
 def test_an_absent_camera():
     assert_refused(run("gestures", 97), "camera 97")
 

@@ -90,6 +90,8 @@ class GestureRun:
                 if self._add_picture and last and (frame or events):
                     picture = overlay.draw(last, recognizer.hands, recognizer.pointers, events)
                     self._add_picture(picture, last.time)
+        if self._stop and self._stop.is_set():
+            return
         if last and not last.index:
             complain(f"{name}: one frame holds no movement; images are a sequence only with --fps")
         elif not (found or self._as_json):

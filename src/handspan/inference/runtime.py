@@ -57,6 +57,7 @@ class GpuNetwork:
         reference = CpuNetwork(model)
         probe = np.random.default_rng(0).integers(256, size=(reference.side, reference.side, 3), dtype=np.uint8)
         expected = reference(probe)
+        # LiteRT reads the model in place, so its bytes must live on.
         self._bytes, self._sizes = model, [len(output) for output in expected]
         with native_output_hidden():
             self._model = CompiledModel.from_buffer(model, options=options, environment=_gpu_environment())
