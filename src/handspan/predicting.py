@@ -118,9 +118,7 @@ def classified(video: LabelledVideo, model: GestureModel) -> list[Segment]:
     """handspan's class for each of a video's gestures, cut out at the labels' frames and seen alone."""
     poses, size = [], (1, 1)
     for frame in tracked(video.frames(), hands=1):
-        poses.append(
-            np.column_stack([frame.hands[0].pixels, frame.hands[0].relative_depth]) if frame.hands else NO_HAND
-        )
+        poses.append(frame.hands[0].points if frame.hands else NO_HAND)
         size = frame.size
     track, scale = np.array(poses, np.float32), FRAME_RATE * drift_scale(len(poses), video.segments)
     return [

@@ -61,13 +61,17 @@ class GestureRun:
                 raise typer.Exit(self._status)
         raise typer.Exit(self._status)
 
+    @property
+    def _stopping(self) -> bool:
+        return self._stop is not None and self._stop.is_set()
+
     def _run_source(self, source: Source) -> None:
         try:
             self._recognise(source)
         except HandspanError as error:
             complain(str(error))
             self._status = 1
-        if self._stop and self._stop.is_set():
+        if self._stopping:
             raise KeyboardInterrupt
 
     def _recognise(self, source: Source) -> None:
@@ -90,7 +94,7 @@ class GestureRun:
                 if self._add_picture and last and (frame or events):
                     picture = overlay.draw(last, recognizer.hands, recognizer.pointers, events)
                     self._add_picture(picture, last.time)
-        if self._stop and self._stop.is_set():
+        if self._stopping:
             return
         if last and not last.index:
             complain(f"{name}: one frame holds no movement; images are a sequence only with --fps")
@@ -101,7 +105,7 @@ class GestureRun:
         with closing(stream):
             for frame in stream:
                 yield frame
-                if self._stop and self._stop.is_set():
+                if self._stopping:
                     return
 
     def _report(self, results: Sequence[Event | Pointer]) -> None:

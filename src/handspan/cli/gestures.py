@@ -31,7 +31,7 @@ def gestures(
     from functools import partial
 
     from handspan.cli.gesture_run import GestureRun
-    from handspan.gestures.model import SHIPPED, GestureModel
+    from handspan.gestures.model import GestureModel
     from handspan.gestures.recognizer import Recognizer
     from handspan.media.source import frames, parse_sources
 
@@ -41,7 +41,7 @@ def gestures(
     protect_inputs(map(Path, sources), [output, overlay])
     GestureRun(
         partial(frames, fps=fps, size=options.parse_size(size), lazy=not overlay),
-        partial(Recognizer, hands=hands, mirrored=mirrored, device=device, model=GestureModel.load(model or SHIPPED)),
+        partial(Recognizer, hands=hands, mirrored=mirrored, device=device, model=GestureModel.load(model)),
         as_json=as_json,
         pointer=pointer,
     ).run(streams, output, overlay)

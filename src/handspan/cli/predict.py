@@ -34,10 +34,10 @@ def predict(
 
     from handspan import predicting
     from handspan.datasets.videos import ipn
-    from handspan.gestures.model import SHIPPED, GestureModel
+    from handspan.gestures.model import GestureModel
 
     protect_inputs([*folder.glob("annotation*/*"), *folder.glob("Annot_*"), folder / "videos.csv"], [output])
-    network, console = GestureModel.load(model or SHIPPED), Console(stderr=True)
+    network, console = GestureModel.load(model), Console(stderr=True)
     videos = track(ipn(folder, split, fold, media), "Videos", console=console, disable=not console.is_terminal)
     if isolated:
         predicting.predict_segments(videos, partial(predicting.classified, model=network), output)

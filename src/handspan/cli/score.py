@@ -127,7 +127,6 @@ def depth(
     from handspan.scoring.depth import score_depth
 
     protect_inputs([truth, *predictions], [report])
-    predictions = list(dict.fromkeys(predictions))
     benchmark = DEPTH_SETS[str(context.info_name)]
     whole = benchmark.read_truth(truth)
     indices = part_indices(whole, part)

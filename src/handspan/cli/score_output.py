@@ -9,7 +9,7 @@ from typing import TypeVar
 from handspan.cli.console import complain, printable, say, say_table
 from handspan.core.errors import HandspanError
 from handspan.report.markup import Markup
-from handspan.report.page import formatted, interval_lines, interval_note, write_report
+from handspan.report.page import formatted, interval_lines, interval_note, measured_figures, write_report
 from handspan.scoring.score import Score, compare
 
 Read = TypeVar("Read")
@@ -21,12 +21,12 @@ def score_each(
 ) -> dict[str, Scored]:
     """Each file's score, by its path. The scorers know no file names, so their complaints get one here."""
     scores = {}
-    for path in paths:
+    for path in dict.fromkeys(paths):
         content = read(path)
         try:
             scores[str(path)] = score(content)
         except HandspanError as error:
-            raise HandspanError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from error
+            raise HandspanError(f"{path}: {error}") from error
         for warning in scores[str(path)].warnings:
             complain(f"{path}: {warning}")
     return scores
@@ -60,7 +60,7 @@ def show(
         say(json.dumps(first.as_dict()))
     else:
         rows = [["", *map(printable, named)]] if several else []
-        for name in (name for name in first.statistics if any(score[name] is not None for score in scores.values())):
+        for name in measured_figures(scores):
             cells = [[formatted(score[name])] for score in scores.values()]
             for cell, spans in zip(cells, intervals if several else (), strict=False):
                 cell += interval_lines(spans, name, cell is cells[0])

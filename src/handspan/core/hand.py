@@ -27,3 +27,8 @@ class Hand:
     """Confidence that this is a hand; `None` if unknown."""
     smoothed: NDArray[np.float32] | None = None
     """(21, 2), `pixels` with the jitter removed, for display; `None` unless a tracker made the hand."""
+
+    @property
+    def points(self) -> NDArray[np.float32]:
+        """(21, 3): `pixels` beside `relative_depth`."""
+        return np.column_stack([self.pixels, self.relative_depth]).astype(np.float32)

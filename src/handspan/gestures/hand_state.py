@@ -33,7 +33,7 @@ class HandState:
         """Note what a frame showed of the hand."""
         pose = NO_HAND
         if hand is not None:
-            pose = in_view(np.column_stack([hand.pixels, hand.relative_depth]).astype(np.float32), size) * self._flip
+            pose = in_view(hand.points, size) * self._flip
             self.side, self.seen = hand.side, time
             extent = max(float(np.ptp(hand.pixels, axis=0).max()), 1)
             self._fingertip.update(np.asarray(hand.pixels[INDEX_TIP : INDEX_TIP + 1], np.float32), time, extent)

@@ -29,7 +29,9 @@ class GestureModel:
         return len(self.layers["heads"])
 
     @classmethod
-    def load(cls, path: Path = SHIPPED) -> "GestureModel":
+    def load(cls, path: Path | None = None) -> "GestureModel":
+        """The model in `path`, or the shipped one."""
+        path = path or SHIPPED
         arrays = read_arrays(path)
         if str(arrays.get("format")) != _FORMAT:
             raise HandspanError(f"{path}: is not a gesture model (`handspan train gestures` writes them)")

@@ -17,7 +17,7 @@ from handspan.core.settings import DEFAULT_HANDS, Device, check_hand_count
 from handspan.gestures.decoder import Decision
 from handspan.gestures.features import STEPS_PER_SECOND
 from handspan.gestures.hand_state import HandState
-from handspan.gestures.model import SHIPPED, GestureModel
+from handspan.gestures.model import GestureModel
 
 if TYPE_CHECKING:
     from handspan.tracking.tracker import Tracker
@@ -46,7 +46,7 @@ class Recognizer:
         source: str | None = None,
     ) -> None:
         check_hand_count(hands)
-        self._model = model if isinstance(model, GestureModel) else GestureModel.load(Path(model or SHIPPED))
+        self._model = model if isinstance(model, GestureModel) else GestureModel.load(Path(model) if model else None)
         self._limit, self._mirrored, self._device, self._source = hands, mirrored, device, source
         self._restart()
 

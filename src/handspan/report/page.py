@@ -31,6 +31,12 @@ def formatted(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}"
 
 
+def measured_figures(scores: Mapping[str, Score]) -> list[str]:
+    """The names of the figures that at least one of the scores has."""
+    first = next(iter(scores.values()))
+    return [name for name in first.statistics if any(score[name] is not None for score in scores.values())]
+
+
 def interval_lines(intervals: Intervals, name: str, first: bool) -> list[str]:
     """A figure's interval and, unless it is the first method's, that of its difference from the first."""
 
@@ -60,8 +66,7 @@ def write_report(
             )
             for score, spans in zip(scores.values(), intervals, strict=True)
         ]
-        for name in first.statistics
-        if any(score[name] is not None for score in scores.values())
+        for name in measured_figures(scores)
     ]
     rows += [[tag("th", name), *(tag("td", score.counts[name]) for score in scores.values())] for name in first.counts]
     body = [
