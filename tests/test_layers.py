@@ -7,8 +7,8 @@ import handspan
 
 ROWS = [
     {"core"},
-    {"media", "inference"},
-    {"gestures", "tracking"},
+    {"media", "inference", "model"},
+    {"gestures", "tracking", "synth"},
     {"scoring", "datasets", "streams"},
     {"export", "report"},
     {"training", "predicting"},

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from handspan.core.camera import Camera as Camera
     from handspan.core.errors import HandspanError as HandspanError
     from handspan.core.event import Event as Event
     from handspan.core.event import Pointer as Pointer
@@ -12,13 +13,18 @@ if TYPE_CHECKING:
     from handspan.core.vocabulary import GESTURES as GESTURES
     from handspan.gestures.recognizer import Recognizer as Recognizer
     from handspan.media.source import frames as frames
+    from handspan.model.fitting import fit as fit
+    from handspan.model.hand_model import default_model as default_model
     from handspan.streams import recognize as recognize
     from handspan.streams import track as track
+    from handspan.tracking.stills import Detector as Detector
     from handspan.tracking.tracker import Tracker as Tracker
 
 # Loaded on first use, so that importing handspan, and `--help`, cost nothing.
 _MODULES = {
     "GESTURES": "core.vocabulary",
+    "Camera": "core.camera",
+    "Detector": "tracking.stills",
     "Event": "core.event",
     "Frame": "core.frame",
     "Hand": "core.hand",
@@ -26,6 +32,8 @@ _MODULES = {
     "Pointer": "core.event",
     "Recognizer": "gestures.recognizer",
     "Tracker": "tracking.tracker",
+    "default_model": "model.hand_model",
+    "fit": "model.fitting",
     "frames": "media.source",
     "recognize": "streams",
     "track": "streams",

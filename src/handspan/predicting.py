@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from handspan.core.errors import HandspanError
 from handspan.core.event import Event
 from handspan.core.files import replacing
 from handspan.core.pose import Pose
-from handspan.core.skeletons import FREIHAND
+from handspan.core.skeletons import FREIHAND, HANDSPAN, Skeleton
 from handspan.core.vocabulary import NO_GESTURE, Segment
 from handspan.datasets import freihand
 from handspan.datasets.annotations import FRAME_RATE, IPN_CLASSES, Classes
@@ -27,11 +28,22 @@ from handspan.gestures.network import NO_HAND
 from handspan.gestures.recognizer import Recognizer
 from handspan.streams import events_by_frame, tracked
 
+if TYPE_CHECKING:
+    from handspan.model.hand_model import HandModel
+
+# FreiHAND's reference bone is 28 mm and handspan's 42, on average.
+_LONGEST_FREIHAND_BONE = 0.037
 PoseMethod = Callable[[Sample], Sequence[Pose]]
 """A frame's hands, most confident first."""
 
 
-def predict_poses(dataset: str, folder: Path, method: PoseMethod, output: Path) -> None:
+def predict_poses(
+    dataset: str,
+    folder: Path,
+    method: PoseMethod,
+    output: Path,
+    progress: Callable[[Sequence[Sample]], Iterable[Sample]] = iter,
+) -> None:
     """Answer for the test frames of `freihand`, `icvl`, `nyu`, `msra` or `cvar`."""
     answers: list[list[Pose]] = []
     if dataset == "freihand":
@@ -43,7 +55,7 @@ def predict_poses(dataset: str, folder: Path, method: PoseMethod, output: Path) 
     else:
         raise HandspanError(f"dataset: must be freihand or one of {', '.join(DEPTH_SETS)}, not {dataset!r}")
     with _keeping(output, answers, write):
-        for sample in samples:
+        for sample in progress(samples):
             hands = [hand.convert(skeleton) for hand in method(sample)]
             if not hands and dataset == "freihand":
                 raise HandspanError(f"{sample.name}: the method found no hand, and FreiHAND needs one in every image")
@@ -106,6 +118,41 @@ def _keeping(output: Path, answers: Sequence[object], write: Callable[[Path], No
 
 def _spans(events: Iterable[Event]) -> list[Segment]:
     return [Segment(event.gesture, event.start, event.time) for event in events if event.phase == "end"]
+
+
+def freihand_skeleton(folder: Path) -> Skeleton:
+    """How a set in FreiHAND's layout places its joints, as its reference bones show."""
+    bones = [sample.reference_bone or 0 for sample in freihand.samples(folder)[:500]]
+    return FREIHAND if np.median(bones) < _LONGEST_FREIHAND_BONE else HANDSPAN
+
+
+def photo_method(skeleton: Skeleton, model: "HandModel | None" = None) -> PoseMethod:
+    """handspan's one hand for each picture, however hard. FreiHAND's own hands are all right ones."""
+    from handspan.tracking.stills import Detector
+
+    detector = Detector()
+
+    def method(sample: Sample) -> list[Pose]:
+        image = sample.color()
+        height, width = image.shape[:2]
+        detect = partial(
+            detector.detect,
+            image,
+            side="right" if skeleton == FREIHAND else None,
+            camera=sample.camera,
+            reference_bone=sample.reference_bone,
+            reference_skeleton=skeleton,
+            model=model,
+        )
+        try:
+            hands = detect() or detect(boxes=[np.multiply((0.2, 0.2, 0.8, 0.8), (width, height) * 2).tolist()])
+        except HandspanError as error:
+            raise HandspanError(f"{sample.color_path}: {error}") from error
+        hand = min(hands, key=lambda hand: np.hypot(*hand.pixels.mean(axis=0) - (width / 2, height / 2)))
+        assert hand.fit
+        return [Pose(skeleton, hand.fit.joints_in(skeleton.name), hand.side, vertices=hand.mesh().vertices)]
+
+    return method
 
 
 def recognised(video: LabelledVideo, model: GestureModel) -> list[Event]:

@@ -1,16 +1,23 @@
 """The loops over a whole source."""
 
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
+from functools import cached_property
+from typing import TYPE_CHECKING, Unpack
 
 from handspan.core.errors import HandspanError
 from handspan.core.event import Event
 from handspan.core.frame import Frame
-from handspan.core.settings import DEFAULT_HANDS, DEFAULT_SIZE, Device
+from handspan.core.settings import DEFAULT_HANDS, DEFAULT_SIZE, Device, check_hand_count
 from handspan.gestures.model import GestureModel
 from handspan.gestures.recognizer import Recognizer
-from handspan.media.source import Source, frames, source_name
+from handspan.media.source import Source, frames, is_photo, separate_photos, source_name
+
+# Recognition needs none of these, so they are loaded on use.
+if TYPE_CHECKING:
+    from handspan.tracking.metric import Calibration, MetricOptions
+    from handspan.tracking.stills import Box, Detector
 
 
 def recognize(
@@ -54,21 +61,69 @@ def track(
     fps: float | None = None,
     size: tuple[int, int] = DEFAULT_SIZE,
     device: Device = "auto",
+    boxes: "Sequence[Box] | None" = None,
+    **known: "Unpack[MetricOptions]",
 ) -> Generator[Frame]:
-    """Every frame of `source`, with its `hands`."""
-    yield from tracked(frames(source, fps=fps, size=size), hands=hands, mirrored=mirrored, device=device)
+    """Every frame of `source`, with its `hands` in 3D. Without `fps`, images are unrelated photos.
+
+    `boxes` are those of `Detector.detect`, and `known` is as for `Calibration`.
+    """
+    from handspan.tracking.metric import Calibration
+
+    tracks, parts = Tracks(hands, device, Calibration(mirrored, **known)), separate_photos(source, fps)
+    for number, part in enumerate(parts):
+        with closing(tracks.of(part, fps, size, boxes)) as stream:
+            for frame in stream:
+                frame.index += number
+                yield frame
+
+
+class Tracks:
+    """Follows one source after another with the same settings, loading the networks for photos only once."""
+
+    def __init__(self, hands: int, device: Device, calibration: "Calibration") -> None:
+        check_hand_count(hands)
+        self._hands, self._device, self._calibration = hands, device, calibration
+
+    def of(
+        self, source: Source, fps: float | None, size: tuple[int, int], boxes: "Sequence[Box] | None"
+    ) -> Generator[Frame]:
+        from handspan.tracking.metric_tracks import MetricTracks
+
+        photo, fits = is_photo(source), MetricTracks(self._calibration)
+        if boxes is not None and not photo:
+            raise HandspanError(f"{source_name(source)}: boxes apply only to photos")
+        stream = frames(source, fps=fps, size=size)
+        if not photo:
+            stream = tracked(stream, hands=self._hands, mirrored=self._calibration.mirrored, device=self._device)
+        with closing(stream):
+            for frame in stream:
+                try:
+                    if photo:
+                        frame.hands = self._detector.calibrated(frame.image, self._calibration, boxes)
+                    else:
+                        frame.hands = fits.update(frame.hands, frame.time, frame.size)
+                except HandspanError as error:
+                    raise HandspanError(f"{source_name(source)}: {error}") from error
+                yield frame
+
+    @cached_property
+    def _detector(self) -> "Detector":
+        from handspan.tracking.stills import Detector
+
+        return Detector(hands=self._hands, mirrored=self._calibration.mirrored, device=self._device)
 
 
 def tracked(
     stream: Generator[Frame], *, hands: int, mirrored: bool = False, device: Device = "auto"
 ) -> Generator[Frame]:
-    """`stream`, with `hands` found in each frame that has a picture."""
-    from handspan.tracking.tracker import Tracker
+    """`stream`, with the landmarks of `hands` found in each frame that has a picture."""
+    from handspan.tracking.follower import Follower
 
     tracker = None
     with closing(stream):
         for frame in stream:
             if frame.has_image:
-                tracker = tracker or Tracker(hands=hands, mirrored=mirrored, device=device)
+                tracker = tracker or Follower(hands=hands, mirrored=mirrored, device=device)
                 frame.hands = tracker.update(frame.image, frame.time)
             yield frame

@@ -42,6 +42,8 @@ def gestures(
     GestureRun(
         partial(frames, fps=fps, size=options.parse_size(size), lazy=not overlay),
         partial(Recognizer, hands=hands, mirrored=mirrored, device=device, model=GestureModel.load(model)),
+        output,
+        overlay,
         as_json=as_json,
         pointer=pointer,
-    ).run(streams, output, overlay)
+    ).run(streams)

@@ -11,12 +11,16 @@ import typer
 import handspan
 from handspan.cli import score, train
 from handspan.cli.console import complain, say
+from handspan.cli.demo import demo
 from handspan.cli.gestures import gestures
 from handspan.cli.predict import predict
+from handspan.cli.track import track
 from handspan.core.errors import HandspanError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(demo)
 app.command()(gestures)
+app.command()(track)
 app.command()(predict)
 app.command()(score.stats)
 app.add_typer(score.app, name="score")

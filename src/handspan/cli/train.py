@@ -57,3 +57,51 @@ def quantize(folder: Folder, output: Output, seed: options.Seed = 0) -> None:
 
     quantize_landmarks(poses, output, seed)
     say(str(output))
+
+
+@app.command()
+def model(
+    folder: Annotated[Path, typer.Argument(help="anny/data/mpfb2, from the anny package.")],
+    output: Output,
+    seed: options.Seed = 0,
+) -> None:
+    """Derive the hand model from MakeHuman's data."""
+    from handspan.training.hand_model import derive_model
+
+    derive_model(folder, output, seed)
+    say(str(output))
+
+
+@app.command()
+def poses(folder: Folder, output: Output, seed: options.Seed = 0) -> None:
+    """Derive the bank of natural poses, partly from the folder's landmarks."""
+    from handspan.datasets.ipn import read_recordings
+    from handspan.training.pose_bank import derive_poses
+
+    derive_poses([recording.poses for recording in read_recordings(folder)], output, seed)
+    say(str(output))
+
+
+@app.command()
+def lifter(
+    output: Output,
+    shards: Annotated[int, typer.Option(min=1, max=1000, help="Thousands of hands to render.")] = 58,
+    steps: Annotated[int, typer.Option(min=1)] = 5000,
+    seed: options.Seed = 0,
+) -> None:
+    """Train the network that lifts landmarks to 3D. Run it again to go on after an interruption."""
+    with needing_extra("train"):
+        from handspan.training.lifter.recipe import train_lifter
+
+    report = partial(_report, 1, steps, 0)
+    train_lifter(output, shards=shards, steps=steps, seed=seed, workers=os.cpu_count() or 1, report=report)
+    say(str(output))
+
+
+@app.command()
+def demo_video(output: Output) -> None:
+    """Render the video that `handspan demo` reads."""
+    from handspan.synth.performance import write_video
+
+    write_video(output)
+    say(str(output))

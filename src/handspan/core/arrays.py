@@ -1,7 +1,8 @@
-"""Reading `.npz` files that anyone may have written."""
+"""`.npz` files, which anyone may have written."""
 
 import zipfile
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handspan.core.errors import HandspanError, blaming
+from handspan.core.files import replacing
 
 MAX_ARCHIVE_BYTES = 2**30
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        np.savez_compressed(file, **arrays)
 
 
 def read_arrays(path: Path) -> dict[str, NDArray[Any]]:

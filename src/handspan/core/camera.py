@@ -1,10 +1,16 @@
 """A pinhole camera: x right, y down, z forward."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from handspan.core.errors import HandspanError
+
+# About 60 degrees across the longer side, which is between a webcam and a phone.
+_USUAL_FOCAL_LENGTH = 0.87
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +21,28 @@ class Camera:
     fy: float
     cx: float
     cy: float
+
+    @classmethod
+    def usual(cls, size: tuple[int, int]) -> "Camera":
+        """A guess for a picture of `size` (width, height)."""
+        focal = _USUAL_FOCAL_LENGTH * max(size)
+        return cls(focal, focal, (size[0] - 1) / 2, (size[1] - 1) / 2)
+
+    @classmethod
+    def checked(cls, given: "Camera | Sequence[float]") -> "Camera":
+        """A user's camera, or its fx, fy, cx and cy."""
+        values = np.asarray(astuple(given) if isinstance(given, Camera) else given, float)
+        if values.shape != (4,) or not (abs(values) < 1e6).all() or values[:2].min() < 20:
+            raise HandspanError(f"intrinsics: expected fx, fy, cx, cy in pixels, not {values.tolist()}")
+        if not 0.5 < values[0] / values[1] < 2:
+            raise HandspanError(
+                f"intrinsics: fx and fy differ too much in {values.tolist()}; the order is fx, fy, cx, cy"
+            )
+        return cls(*values.tolist())
+
+    def cropped(self, zoom: float, corner: Sequence[float]) -> "Camera":
+        """For the picture enlarged by `zoom`, and then cut so as to start at `corner`."""
+        return Camera(zoom * self.fx, zoom * self.fy, zoom * self.cx - corner[0], zoom * self.cy - corner[1])
 
     def project(self, points: NDArray[Any]) -> NDArray[np.float64]:
         """Points (..., 3) to pixels (..., 2)."""

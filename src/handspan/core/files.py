@@ -22,3 +22,16 @@ def replacing(path: Path) -> Iterator[Path]:
             temporary.replace(target)
         finally:
             temporary.unlink(missing_ok=True)
+
+
+class Numbered(Iterator[Path]):
+    """Where each frame's file goes: `path` itself if there is `only_one`, or else `<name>-000000<suffix>` and on."""
+
+    def __init__(self, path: Path, only_one: bool) -> None:
+        if not path.parent.is_dir():
+            raise HandspanError(f"{path}: cannot be written (its folder does not exist)")
+        self._path, self._only_one, self._count = path, only_one, 0
+
+    def __next__(self) -> Path:
+        self._count += 1
+        return self._path if self._only_one else self._path.with_stem(f"{self._path.stem}-{self._count - 1:06}")

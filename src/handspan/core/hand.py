@@ -1,19 +1,42 @@
 """A hand in one frame."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+from handspan.core.camera import Camera
+from handspan.core.errors import HandspanError
+from handspan.core.mesh import Mesh
 
 Side = Literal["left", "right"]
 # How long a hand keeps its id unseen: pointing often carries it out of the picture for a few seconds.
 MEMORY_SECONDS = 4.0
 
 
+class Fit(Protocol):
+    """The hand model, fitted in the camera's frame."""
+
+    @property
+    def joints(self) -> NDArray[np.float64]: ...
+    @property
+    def angles(self) -> dict[str, float]: ...
+    @property
+    def rotations(self) -> dict[str, NDArray[np.float64]]: ...
+    @property
+    def camera(self) -> Camera: ...
+    @property
+    def size(self) -> float: ...
+    @property
+    def assumed(self) -> tuple[str, ...]: ...
+    def joints_in(self, skeleton: str) -> NDArray[np.float64]: ...
+    def mesh(self, *, forearm: bool = False) -> Mesh: ...
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Hand:
-    """One hand's 21 joints, in pixels of the upright image."""
+    """One hand's 21 joints, in pixels of the upright image and, once fitted, in metres."""
 
     pixels: NDArray[np.float32]
     """(21, 2), as measured in this frame."""
@@ -27,8 +50,40 @@ class Hand:
     """Confidence that this is a hand; `None` if unknown."""
     smoothed: NDArray[np.float32] | None = None
     """(21, 2), `pixels` with the jitter removed, for display; `None` unless a tracker made the hand."""
+    fit: Fit | None = None
+    """`None` for the hands of a `Recognizer`, which needs no 3D."""
 
     @property
     def points(self) -> NDArray[np.float32]:
         """(21, 3): `pixels` beside `relative_depth`."""
         return np.column_stack([self.pixels, self.relative_depth]).astype(np.float32)
+
+    @property
+    def joints(self) -> NDArray[np.float64]:
+        """(21, 3), in metres in the camera's frame."""
+        return self._fitted.joints
+
+    @property
+    def angles(self) -> dict[str, float]:
+        """Radians by name, such as `index_pip_flexion`."""
+        return self._fitted.angles
+
+    @property
+    def rotations(self) -> dict[str, NDArray[np.float64]]:
+        """Each bone's rotation (3, 3) against its parent; the wrist's is against the camera."""
+        return self._fitted.rotations
+
+    @property
+    def assumed(self) -> tuple[str, ...]:
+        """Which of `intrinsics` and `hand_size` were not known."""
+        return self._fitted.assumed
+
+    def mesh(self, *, forearm: bool = False) -> Mesh:
+        """The surface, in the camera's frame."""
+        return self._fitted.mesh(forearm=forearm)
+
+    @property
+    def _fitted(self) -> Fit:
+        if self.fit is None:
+            raise HandspanError(f"hand {self.id}: has no 3D fit; a Tracker or a Detector gives hands that do")
+        return self.fit

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from handspan.core.errors import HandspanError
 from handspan.core.skeleton import FINGERS, JOINTS
 
 _CHAINS = {finger: JOINTS[1 + 4 * number : 5 + 4 * number] for number, finger in enumerate(FINGERS)}
@@ -56,3 +57,12 @@ NYU = Skeleton(
     "palm",
 )
 LIBHAND = Skeleton("libhand", JOINTS)
+_NAMED = {skeleton.name: skeleton for skeleton in (HANDSPAN, FREIHAND, DEXYCB, MSRA, CVAR, ICVL, NYU, LIBHAND)}
+
+
+def skeleton_named(name: Skeleton | str) -> Skeleton:
+    if isinstance(name, Skeleton):
+        return name
+    if name.lower() not in _NAMED:
+        raise HandspanError(f"skeleton: must be one of {', '.join(_NAMED)}, not {name!r}")
+    return _NAMED[name.lower()]

@@ -47,7 +47,10 @@ def write_freihand(path: Path, answers: Sequence[Sequence[Pose]]) -> None:
     """`pred.json`, from each image's first hand."""
     joints = [hands[0].joints for hands in answers]
     meshes = [np.empty(0) if hands[0].vertices is None else hands[0].vertices for hands in answers]
-    lists = [",".join(json.dumps(points.round(7).tolist()) for points in column) for column in (joints, meshes)]
+    lists = [
+        ",".join(json.dumps(points.astype(float).round(digits).tolist(), separators=(",", ":")) for points in column)
+        for column, digits in ((joints, 7), (meshes, 5))
+    ]
     _write(path, [f"[[{lists[0]}],[{lists[1]}]]"])
 
 

@@ -10,16 +10,12 @@ import numpy as np
 from handspan.core.event import Event, Pointer
 from handspan.core.frame import Frame, Image
 from handspan.core.hand import Hand
-from handspan.core.skeleton import BONES
 from handspan.core.vocabulary import POINTING
+from handspan.export.drawing import DARK, WHITE, Colour, label, with_hands
 
-Colour = tuple[int, int, int]
-_HANDS = ((80, 220, 255), (255, 130, 200), (170, 255, 120), (200, 160, 255))
 _POINTING, _ACTION = (70, 130, 220), (235, 140, 30)
-_DARK, _GREY, _WHITE = (24, 26, 32), (110, 114, 124), (255, 255, 255)
+_GREY = (110, 114, 124)
 _TIMELINE_SECONDS, _LINGER_SECONDS = 10, 0.7
-# Small frames are enlarged so that text fits, and huge ones shrunk so that encoding keeps up.
-_LONGER_SIDE = (640, 1920)
 _LANES = 2
 
 
@@ -39,23 +35,19 @@ class Overlay:
     def draw(self, frame: Frame, hands: Sequence[Hand], pointers: Sequence[Pointer], events: Sequence[Event]) -> Image:
         """A new picture: the frame, annotated, above the timeline."""
         self._note(events, frame.time)
-        zoom = min(max(max(frame.size), _LONGER_SIDE[0]), _LONGER_SIDE[1]) / max(frame.size)
-        width, height = (max(2, round(side * zoom)) for side in frame.size)
+        picture = with_hands(frame, hands)
+        height, width = picture.shape[:2]
         unit = max(width, height) / 640
-        canvas = np.empty((height + round(72 * unit), width, 3), np.uint8)
-        picture, timeline = canvas[:height], canvas[height:]
-        picture[:] = cv2.resize(frame.image, (width, height)) if frame.has_image else 48
-        for hand in hands:
-            _draw_hand(picture, hand, zoom, unit)
+        timeline = np.empty((round(72 * unit), width, 3), np.uint8)
         for pointer in pointers:
             centre = (round(pointer.x * width), round(pointer.y * height))
-            cv2.circle(picture, centre, round(9 * unit), _WHITE, round(2 * unit), cv2.LINE_AA)
+            cv2.circle(picture, centre, round(9 * unit), WHITE, round(2 * unit), cv2.LINE_AA)
         latest = {span.begin.hand: span for span in self._spans if frame.time - span.end < _LINGER_SECONDS}
         for row, span in enumerate(latest.values()):
             text = f"{span.begin.gesture}  {span.begin.score:.0%}  hand {span.begin.hand}"
-            _label(picture, text, 10 * unit, (10 + 30 * row) * unit, 0.65 * unit, _colour(span))
+            label(picture, text, 10 * unit, (10 + 30 * row) * unit, 0.65 * unit, _colour(span))
         self._draw_timeline(timeline, frame.time, unit)
-        return canvas
+        return np.vstack([picture, timeline])
 
     def _note(self, events: Sequence[Event], now: float) -> None:
         self._spans = [span for span in self._spans if now - span.end < _TIMELINE_SECONDS]
@@ -70,7 +62,7 @@ class Overlay:
 
     def _draw_timeline(self, strip: Image, now: float, unit: float) -> None:
         """Each gesture is a bar from its start to its end, with a mark where it fired."""
-        cv2.rectangle(strip, (0, 0), strip.shape[1::-1], _DARK, cv2.FILLED)
+        cv2.rectangle(strip, (0, 0), strip.shape[1::-1], DARK, cv2.FILLED)
         left = max(0, now - 0.95 * _TIMELINE_SECONDS)
 
         def x(time: float) -> int:
@@ -78,36 +70,17 @@ class Overlay:
 
         for second in range(math.ceil(left), math.ceil(left) + _TIMELINE_SECONDS):
             cv2.line(strip, (x(second), 0), (x(second), len(strip)), (48, 52, 60))
-            _label(strip, f"{second}s", x(second) + 1, 55 * unit, 0.35 * unit, _DARK, _GREY)
+            label(strip, f"{second}s", x(second) + 1, 55 * unit, 0.35 * unit, DARK, _GREY)
         for span in self._spans:
             top, bottom = round((4 + 25 * span.lane) * unit), round((26 + 25 * span.lane) * unit)
             bar = strip[top:bottom, max(0, x(span.begin.start)) : max(0, x(min(span.end, now)))]
             if bar.size:
-                bar[:], bar[:, :1] = _colour(span), _DARK
-                _label(bar, span.begin.gesture, 1, 2 * unit, 0.38 * unit, _colour(span))
+                bar[:], bar[:, :1] = _colour(span), DARK
+                label(bar, span.begin.gesture, 1, 2 * unit, 0.38 * unit, _colour(span))
             fired = x(span.begin.time)
-            cv2.line(strip, (fired, bottom - round(4 * unit)), (fired, bottom), _WHITE, round(3 * unit))
-        cv2.line(strip, (x(now), 0), (x(now), len(strip)), _WHITE)
+            cv2.line(strip, (fired, bottom - round(4 * unit)), (fired, bottom), WHITE, round(3 * unit))
+        cv2.line(strip, (x(now), 0), (x(now), len(strip)), WHITE)
 
 
 def _colour(span: _Span) -> Colour:
     return _POINTING if span.begin.gesture in POINTING else _ACTION
-
-
-def _draw_hand(picture: Image, hand: Hand, zoom: float, unit: float) -> None:
-    colour = _HANDS[hand.id % len(_HANDS)]
-    points = np.rint((hand.pixels if hand.smoothed is None else hand.smoothed) * zoom).astype(np.int32)
-    cv2.polylines(picture, list(points[np.array(BONES)]), False, colour, round(2 * unit), cv2.LINE_AA)
-    for point in points.tolist():
-        cv2.circle(picture, point, round(2.5 * unit), _WHITE, cv2.FILLED, cv2.LINE_AA)
-    x, y = points[0].tolist()
-    _label(picture, f"{hand.side or 'hand'} {hand.id}", x, y + 8 * unit, 0.45 * unit, _DARK, colour)
-
-
-def _label(
-    picture: Image, text: str, left: float, top: float, scale: float, paper: Colour, ink: Colour = _WHITE
-) -> None:
-    (width, height), below = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
-    x, y, pad = round(left), round(top), round(6 * scale)
-    cv2.rectangle(picture, (x, y), (x + width + 2 * pad, y + height + below + pad), paper, cv2.FILLED)
-    cv2.putText(picture, text, (x + pad, y + height + pad), cv2.FONT_HERSHEY_SIMPLEX, scale, ink, 1, cv2.LINE_AA)

@@ -3,7 +3,7 @@
 import csv
 import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import fields
 from itertools import chain, repeat
 from pathlib import Path
@@ -24,15 +24,20 @@ def record(result: Event | Pointer) -> Record:
     return {"source": result.source, "phase": "pointer", **rounded}
 
 
+def writing_records(path: Path, pointers: bool) -> AbstractContextManager[Callable[[Record], object]]:
+    """Give a function that adds an event's or a pointer's record to `path`."""
+    return writing_table(path, [field.name for field in fields(Event)] + (["x", "y"] if pointers else []))
+
+
 @contextmanager
-def writing_records(path: Path, pointers: bool) -> Iterator[Callable[[Record], object]]:
-    """Give a function that adds a record to `path`, in the format of its suffix."""
+def writing_table(path: Path, columns: list[str]) -> Iterator[Callable[[Record], object]]:
+    """Give a function that adds a record to `path`, in the format of its suffix. `columns` are those of a CSV file."""
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise HandspanError(f"{path}: the suffix picks the format, and must be one of {', '.join(SUFFIXES)}")
     with replacing(path) as temporary, temporary.open("w", encoding="utf-8", errors="replace", newline="") as file:
         if suffix == ".csv":
-            table = csv.DictWriter(file, [field.name for field in fields(Event)] + (["x", "y"] if pointers else []))
+            table = csv.DictWriter(file, columns)
             table.writeheader()
             yield lambda row: table.writerow({name: _inert(value) for name, value in row.items()})
         elif suffix == ".json":

@@ -20,7 +20,7 @@ from handspan.gestures.hand_state import HandState
 from handspan.gestures.model import GestureModel
 
 if TYPE_CHECKING:
-    from handspan.tracking.tracker import Tracker
+    from handspan.tracking.follower import Follower
 
 # A frame this much before a step stands for it, so that a camera's jitter adds no frame of lag.
 _EARLY_SECONDS = 0.01
@@ -53,7 +53,7 @@ class Recognizer:
     def _restart(self) -> None:
         self.hands: list[Hand] = []
         """The hands of the last frame that was tracked."""
-        self._tracker: Tracker | None = None
+        self._tracker: Follower | None = None
         self._states: dict[int, HandState] = {}
         self._time, self._size = -math.inf, (1, 1)
         self._origin, self._steps = -math.inf, 0
@@ -100,11 +100,11 @@ class Recognizer:
                 pointers.append(Pointer(self._source, self._time, hand, state.side, x, y, gesture))
         return pointers
 
-    def _new_tracker(self) -> "Tracker":
+    def _new_tracker(self) -> "Follower":
         # Landmark input needs neither the image networks nor their runtime.
-        from handspan.tracking.tracker import Tracker
+        from handspan.tracking.follower import Follower
 
-        return Tracker(hands=self._limit, mirrored=self._mirrored, device=self._device)
+        return Follower(hands=self._limit, mirrored=self._mirrored, device=self._device)
 
     def _step_time(self, step: int) -> float:
         return self._origin + step / STEPS_PER_SECOND

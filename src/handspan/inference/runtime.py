@@ -15,7 +15,7 @@ from handspan.core.errors import HandspanError
 from handspan.core.frame import Image
 from handspan.core.quiet import native_output_hidden
 from handspan.core.settings import Device
-from handspan.inference.store import LANDMARK, PALM, network_bytes
+from handspan.inference.store import LANDMARK, LITE_LANDMARK, LITE_PALM, PALM, network_bytes
 
 QUANTIZED_LANDMARK = Path(__file__).parents[1] / "weights" / "hand_landmark_int8.tflite"
 
@@ -98,6 +98,11 @@ def hand_networks(device: Device = "auto") -> tuple[Network, Network]:
             if device == "gpu":
                 raise HandspanError("gpu: LiteRT found none that runs the hand networks; use the CPU") from error
     return CpuNetwork(palm), CpuNetwork(QUANTIZED_LANDMARK.read_bytes())
+
+
+def lite_networks() -> tuple[Network, Network]:
+    """The smaller pair, on the CPU. They err differently, which makes them a second opinion."""
+    return CpuNetwork(network_bytes(LITE_PALM)), CpuNetwork(network_bytes(LITE_LANDMARK))
 
 
 def _may_have_gpu() -> bool:

@@ -14,11 +14,13 @@ from handspan.core.files import replacing
 
 PALM = "palm_detection_full.tflite"
 LANDMARK = "hand_landmark_full.tflite"
+LITE_PALM = "palm_detection_lite.tflite"
+LITE_LANDMARK = "hand_landmark_lite.tflite"
 _SHA256 = {
     PALM: "1b14e9422c6ad006cde6581a46c8b90dd573c07ab7f3934b5589e7cea3f89a54",
     LANDMARK: "11c272b891e1a99ab034208e23937a8008388cf11ed2a9d776ed3d01d0ba00e3",
-    "palm_detection_lite.tflite": "e9a4aaddf90dda56a87235303cf00e4c2d3fb28725f68fd88772997dac905c18",
-    "hand_landmark_lite.tflite": "048edd3645c9bf7397d19a9f6e3a42957d6e414c9bea6598030a2e9b624156e6",
+    LITE_PALM: "e9a4aaddf90dda56a87235303cf00e4c2d3fb28725f68fd88772997dac905c18",
+    LITE_LANDMARK: "048edd3645c9bf7397d19a9f6e3a42957d6e414c9bea6598030a2e9b624156e6",
 }
 _REQUIREMENT = "mediapipe==0.10.21"
 # Only data is taken from the wheel, so one build with one checksum serves every platform.

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handspan.core.errors import HandspanError, blaming
+from handspan.core.files import replacing
 from handspan.core.frame import MAX_PIXELS, Frame, Image
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
@@ -49,6 +50,11 @@ def read_image(path: Path) -> Image:
     """Upright 8-bit RGB, whatever the file's depth, channels and EXIF rotation."""
     image = decode_image(path, cv2.IMREAD_COLOR)
     return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB, image), np.uint8)
+
+
+def write_image(path: Path, image: Image) -> None:
+    with replacing(path) as temporary, blaming(path, "cannot be written", cv2.error):
+        temporary.write_bytes(cv2.imencode(path.suffix.lower(), cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes())
 
 
 def image_frames(paths: Sequence[Path], fps: float) -> Generator[Frame]:

@@ -66,6 +66,20 @@ def parse_sources(arguments: Sequence[str], fps: float | None) -> list[Source]:
     return [in_natural_order(images), *sources] if images else sources
 
 
+def is_photo(source: Source) -> bool:
+    return isinstance(source, str | os.PathLike) and is_image(Path(source)) and not Path(source).is_dir()
+
+
+def separate_photos(source: Source, fps: float | None) -> list[Source]:
+    """Without a frame rate, each image of a folder or list is a source of its own."""
+    if fps is not None or isinstance(source, int):
+        return [source]
+    if not isinstance(source, str | os.PathLike):
+        source_name(source)
+        return list(source)
+    return list(images_in(Path(source))) if os.path.isdir(source) else [source]  # noqa: PTH112
+
+
 def source_name(source: Source) -> str:
     """What results call a source: its path or camera index, or a sequence's first image."""
     if isinstance(source, int):

@@ -20,9 +20,9 @@ _REUSE_SCORE, _REUSE_SECONDS = 0.9, 0.25
 _STILL_CONTRAST = 0.42
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Sighting:
-    """A hand in one frame, before it has an identity."""
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A landmark network's answer, in the image's pixels."""
 
     pixels: NDArray[np.float32]
     relative_depth: NDArray[np.float32]
@@ -30,6 +30,17 @@ class Sighting:
     rightness: float
     """From -1 for a hand that looks like a left one to 1 for a right one."""
     region: Region
+    """The one that frames these joints."""
+
+    @property
+    def points(self) -> NDArray[np.float32]:
+        return np.column_stack([self.pixels, self.relative_depth])
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting(Reading):
+    """A hand in one frame of a stream, before it has an identity."""
+
     thumbnail: Image
     """How `region` looked when the joints were measured."""
     time: float
@@ -54,13 +65,20 @@ def measure(network: Network, image: Image, region: Region, time: float) -> Sigh
 
 
 def _measure_once(network: Network, image: Image, region: Region, time: float) -> Sighting:
-    flat, score, right, _ = network(region.crop(image, SIZE))
-    joints = flat.reshape(21, 3)
+    reading = read_crop(network, region.crop(image, SIZE), region)
+    return Sighting(**vars(reading), thumbnail=_thumbnail(image, reading.region), time=time)
+
+
+def read_crop(network: Network, crop: Image, region: Region, flipped: bool = False) -> Reading:
+    """What the network makes of `region`'s crop or, if `flipped`, of its mirror image; however low the score."""
+    flat, score, right, _ = network(crop[:, ::-1] if flipped else crop)
+    joints, rightness = flat.reshape(21, 3), 2 * float(right[0]) - 1
+    if flipped:
+        joints[:, 0], rightness = SIZE - 1 - joints[:, 0], -rightness
     matrix = region.image_from_crop(SIZE)
     pixels = (joints[:, :2] @ matrix[:, :2].T + matrix[:, 2]).astype(np.float32)
     depth = joints[:, 2] * np.float32(region.side / SIZE / _DEPTH_SCALE)
-    around = Region.around_joints(pixels)
-    return Sighting(pixels, depth, float(score[0]), 2 * float(right[0]) - 1, around, _thumbnail(image, around), time)
+    return Reading(pixels, depth, float(score[0]), rightness, Region.around_joints(pixels))
 
 
 def _thumbnail(image: Image, region: Region) -> Image:

@@ -30,13 +30,17 @@ def shrink(image: Image) -> Image:
 
 def find_palms(network: Network, small: Image, frame_side: int) -> list[Region]:
     """Regions, best first, in the frame that `small` was shrunk from, whose longer side is `frame_side`."""
+    return [region for _, region in scored_palms(network, small, frame_side, 0.5)]
+
+
+def scored_palms(network: Network, small: Image, frame_side: int, min_score: float) -> list[tuple[float, Region]]:
     height, width = small.shape[:2]
     top, left = (SIZE - height) // 2, (SIZE - width) // 2
     square = np.zeros((SIZE, SIZE, 3), np.uint8)
     square[top : top + height, left : left + width] = small
     boxes, logits = network(square)
 
-    likely = np.flatnonzero(logits > 0)
+    likely = np.flatnonzero(logits > np.log(min_score / (1 - min_score)))
     likely = likely[np.argsort(-logits[likely])]
     scores = 1 / (1 + np.exp(-logits[likely]))
     # Per anchor: centre, size, then seven key points, of which the wrist is first and the middle knuckle third.
@@ -58,6 +62,6 @@ def find_palms(network: Network, small: Image, frame_side: int) -> list[Region]:
         same = shared / (sides**2 + sides[0] ** 2 - shared) > _SAME_PALM_OVERLAP
         weights = scores[same] / scores[same].sum()
         centre, wrist, knuckle = (weights @ points[same]).tolist()
-        regions.append(Region.around_palm(centre, float(weights @ sides[same]), wrist, knuckle))
+        regions.append((float(scores[0]), Region.around_palm(centre, float(weights @ sides[same]), wrist, knuckle)))
         points, sides, scores = points[~same], sides[~same], scores[~same]
     return regions

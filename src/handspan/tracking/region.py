@@ -42,6 +42,9 @@ class Region:
     def moved(self, offset: complex) -> "Region":
         return Region(self.centre + offset, self.side, self.up)
 
+    def varied(self, zoom: float, turn: float) -> "Region":
+        return Region(self.centre, self.side * zoom, self.up * complex(math.cos(turn), math.sin(turn)))
+
     def distance(self, other: "Region") -> float:
         """Between centres, in sides of the larger region."""
         return abs(self.centre - other.centre) / max(self.side, other.side)
@@ -60,10 +63,10 @@ class Region:
         corner = self.centre - (right + down) * size / 2
         return np.array([[right.real, down.real, corner.real], [right.imag, down.imag, corner.imag]])
 
-    def crop(self, image: Image, size: int) -> NDArray[Any]:
+    def crop(self, image: Image, size: int, border: int = cv2.BORDER_REPLICATE) -> NDArray[Any]:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         matrix = self.image_from_crop(size)
-        return cv2.warpAffine(image, matrix, (size, size), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.warpAffine(image, matrix, (size, size), flags=flags, borderMode=border)
 
 
 def _unit(direction: complex) -> complex:

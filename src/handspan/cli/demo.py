@@ -1,0 +1,29 @@
+"""`handspan demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from handspan.cli import options
+
+
+def demo(
+    overlay: Annotated[Path, typer.Option(help="The video to draw hands and events into.")] = Path("handspan-demo.mp4"),
+    as_json: options.Json = False,
+    device: options.DeviceChoice = "auto",
+) -> None:
+    """Recognise the gestures in a bundled, synthetic video, and save it with the fitted mesh."""
+    from functools import partial
+
+    from handspan.cli.console import complain, protect_inputs
+    from handspan.cli.gesture_run import GestureRun
+    from handspan.gestures.recognizer import Recognizer
+    from handspan.streams import track
+    from handspan.synth.performance import VIDEO
+
+    protect_inputs([VIDEO], [overlay])
+    complain(f"reading a synthetic video of a rendered hand, and drawing what is found into {overlay}")
+    # The frames come with their meshes, and the recogniser starts again from their pixels, as `gestures` does.
+    with_meshes, recognizer = partial(track, device=device), partial(Recognizer, device=device)
+    GestureRun(with_meshes, recognizer, None, overlay, as_json=as_json).run([VIDEO])

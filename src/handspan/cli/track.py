@@ -1,0 +1,62 @@
+"""`handspan track`: its arguments."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from handspan.cli import options
+from handspan.cli.console import protect_inputs
+from handspan.core.settings import DEFAULT_HANDS, DEFAULT_SIZE
+
+
+def track(
+    sources: Annotated[
+        list[str],
+        typer.Argument(help="Photos or their folder, videos, a camera index such as 0, or landmark .npz files."),
+    ],
+    as_json: options.Json = False,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="Write .jsonl, .json, .csv, .npz, .obj, .ply, .glb, .gltf or .bvh."),
+    ] = None,
+    overlay: Annotated[Path | None, typer.Option(help="Draw the meshes into this image or video.")] = None,
+    intrinsics: options.Intrinsics = None,
+    hand_size: Annotated[
+        float | None, typer.Option(metavar="METRES", help="From the wrist to the middle fingertip (0.18).")
+    ] = None,
+    reference_bone: Annotated[
+        float | None, typer.Option(metavar="METRES", help="FreiHAND's joint 9 to 10, in place of the hand size.")
+    ] = None,
+    box: Annotated[
+        list[str] | None, typer.Option(metavar="L,T,R,B", help="A hand's box in a photo, in pixels. May be repeated.")
+    ] = None,
+    forearm: Annotated[bool, typer.Option("--forearm", help="Give each mesh a straight forearm.")] = False,
+    mano: options.Mano = None,
+    hands: options.Hands = DEFAULT_HANDS,
+    mirrored: options.Mirrored = False,
+    fps: options.Fps = None,
+    size: options.Size = f"{DEFAULT_SIZE[0]}x{DEFAULT_SIZE[1]}",
+    device: options.DeviceChoice = "auto",
+) -> None:
+    """Find 3D joints, angles and meshes in photos, videos or a camera."""
+    from handspan.cli.track_run import TrackRun
+    from handspan.media.source import parse_sources, separate_photos
+    from handspan.streams import Tracks
+    from handspan.tracking.metric import Calibration
+
+    calibration = Calibration(
+        mirrored,
+        camera=options.parse_numbers("intrinsics", intrinsics, "fx,fy,cx,cy") if intrinsics else None,
+        hand_size=hand_size,
+        reference_bone=reference_bone,
+        model=mano,
+    )
+    calibration.model.triangles(False, forearm=forearm)
+    boxes = [options.parse_numbers("box", text, "left,top,right,bottom") for text in box] if box else None
+    streams = [each for source in parse_sources(sources, fps) for each in separate_photos(source, fps)]
+    inputs = [Path(path) for path in (*sources, *streams, mano) if isinstance(path, str | Path)]
+    protect_inputs(inputs, [output, overlay])
+    follow = partial(Tracks(hands, device, calibration).of, fps=fps, size=options.parse_size(size), boxes=boxes)
+    TrackRun(follow, output, overlay, as_json=as_json, forearm=forearm).run(streams)

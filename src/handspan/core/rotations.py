@@ -1,0 +1,71 @@
+"""Rotation matrices (..., 3, 3), which turn column vectors. SciPy has these, but takes 0.3 s to import."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+IDENTITY = np.eye(3)
+_CROSS = np.cross(IDENTITY[:, None], IDENTITY).swapaxes(1, 2).reshape(3, 9)
+
+
+def lengths(vectors: Array) -> Array:
+    """(..., D) to (...)."""
+    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+
+
+def unit(vectors: Array) -> Array:
+    """Zero stays zero."""
+    return vectors / np.maximum(lengths(vectors), 1e-12)[..., None]
+
+
+def cross_matrix(vectors: Array) -> Array:
+    """The matrices that take the cross product with `vectors` (..., 3)."""
+    return (vectors @ _CROSS).reshape(*vectors.shape, 3)
+
+
+def from_vector(vectors: Array) -> Array:
+    """Turns about `vectors` (..., 3), by their lengths in radians."""
+    angle = np.maximum(lengths(vectors), 1e-12)[..., None, None]
+    cross = cross_matrix(vectors) / angle
+    return IDENTITY + np.sin(angle) * cross + (1 - np.cos(angle)) * (cross @ cross)
+
+
+def between(start: Array, end: Array) -> Array:
+    """The least turn from one direction (..., 3) to another, which must not be its opposite."""
+    start, end = unit(start), unit(end)
+    cross = cross_matrix((cross_matrix(start) @ end[..., None])[..., 0])
+    return IDENTITY + cross + cross @ cross / (1 + (start * end).sum(axis=-1))[..., None, None]
+
+
+def from_axes(y: Array, towards_x: Array) -> Array:
+    """The frame whose second column is along `y`, and whose first is as near `towards_x` as that allows."""
+    y = unit(y)
+    x = unit(towards_x - y * (towards_x * y).sum(axis=-1, keepdims=True))
+    return np.stack([x, y, (cross_matrix(x) @ y[..., None])[..., 0]], axis=-1)
+
+
+def nearest_rotation(matrices: Array) -> Array:
+    """Never a reflection."""
+    left, _, right = np.linalg.svd(matrices)
+    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
+    return left @ right
+
+
+def at_random(random: np.random.Generator, count: int) -> Array:
+    """(count, 3, 3), uniform over all rotations."""
+    return from_axes(*random.normal(size=(2, count, 3)))
+
+
+def quaternions(matrices: Array) -> Array:
+    """(..., 4) as x, y, z, w, with w not negative."""
+    trace = np.einsum("...ii->...", matrices)
+    # This is 4 q q', so each row is a multiple of q, and the one with the largest diagonal is the most exact.
+    outer = np.empty((*trace.shape, 4, 4))
+    outer[..., :3, :3] = matrices + matrices.swapaxes(-1, -2) + (1 - trace)[..., None, None] * IDENTITY
+    outer[..., 3, :3] = outer[..., :3, 3] = matrices.reshape(*trace.shape, 9) @ _CROSS.T
+    outer[..., 3, 3] = 1 + trace
+    best = np.einsum("...ii->...i", outer).argmax(axis=-1)
+    found = unit(np.take_along_axis(outer, best[..., None, None], axis=-2)[..., 0, :])
+    return np.where(found[..., 3:] < 0, -found, found)

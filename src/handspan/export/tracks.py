@@ -1,0 +1,144 @@
+"""Tracked hands, in the format that a file's suffix picks."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from handspan.core.errors import HandspanError
+from handspan.core.files import Numbered, replacing
+from handspan.core.frame import Frame
+from handspan.core.hand import Hand
+from handspan.core.rotations import quaternions
+from handspan.core.skeleton import JOINTS
+from handspan.export import records
+from handspan.export.takes import Takes
+from handspan.model.anatomy import HAND_ANGLES, HAND_BONES
+
+VERSION = 1
+AddFrame = Callable[[str, Frame], object]
+"""Takes a source's name and its next frame."""
+_COLUMNS = [
+    *("source", "frame", "time", "id", "side", "score", "hand_size", "assumed"),
+    *(f"{joint}_{axis}" for axes in ("xyz", "uv") for joint in JOINTS for axis in axes),
+    *HAND_ANGLES,
+    *(f"{bone}_q{axis}" for bone in HAND_BONES for axis in "xyzw"),
+    "version",
+]
+
+
+def frame_record(source: str, frame: Frame) -> dict[str, Any]:
+    hands = list(map(_hand_record, frame.hands))
+    return {"source": source, "frame": frame.index, "time": round(frame.time, 4), "hands": hands, "version": VERSION}
+
+
+def _hand_record(hand: Hand) -> dict[str, Any]:
+    assert hand.fit
+    angles, rotations, camera = hand.angles, hand.rotations, hand.fit.camera
+    return {
+        "id": hand.id,
+        "side": hand.side,
+        "score": hand.score and round(hand.score, 4),
+        "pixels": hand.pixels.astype(float).round(2).tolist(),
+        "joints": hand.joints.round(5).tolist(),
+        "angles": dict(zip(angles, np.round(list(angles.values()), 4).tolist(), strict=True)),
+        "rotations": dict(
+            zip(rotations, quaternions(np.array(list(rotations.values()))).round(5).tolist(), strict=True)
+        ),
+        "hand_size": round(hand.fit.size, 5),
+        "intrinsics": [round(value, 3) for value in (camera.fx, camera.fy, camera.cx, camera.cy)],
+        "assumed": hand.assumed,
+    }
+
+
+def writing_tracks(path: Path, *, sources: int, one_frame: bool, forearm: bool) -> AbstractContextManager[AddFrame]:
+    """Give a function that adds a frame to `path`. Meshes go to numbered files, unless there is only `one_frame`."""
+    suffix = path.suffix.lower()
+    if suffix in records.SUFFIXES:
+        return _as_records(path)
+    if suffix in (".obj", ".ply"):
+        return _as_meshes(Numbered(path, one_frame), forearm)
+    if suffix == ".npz":
+        return _as_arrays(path)
+    if suffix not in (".glb", ".gltf", ".bvh"):
+        formats = ", ".join([*records.SUFFIXES, ".npz", ".obj", ".ply", ".glb", ".gltf", ".bvh"])
+        raise HandspanError(f"{path}: the suffix picks the format, and must be one of {formats}")
+    if sources > 1:
+        raise HandspanError(f"{path}: an animation shows one source, and {sources} were given; --fps joins images")
+    return _as_animation(path, forearm)
+
+
+@contextmanager
+def _as_records(path: Path) -> Iterator[AddFrame]:
+    with records.writing_table(path, _COLUMNS) as add:
+
+        def add_rows(source: str, frame: Frame) -> None:
+            """A row a hand, or an empty one for a frame with none."""
+            record = frame_record(source, frame)
+            shared = {name: value for name, value in record.items() if name != "hands"}
+            for hand in record["hands"]:
+                values = [*(hand[name] for name in ("id", "side", "score", "hand_size")), " ".join(hand["assumed"])]
+                values += [value for name in ("joints", "pixels") for point in hand[name] for value in point]
+                values += [*hand["angles"].values(), *(value for turn in hand["rotations"].values() for value in turn)]
+                add(shared | dict(zip(_COLUMNS[3:-1], values, strict=True)))
+            if not record["hands"]:
+                add(shared)
+
+        yield add_rows if path.suffix.lower() == ".csv" else lambda source, frame: add(frame_record(source, frame))
+
+
+@contextmanager
+def _as_arrays(path: Path) -> Iterator[AddFrame]:
+    frames, hands = [], []
+    row = np.dtype(
+        [
+            *(("row", "i8"), ("id", "i8"), ("side", "U5"), ("score", "f4"), ("hand_size", "f4"), ("assumed", "U20")),
+            *(("pixels", "f4", (21, 2)), ("joints", "f4", (21, 3)), ("angles", "f4", len(HAND_ANGLES))),
+            *(("rotations", "f4", (len(HAND_BONES), 4)), ("intrinsics", "f4", 4)),
+        ]
+    )
+
+    def add(source: str, frame: Frame) -> None:
+        for record in map(_hand_record, frame.hands):
+            record |= {name: list(record[name].values()) for name in ("angles", "rotations")}
+            record |= {"row": len(frames), "side": record["side"] or "", "assumed": " ".join(record["assumed"])}
+            hands.append(np.array(tuple(record[name] for name in row.names or ()), row))
+        first = frame.hands[0].points if frame.hands else np.full((21, 3), np.nan)
+        frames.append((source, frame.index, frame.time, (first / (*frame.size, frame.size[0])).astype(np.float32)))
+
+    with replacing(path) as temporary:
+        yield add
+        table = np.array(hands, row)
+        arrays: dict[str, Any] = {name: table[name] for name in row.names or ()}
+        arrays |= dict(zip(("source", "frame", "time", "landmarks"), zip(*frames, strict=True), strict=False))
+        with temporary.open("wb") as file:
+            np.savez_compressed(file, version=VERSION, angle_names=HAND_ANGLES, bone_names=HAND_BONES, **arrays)
+
+
+@contextmanager
+def _as_meshes(paths: Numbered, forearm: bool) -> Iterator[AddFrame]:
+    import trimesh
+
+    def add(source: str, frame: Frame) -> None:
+        path, meshes = next(paths), [hand.mesh(forearm=forearm) for hand in frame.hands]
+        joined = trimesh.util.concatenate([trimesh.Trimesh(*mesh, process=False) for mesh in meshes])
+        with replacing(path) as temporary:
+            joined.export(temporary, path.suffix[1:].lower())
+
+    yield add
+
+
+@contextmanager
+def _as_animation(path: Path, forearm: bool) -> Iterator[AddFrame]:
+    from handspan.export.bvh import write_bvh
+    from handspan.export.gltf import gltf_bytes
+
+    takes = Takes()
+    with replacing(path) as temporary:
+        yield lambda source, frame: takes.add(frame)
+        if path.suffix.lower() == ".bvh":
+            write_bvh(temporary, takes, lambda side: path.with_stem(f"{path.stem}-{side}"))
+        else:
+            temporary.write_bytes(gltf_bytes(takes, forearm, binary=path.suffix.lower() == ".glb"))

@@ -1,0 +1,1 @@
+"""The hand model: its skeleton and skin, and fitting it to joints."""

@@ -1,0 +1,121 @@
+"""Fitting the model to joints, with no first guess."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from handspan.core.camera import Camera
+from handspan.core.errors import HandspanError
+from handspan.core.rotations import Array, at_random, lengths, nearest_rotation
+from handspan.core.skeletons import HANDSPAN, Skeleton, skeleton_named
+from handspan.model.anatomy import DEFAULT_SIZE, USUAL, angle_vector, check_size
+from handspan.model.hand_model import HandModel, default_model
+from handspan.model.posture import Posture
+from handspan.model.solver import Evidence, Prior, refine
+
+_POSES = np.array([USUAL, angle_vector(), angle_vector(mcp_flexion=65, pip_flexion=85, dip_flexion=45)])
+# Pixels alone leave the hand's turn open, so it is tried from all sides.
+_TURNS = at_random(np.random.default_rng(0), 24)
+_SCOUTING_STEPS, _STEPS, _BATCH = 6, 14, 96
+_MIN_JOINTS = 3
+
+
+def fit(
+    joints: ArrayLike | None = None,
+    *,
+    pixels: ArrayLike | None = None,
+    camera: Camera | None = None,
+    weights: ArrayLike = 1.0,
+    skeleton: Skeleton | str = HANDSPAN,
+    side: str = "right",
+    hand_size: float | None = None,
+    model: HandModel | None = None,
+) -> Posture:
+    """The postures that best explain `joints` (..., J, 3) in metres, `pixels` (..., J, 2), or both.
+
+    A joint that is NaN, or whose weight (..., J) is zero, is missing; `model.joints(posture, skeleton)` completes it.
+    A weight of 1 trusts a joint to 2 mm or 2 pixels. Without `hand_size`, the size is fitted too.
+    """
+    model = model or default_model()
+    evidence, batch = _evidence(skeleton_named(skeleton), joints, pixels, camera, weights)
+    if side not in ("left", "right"):
+        raise HandspanError(f"side: must be left or right, not {side!r}")
+    prior = Prior() if hand_size is None else Prior(size=check_size(hand_size), size_spread=0)
+    hands = np.arange(np.prod(batch, dtype=int))
+    first = model.posture(_POSES, size=hand_size or DEFAULT_SIZE, left=side == "left")
+    parts = [_fit(model, evidence[part], first, prior) for part in np.array_split(hands, -(-len(hands) // _BATCH))]
+    return Posture.stack([part[index] for part in parts for index in range(len(part.size))])[hands.reshape(batch)]
+
+
+def _evidence(
+    skeleton: Skeleton, joints: Any, pixels: Any, camera: Camera | None, weights: ArrayLike
+) -> tuple[Evidence, tuple[int, ...]]:
+    if (joints is None and pixels is None) or (pixels is not None and camera is None):
+        raise HandspanError("fit: needs joints, or pixels and their camera")
+    count, given = len(skeleton.joints), {"joints": (joints, 3), "pixels": (pixels, 2)}
+    batch = np.shape(pixels if joints is None else joints)[:-2]
+    try:
+        weights = np.broadcast_to(np.asarray(weights, float), (*batch, count)).reshape(-1, count, 1)
+    except ValueError:
+        raise HandspanError(f"weights: expected one for each of {skeleton.name}'s {count} joints") from None
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise HandspanError("weights: must be finite, and not negative")
+    arrays = []
+    for name, (points, width) in given.items():
+        points = np.full((*batch, count, width), np.nan) if points is None else np.asarray(points, float)
+        if points.shape != (*batch, count, width) or not points.size or np.isinf(points).any():
+            raise HandspanError(f"{name}: expected finite or NaN points (..., {count}, {width}), not {points.shape}")
+        points = points.reshape(-1, count, width)
+        arrays.append(np.where((weights > 0) & ~np.isnan(points).any(axis=-1, keepdims=True), points, np.nan))
+    if (np.isfinite(np.concatenate(arrays, axis=-1)).any(axis=-1).sum(axis=-1) < _MIN_JOINTS).any():
+        raise HandspanError(f"fit: each hand needs at least {_MIN_JOINTS} joints")
+    if (np.fmax.reduce(arrays[0], axis=1) - np.fmin.reduce(arrays[0], axis=1) > 1).any():
+        raise HandspanError("joints: a hand is over a metre across; they must be in metres")
+    errors = 1 / np.maximum(weights, 1e-9)
+    return Evidence(
+        skeleton, arrays[0], 0.002 * errors, None if pixels is None else arrays[1], 2 * errors, camera
+    ), batch
+
+
+def _fit(model: HandModel, evidence: Evidence, first: Posture, prior: Prior) -> Posture:
+    """Scout from several starts, and finish from the best."""
+    assert evidence.joints is not None
+    count, solid = len(evidence.joints), np.isfinite(evidence.joints[..., 0]).sum(axis=1).min() >= _MIN_JOINTS
+    tries = len(_POSES) if solid else len(_TURNS)
+    hands, trial = np.divmod(np.arange(count * tries), tries)
+    start, repeated = first[trial % len(_POSES)], evidence[hands]
+    points = model.joints(start, evidence.skeleton)
+    if solid:
+        start = _aligned(start, points, evidence.joints[hands])
+    else:
+        start = _in_view(replace(start, rotation=_TURNS[trial]), points @ _TURNS[trial].swapaxes(1, 2), repeated)
+    scouted, costs = refine(model, repeated, start, replace(prior, shape_spread=0), _SCOUTING_STEPS)
+    best = scouted[np.arange(count) * tries + costs.reshape(count, tries).argmin(axis=1)]
+    return refine(model, evidence, best, prior, _STEPS)[0]
+
+
+def _centred(points: Array, targets: Array) -> tuple[Array, Array]:
+    """The offsets of those `points` whose `targets` are known from their centre, zero for the rest, and that centre."""
+    known = np.where(np.isnan(targets[..., :1]), np.nan, points)
+    centre = np.nanmean(known, axis=1)
+    return np.nan_to_num(known - centre[:, None]), centre
+
+
+def _aligned(start: Posture, points: Array, joints: Array) -> Posture:
+    (ours, our_centre), (theirs, their_centre) = _centred(points, joints), _centred(joints, joints)
+    # The joints near the wrist say most about the turn, whatever the fingers do.
+    rigid = np.exp(-lengths(points) / (0.25 * start.size[:, None]))[..., None]
+    rotation = nearest_rotation((theirs * rigid).swapaxes(1, 2) @ ours)
+    return replace(start, rotation=rotation, position=their_centre - (rotation @ our_centre[..., None])[..., 0])
+
+
+def _in_view(start: Posture, points: Array, evidence: Evidence) -> Posture:
+    """Moved to where it looks as large as the evidence does."""
+    assert evidence.camera and evidence.pixels is not None and evidence.joints is not None
+    pixels = np.where(np.isnan(evidence.pixels), evidence.camera.project(evidence.joints), evidence.pixels)
+    rays = evidence.camera.unproject(pixels, np.ones(pixels.shape[:-1]))
+    (ours, our_centre), (theirs, ray) = _centred(points, rays), _centred(rays, rays)
+    distance = lengths(ours[..., :2]).sum(axis=1) / np.maximum(lengths(theirs).sum(axis=1), 1e-6)
+    return replace(start, position=ray * np.maximum(distance, start.size)[:, None] - our_centre)

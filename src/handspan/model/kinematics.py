@@ -1,0 +1,73 @@
+"""Forward kinematics and its derivatives, for any batch of postures.
+
+A point on the hand is a sum of segments, one for each bone between it and the wrist, each turned as its bone is.
+So a set of points is an array of segments (B, 3, J), and posing it is one product.
+"""
+
+import numpy as np
+
+from handspan.core.rotations import IDENTITY, Array, cross_matrix
+from handspan.model.anatomy import ANGLE_BONES, ANGLE_MOVEMENTS, ANGLES, AXES, BONES, DESCENDANTS, PARENTS
+from handspan.model.posture import Posture
+
+_SLOTS = 3 * ANGLE_BONES + ANGLE_MOVEMENTS
+_SPREAD = np.eye(3 * len(BONES))[_SLOTS]
+_CROSS = cross_matrix(AXES)
+_SQUARED = _CROSS @ _CROSS
+_DEPTHS = DESCENDANTS.sum(axis=0)
+_LEVELS = [(level := np.flatnonzero(_DEPTHS == depth), PARENTS[level]) for depth in range(2, int(_DEPTHS.max()) + 1)]
+# The whole hand turns about the camera's three axes.
+_MOVED = np.concatenate([np.ones((3, len(BONES))), DESCENDANTS[ANGLE_BONES]])
+_ANGLE_AXES = AXES[ANGLE_BONES, ANGLE_MOVEMENTS][..., None]
+TURNS = 3 + len(ANGLES)
+
+
+class Skeletal:
+    """The bones of `posture`, posed."""
+
+    def __init__(self, posture: Posture) -> None:
+        self.posture = posture
+        angles = (posture.angles @ _SPREAD).reshape(*posture.angles.shape[:-1], len(BONES), 3, 1, 1)
+        self._partial = turns = IDENTITY + np.sin(angles) * _CROSS + (1 - np.cos(angles)) * _SQUARED
+        turns[..., 1, :, :] = turns[..., 0, :, :] @ turns[..., 1, :, :]
+        self.local: Array = turns[..., 1, :, :] @ turns[..., 2, :, :]
+        """(..., B, 3, 3): each bone's rotation against its parent, as in a right hand."""
+        self._mirror = posture.mirror
+        self.placed: Array = np.empty_like(self.local)
+        """(..., B, 3, 3): from the right hand at zero angles to the camera's axes; a reflection for a left hand."""
+        self.placed[..., 0, :, :] = posture.rotation * self._mirror[..., None, :]
+        for bones, parents in _LEVELS:
+            self.placed[..., bones, :, :] = self.placed[..., parents, :, :] @ self.local[..., bones, :, :]
+
+    @property
+    def relative(self) -> Array:
+        """(..., B, 3, 3): each bone's rotation against its parent in this hand's frame; the wrist's against the camera."""
+        turns = self.local * self._mirror[..., None, :, None] * self._mirror[..., None, None, :]
+        turns[..., 0, :, :] = self.posture.rotation
+        return turns
+
+    def turned(self, segments: Array) -> Array:
+        """Segments (..., B, 3, J) in hand sizes, as metres along the camera's axes."""
+        return self.placed @ segments * self.posture.size[..., None, None, None]
+
+    def points(self, segments: Array) -> Array:
+        """(..., J, 3), in the camera's frame."""
+        return self.turned(segments).sum(axis=-3).swapaxes(-1, -2) + self.posture.position[..., None, :]
+
+    def turn_derivatives(self, turned: Array) -> Array:
+        """(..., TURNS, 3, J): how points move as the hand turns about the camera's axes, and with each angle."""
+        batch, count = turned.shape[:-3], turned.shape[-1]
+        # A movement's axis is unchanged by the movement itself, so it is carried by the turns up to and including it.
+        own = self._partial[..., ANGLE_BONES, np.minimum(ANGLE_MOVEMENTS, 1), :, :] @ _ANGLE_AXES
+        axes = np.empty((*batch, TURNS, 3))
+        axes[..., :3, :] = IDENTITY
+        axes[..., 3:, :] = (self.placed[..., PARENTS[ANGLE_BONES], :, :] @ own)[..., 0] * self._mirror[..., None, :1]
+        levers = _MOVED @ turned.reshape(*batch, len(BONES), 3 * count)
+        return cross_matrix(axes) @ levers.reshape(*batch, TURNS, 3, count)
+
+    def shape_derivatives(self, directions: Array) -> Array:
+        """(..., K, 3, J): how points move with each shape, given its change to their segments (K, B, 3, J)."""
+        shapes, bones, _, count = directions.shape
+        batch = self.placed.shape[:-3]
+        flat = self.placed.swapaxes(-2, -3).reshape(*batch, 1, 3, 3 * bones)
+        return flat @ directions.reshape(shapes, 3 * bones, count) * self.posture.size[..., None, None, None]

@@ -1,0 +1,125 @@
+"""Inverse kinematics: Gauss-Newton with analytic derivatives, within the joint limits, on a batch of hands at once."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from handspan.core.camera import Camera
+from handspan.core.rotations import IDENTITY, Array, from_vector
+from handspan.core.skeletons import Skeleton
+from handspan.model.anatomy import DEFAULT_SIZE, HIGHEST, LOWEST, PRECISION, USUAL
+from handspan.model.hand_model import HandModel, blend
+from handspan.model.kinematics import TURNS, Skeletal
+from handspan.model.posture import Posture
+
+# The parameters: three turns, the angles, the position, the logarithm of the size, and the shapes.
+_ANGLES, _POSITION, _SIZE, _SHAPE = slice(3, TURNS), slice(TURNS, TURNS + 3), TURNS + 3, slice(TURNS + 4, None)
+_LARGEST_STEP = 0.5
+_HELD = 1e12
+_NEAREST = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What is known of N hands' joints. A joint weighs the inverse of its error, and an infinite error is no evidence."""
+
+    skeleton: Skeleton
+    joints: Array | None = None
+    """(N, J, 3), in metres."""
+    joint_errors: Array | float = 0.002
+    pixels: Array | None = None
+    """(N, J, 2), as seen by `camera`."""
+    pixel_errors: Array | float = 2.0
+    camera: Camera | None = None
+
+    def __getitem__(self, hands: Array) -> "Evidence":
+        return replace(self, **{name: value[hands] for name, value in vars(self).items() if np.ndim(value) == 3})
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """What is expected without evidence."""
+
+    angles: Array = field(default_factory=lambda: USUAL)
+    precision: Array = field(default_factory=lambda: PRECISION)
+    size: Array | float = DEFAULT_SIZE
+    size_spread: float = 0.15
+    """As a share of `size`; 0 keeps the size that the solver starts from."""
+    shape_spread: float = 1.0
+    """In standard deviations; 0 keeps the shape that the solver starts from."""
+
+
+def refine(model: HandModel, evidence: Evidence, start: Posture, prior: Prior, steps: int) -> tuple[Posture, Array]:
+    """The nearest best fit to each of N starts, and its cost (N,) before the last step."""
+    segments = model.segments(evidence.skeleton)
+    free = _SHAPE.start + (model.shapes if prior.shape_spread else 0)
+    stiffness = np.zeros((free, free))
+    stiffness[_ANGLES, _ANGLES] = prior.precision
+    stiffness[_SIZE, _SIZE] = prior.size_spread**-2 if prior.size_spread else 0
+    if prior.shape_spread:
+        stiffness[_SHAPE, _SHAPE] = np.eye(model.shapes) / prior.shape_spread**2
+    posture, diagonal = start, np.arange(free)
+    for step in range(steps):
+        residuals, slopes = _linearised(evidence, posture, segments, free)
+        departure = np.zeros((len(residuals), free))
+        departure[:, _ANGLES] = posture.angles - prior.angles
+        departure[:, _SIZE] = np.log(posture.size / prior.size)
+        departure[:, _SHAPE] = posture.shape[:, : free - _SHAPE.start]
+        pull = departure @ stiffness
+        cost = (residuals**2).sum(axis=1) + (departure * pull).sum(axis=1)
+        gradient = (slopes @ residuals[..., None])[..., 0] + pull
+        curvature = slopes @ slopes.swapaxes(1, 2) + stiffness
+
+        damping = np.ones_like(gradient)
+        outward = gradient[:, _ANGLES]
+        damping[:, _ANGLES] += _HELD * np.where(outward > 0, posture.angles <= LOWEST, posture.angles >= HIGHEST)
+        damping[:, _SIZE] += _HELD * (not prior.size_spread)
+        curvature[:, diagonal, diagonal] += damping
+        change = np.linalg.solve(curvature, -gradient[..., None])[..., 0]
+        # Long runs end on short steps, which settles a joint that bounces on and off its limit.
+        reach = 0.5 if step >= max(4, 0.7 * steps) else 1
+        largest = np.maximum(np.abs(change[:, :TURNS]).max(axis=1), 2 * np.abs(change[:, _SIZE]))
+        posture = _moved(posture, change * (reach / np.maximum(1, largest / _LARGEST_STEP))[:, None])
+    return posture, cost
+
+
+def _moved(posture: Posture, change: Array) -> Posture:
+    return Posture(
+        from_vector(change[:, :3]) @ posture.rotation,
+        posture.position + change[:, _POSITION],
+        np.minimum(np.maximum(posture.angles + change[:, _ANGLES], LOWEST), HIGHEST),
+        posture.shape + change[:, _SHAPE] if change.shape[1] > _SHAPE.start else posture.shape,
+        posture.size * np.exp(change[:, _SIZE]),
+        posture.left,
+    )
+
+
+def _linearised(evidence: Evidence, posture: Posture, segments: Array, free: int) -> tuple[Array, Array]:
+    """Residuals (N, R) in units of their errors, and their derivatives (N, free, R)."""
+    bones = Skeletal(posture)
+    turned = bones.turned(blend(segments, posture.shape))
+    offsets = turned.sum(axis=1)
+    points = (offsets + posture.position[..., None]).swapaxes(1, 2)
+    slopes = np.empty((len(points), free, *offsets.shape[1:]))
+    slopes[:, :TURNS] = bones.turn_derivatives(turned)
+    slopes[:, _POSITION] = IDENTITY[..., None]
+    slopes[:, _SIZE] = offsets
+    if free > _SHAPE.start:
+        slopes[:, _SHAPE] = bones.shape_derivatives(segments[1:])
+
+    terms = []
+    if evidence.joints is not None:
+        terms.append((points - evidence.joints, slopes, evidence.joint_errors))
+    if evidence.pixels is not None and (camera := evidence.camera):
+        points[..., 2] = np.maximum(points[..., 2], _NEAREST)
+        x, y, z = np.moveaxis(points, 2, 0)[:, :, None]
+        across = [camera.fx * (slopes[:, :, 0] - x / z * slopes[:, :, 2]) / z]
+        across += [camera.fy * (slopes[:, :, 1] - y / z * slopes[:, :, 2]) / z]
+        terms.append((camera.project(points) - evidence.pixels, np.stack(across, axis=2), evidence.pixel_errors))
+    residuals, derivatives = [], []
+    for difference, slope, errors in terms:
+        missing = np.isnan(difference)
+        weights = np.where(missing, 0, 1 / errors).swapaxes(1, 2)
+        residuals.append((np.where(missing, 0, difference).swapaxes(1, 2) * weights).reshape(len(points), -1))
+        derivatives.append((slope * weights[:, None]).reshape(len(points), free, -1))
+    return np.concatenate(residuals, axis=1), np.concatenate(derivatives, axis=2)

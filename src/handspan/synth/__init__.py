@@ -1,0 +1,1 @@
+"""Synthetic hands: poses, and pictures of them."""

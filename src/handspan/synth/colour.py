@@ -1,0 +1,103 @@
+"""Shaded colour pictures of hands."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from handspan.core.camera import Camera
+from handspan.core.frame import Image
+from handspan.core.mesh import Mesh
+from handspan.core.rotations import Array, from_axes, lengths, unit
+from handspan.model.anatomy import BONES
+from handspan.model.hand_model import HandModel
+from handspan.model.posture import Posture
+from handspan.synth.raster import rasterise
+
+PALM_TO_CAMERA = np.diag([1.0, -1, -1])
+"""The rotation that shows the camera an upright palm."""
+_SHADOW_PIXELS, _SHADOW_BIAS = 160, 0.006
+_GAMMA = 2.2
+_LIGHT_SKIN, _DARK_SKIN = np.array([0.8, 0.52, 0.4]), np.array([0.16, 0.075, 0.045])
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """Colours are linear RGB."""
+
+    skin: Array
+    lights: Array
+    """(L, 3): the direction towards each light."""
+    strengths: Array
+    """(L, 3)"""
+    ambient: float = 0.15
+    gloss: float = 0.06
+    sleeve: Array | None = None
+
+    @classmethod
+    def at_random(cls, random: np.random.Generator) -> "Look":
+        skin = _LIGHT_SKIN * (_DARK_SKIN / _LIGHT_SKIN) ** (random.random() ** 2) * np.exp(random.normal(0, 0.06, 3))
+        lights = unit(random.normal((0, -0.4, -0.8), 0.7, (3, 3)))
+        strengths = random.dirichlet((2, 1, 1))[:, None] * np.exp(
+            random.normal(0.2, 0.3) + random.normal(0, 0.07, (3, 3))
+        )
+        sleeve = random.random(3) * random.random() if random.random() < 0.3 else None
+        return cls(skin, lights, strengths, random.uniform(0.05, 0.35), random.uniform(0, 0.15), sleeve)
+
+
+def draw_hand(picture: Image, model: HandModel, posture: Posture, camera: Camera, look: Look) -> None:
+    """Draw a hand and its forearm over `picture`."""
+    mesh = model.mesh(posture, forearm=True)
+    raster = rasterise(mesh, camera, picture.shape[1::-1])
+    colours = 255 * _lit(mesh, _albedo(model, look), look).clip(0, 1) ** (1 / _GAMMA)
+    cv2.copyTo(cv2.convertScaleAbs(raster.interpolate(colours)), (raster.face >= 0).view(np.uint8), picture)
+
+
+def _albedo(model: HandModel, look: Look) -> Array:
+    """(V, 3): a paler palm, redder fingertips, darker creases, and nails."""
+    rest = Mesh(model.vertices[0], model.triangles(False, forearm=True))
+    fingers = model.weights[:, [index for index, bone in enumerate(BONES) if bone.endswith("ip")]]
+    palm = (rest.normals()[:, 2:] + 0.3).clip(0, 1) * (1 - model.weights[:, 1:2])
+    albedo = look.skin + 0.35 * palm * (_LIGHT_SKIN - look.skin)
+    albedo *= 1 - fingers.sum(axis=1, keepdims=True) * (0, 0.1, 0.08)
+    albedo *= 1 - (4 * fingers * (1 - fingers)).max(axis=1, keepdims=True) ** 4 * (0.14, 0.22, 0.22)
+    if model.nails is not None:
+        albedo += 0.6 * model.nails[:, None] * ((0.85, 0.58, 0.55) - albedo)
+    return albedo if look.sleeve is None else np.where(rest.vertices[:, 1:2] < -0.15, look.sleeve, albedo)
+
+
+def _lit(mesh: Mesh, albedo: Array, look: Look) -> Array:
+    normals = mesh.normals()
+    facing = normals @ look.lights.T
+    reached = np.column_stack([_reached(mesh, normals, light) for light in look.lights])
+    # Light scatters under skin, so it wraps a little past the shadow's edge, and more so in red.
+    diffuse = (((facing + 0.15) / 1.15).clip(0) * reached) @ look.strengths
+    scattered = (0.5 + 0.5 * facing) @ look.strengths * (0.12, 0.05, 0.04)
+    halfway = unit(look.lights - unit(mesh.vertices.mean(axis=0)))
+    shine = ((normals @ halfway.T).clip(0) ** 16 * reached) @ look.strengths
+    openness = (0.4 + 0.6 * reached.mean(axis=1, keepdims=True)) * (0.8 - 0.2 * normals[:, 1:2])
+    return albedo * (diffuse + scattered + look.ambient * openness) + look.gloss * shine
+
+
+def _reached(mesh: Mesh, normals: Array, light: Array) -> Array:
+    """(V,): how much of a light reaches each vertex, from a picture taken far away in its direction."""
+    seen = mesh.vertices - (mesh.vertices.min(axis=0) + mesh.vertices.max(axis=0)) / 2
+    frame, distance = from_axes(-light, np.array([0.6, 0.1, 0.8]))[:, [2, 0, 1]], 5.0
+    focal, middle = 0.48 * _SHADOW_PIXELS * distance / lengths(seen).max(), _SHADOW_PIXELS / 2
+    camera, seen = Camera(focal, focal, middle, middle), seen @ frame + (0, 0, distance)
+    depth = rasterise(Mesh(seen, mesh.faces), camera, (_SHADOW_PIXELS, _SHADOW_PIXELS)).depth
+    probes = camera.project(seen + 0.003 * normals @ frame).astype(int).clip(0, _SHADOW_PIXELS - 2)
+    x, y = probes.T[..., None] + np.array([[0, 0, 1, 1], [0, 1, 0, 1]])[:, None]
+    return (depth[y, x] > seen[:, 2:] - _SHADOW_BIAS).mean(axis=1)
+
+
+def random_background(random: np.random.Generator, size: tuple[int, int]) -> Image:
+    """Blotches with some edges across them."""
+    cells = int(random.integers(2, 10))
+    blotches = random.random((cells, cells, 1)) * 0.75 + random.random((cells, cells, 3)) * 0.25
+    picture = np.asarray(cv2.resize((255 * blotches).astype(np.uint8), size), np.uint8)
+    for _ in range(random.integers(12)):
+        ends = (random.uniform(-0.3, 1.3, (2, 2)) * size).astype(int).tolist()
+        colour = (random.uniform(0, 200) + random.uniform(0, 55, 3)).tolist()
+        cv2.line(picture, ends[0], ends[1], colour, 1 + int(0.3 * max(size) * random.random() ** 3))
+    return picture

@@ -1,0 +1,98 @@
+"""From landmarks to 3D, by a small network that has learned how the landmark networks see rendered hands."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from handspan.core.arrays import read_arrays
+from handspan.core.rotations import Array, from_axes
+from handspan.model.anatomy import HAND_ANGLES, HIGHEST, LOWEST, USUAL
+
+WEIGHTS = Path(__file__).parents[1] / "weights" / "lifter.npz"
+INPUTS = 66
+# The outputs, for a right hand of size 1 in a `View`.
+SHIFTS, DEPTHS, NEARNESS, DOUBT, AXES = slice(42), slice(42, 63), 63, 64, slice(65, 71)
+ANGLES = slice(71, 71 + len(HAND_ANGLES))
+OUTPUTS = ANGLES.stop
+_USUAL_SPREAD = 0.24
+
+
+@dataclass(frozen=True, eq=False)
+class Lift:
+    """N hands of size 1, in the camera's frame."""
+
+    joints: Array
+    rotation: Array
+    angles: Array
+    error: Array
+    """(N,): how far the joints are expected to be off, about their centre."""
+
+
+class View:
+    """Landmarks as a camera would see them if it looked straight at the hand, upright, and saw a right one.
+
+    `points` (N, 21, 3) are x and y at unit distance, beside the relative depth on the same scale.
+    """
+
+    def __init__(self, points: Array, left: Array) -> None:
+        self.mirror = np.where(left[:, None], (-1.0, 1.0, 1.0), 1.0)[:, None]
+        rays = points * self.mirror
+        rays[..., 2] = 1
+        # The nudge gives a direction to a hand whose wrist hides its knuckle exactly.
+        self.frame = from_axes(rays.mean(axis=1), rays[:, 9] - rays[:, 0] + 1e-9)[..., [2, 0, 1]]
+        """(N, 3, 3), from this view to the mirrored camera."""
+        local = rays @ self.frame
+        flat = local[..., :2] / local[..., 2:]
+        self.spread = np.sqrt((flat**2).sum(axis=2).mean(axis=1) + 1e-12)[:, None]
+        self.flat = flat / self.spread[..., None]
+        self._depths = (
+            (points[..., 2] - points[..., 2].mean(axis=1, keepdims=True)) * self.frame[:, 2, 2:] / self.spread
+        )
+
+    def features(self, rightness: Array, lite: Array) -> Array:
+        """(N, INPUTS). `rightness` is the landmark network's belief, or 0; `lite` says which network it was."""
+        columns = [self.flat.reshape(-1, 42), self._depths, 10 * self.spread.clip(max=0.25)]
+        return np.column_stack([*columns, rightness * self.mirror[:, 0, 0], lite]).astype(np.float32)
+
+
+def joints_in_view(outputs: Any, flat: Any, spread: Any, library: Any = np) -> Any:
+    """(N, 21, 3). `library` is NumPy or PyTorch."""
+    depth = (_USUAL_SPREAD / spread * library.exp(0.3 * outputs[:, NEARNESS, None]) + 0.2 * outputs[:, DEPTHS])[
+        ..., None
+    ]
+    rays = (flat + 0.2 * outputs[:, SHIFTS].reshape(-1, 21, 2)) * spread[..., None]
+    return library.concatenate([rays * depth, depth], axis=2)
+
+
+def lift(points: Array, left: Array, rightness: Array, lite: Array) -> Lift:
+    """The hands behind N sets of landmarks, which are as `View` takes them."""
+    view = View(points, left)
+    outputs = _run(view.features(rightness, lite)).astype(float)
+    # No hand fills more than a right angle of the view.
+    joints = joints_in_view(outputs, view.flat, view.spread.clip(max=0.5))
+    to_camera = view.frame * view.mirror.swapaxes(1, 2)
+    axes = outputs[:, AXES]
+    angles = np.tile(USUAL, (len(points), 1))
+    angles[:, : len(HAND_ANGLES)] += outputs[:, ANGLES]
+    rotation = to_camera @ from_axes(axes[:, 3:], axes[:, :3]) * view.mirror
+    return Lift(
+        joints @ to_camera.swapaxes(1, 2), rotation, angles.clip(LOWEST, HIGHEST), np.exp(outputs[:, DOUBT] - 3)
+    )
+
+
+def _run(features: Array) -> Array:
+    (weight, bias), *blocks, (last_weight, last_bias) = _layers()
+    state = features @ weight + bias
+    for (up, up_bias), (down, down_bias) in zip(blocks[::2], blocks[1::2], strict=True):
+        hidden = state @ up + up_bias
+        state += hidden * (0.5 + 0.5 * np.tanh(0.5 * hidden)) @ down + down_bias
+    return state @ last_weight + last_bias
+
+
+@cache
+def _layers() -> list[tuple[Array, Array]]:
+    arrays = [array.astype(np.float32) for array in read_arrays(WEIGHTS).values()]
+    return list(zip(arrays[::2], arrays[1::2], strict=True))

@@ -1,0 +1,1 @@
+"""Training the network that lifts landmarks to 3D."""

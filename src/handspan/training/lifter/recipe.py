@@ -1,0 +1,133 @@
+"""Training the lifter on the landmark networks' readings of rendered hands."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from handspan.core.arrays import read_arrays, write_arrays
+from handspan.core.errors import blaming
+from handspan.core.parallel import forked_map
+from handspan.core.rotations import Array, from_vector, lengths
+from handspan.model.anatomy import HAND_ANGLES, HIGHEST, LOWEST, USUAL
+from handspan.model.hand_model import default_model
+from handspan.model.posture import Posture
+from handspan.tracking import lifter
+from handspan.tracking.landmarks import MIN_SCORE
+from handspan.training.lifter.readings import read_shard
+from handspan.training.loop import fit
+
+_WIDTH, _BLOCKS, _BATCH = 256, 3, 1024
+_VARIANTS = 10
+# In hand sizes. A reading further off than this is of something else, and teaches nothing.
+_WORST_READING = 0.11
+
+
+class Lifter(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.first = nn.Linear(lifter.INPUTS, _WIDTH)
+        self.blocks = nn.ModuleList(
+            nn.Sequential(nn.Linear(_WIDTH, _WIDTH), nn.SiLU(), nn.Linear(_WIDTH, _WIDTH)) for _ in range(_BLOCKS)
+        )
+        self.last = nn.Linear(_WIDTH, lifter.OUTPUTS)
+
+    def forward(self, features: Tensor) -> Tensor:
+        state = self.first(features)
+        for block in self.blocks:
+            state = state + block(state)
+        return self.last(state).float()
+
+
+def train_lifter(
+    output: Path, *, shards: int, steps: int, seed: int, workers: int, report: Callable[[int, float], None]
+) -> None:
+    """Write the weights. Readings and the checkpoint are kept in a folder beside them, from which a run goes on."""
+    work = output.with_name(f"{output.name}.seed-{seed}")
+    with blaming(work, "cannot be made"):
+        work.mkdir(exist_ok=True)
+
+    def shard_examples(shard: int) -> list[Array]:
+        if not (path := work / f"{shard}.npz").exists():
+            write_arrays(path, read_shard(seed, shard))
+        return examples(read_arrays(path), np.random.default_rng([seed, shard, 1]), _VARIANTS)
+
+    columns = [
+        np.concatenate(column) for column in zip(*forked_map(shard_examples, range(shards), workers), strict=True)
+    ]
+
+    def loss_of(random: np.random.Generator, device: torch.device) -> Tensor:
+        rows = random.integers(len(columns[0]), size=_BATCH)
+        features, *rest = (torch.from_numpy(column[rows]).to(device) for column in columns)
+        return _loss(module(features), features, *rest)
+
+    torch.manual_seed(seed)
+    module = Lifter()
+    fit(module, loss_of, steps, seed, work / f"{shards}-{steps}.pt", report)
+    write_arrays(
+        output,
+        {name: value.cpu().numpy().T.astype(np.float16, order="C") for name, value in module.state_dict().items()},
+    )
+
+
+def examples(readings: dict[str, Array], random: np.random.Generator, variants: int) -> list[Array]:
+    """Features, spreads and true joints, axes and angles, `variants` times over.
+
+    Rendering is slow, so each reading also serves for nearby hands: it moves as their true joints do, and keeps its error.
+    """
+    rays = readings["joints"][..., :2] / readings["joints"][..., 2:]
+    errors = lengths(readings["points"][..., :2] - rays[:, None]).mean(axis=2) * readings["joints"][:, None, 9, 2]
+    usable = np.nonzero((errors < _WORST_READING) & (readings["beliefs"][..., 0] > MIN_SCORE))
+    hand, lite = (np.tile(indices, variants) for indices in usable)
+    count, joints, left = len(hand), readings["joints"][hand], readings["left"][hand] > 0
+    angles, shape = readings["angles"][hand], readings["shape"][hand]
+    nearby = Posture(
+        from_vector(random.normal(0, 0.05, (count, 3))) @ readings["rotation"][hand],
+        joints[:, 0],
+        np.clip(angles + random.normal(0, 0.035, angles.shape) * (HIGHEST - LOWEST), LOWEST, HIGHEST),
+        0.95 * shape + random.normal(0, 0.35, shape.shape),
+        np.ones(count),
+        left,
+    )
+    moved, points = default_model().joints(nearby), readings["points"][hand, lite].astype(float)
+    # The networks learned x and y from photos, and find them there better than in renders, and without a lean towards
+    # the usual hand. So those errors keep only their pattern.
+    share = random.uniform(-1, 1, (count, 1, 1))
+    points[..., :2] = moved[..., :2] / moved[..., 2:] + share * (points[..., :2] - rays[hand])
+    # The networks see only part of a change in depth.
+    points[..., 2] += 0.5 * (moved - joints)[..., 2] / joints[:, :1, 2]
+    # Photos show depth better, too, by an amount that is not known.
+    depths = (moved[..., 2] - moved[:, :1, 2]) / moved[:, :1, 2]
+    points[..., 2] += random.uniform(0, 0.7, (count, 1)) * (depths - points[..., 2])
+    points += _noise(random, count) / joints[:, :1, 2:]
+    points[..., 2] *= np.exp(random.normal(0, 0.12, (count, 1)))
+
+    view = lifter.View(points, left)
+    rightness = readings["beliefs"][hand, lite, 1] * (random.random(count) < 0.8)
+    from_camera = (view.frame * view.mirror.swapaxes(1, 2)).swapaxes(1, 2)
+    axes = (from_camera @ nearby.rotation * view.mirror).swapaxes(1, 2)[:, :2].reshape(count, 6)
+    angles = (nearby.angles - USUAL)[:, : len(HAND_ANGLES)]
+    columns = view.features(rightness, lite), view.spread, moved @ from_camera.swapaxes(1, 2), axes, angles
+    return [column.astype(np.float32) for column in columns]
+
+
+def _noise(random: np.random.Generator, count: int) -> Array:
+    """(N, 21, 3) in hand sizes. Real hands are read a little differently, so no fine detail may be relied on."""
+    each, digit = (
+        random.normal(0, (0.006, 0.006, 0.012), (count, 21, 3)),
+        random.normal(0, (0.005, 0.005, 0.015), (count, 6, 3)),
+    )
+    return each + digit[:, (np.arange(21) + 3) // 4]
+
+
+def _loss(outputs: Tensor, features: Tensor, spread: Tensor, joints: Tensor, axes: Tensor, angles: Tensor) -> Tensor:
+    found = lifter.joints_in_view(outputs, features[:, :42].reshape(-1, 21, 2), spread, torch)
+    centres = found.mean(dim=1, keepdim=True), joints.mean(dim=1, keepdim=True)
+    error = (found - centres[0] - joints + centres[1]).norm(dim=2).mean(dim=1)
+    in_picture = (found[..., :2] / found[..., 2:] * joints[..., 2:] - joints[..., :2]).norm(dim=2).mean()
+    distance = (centres[0][..., 2] / centres[1][..., 2] - 1).abs().mean()
+    doubt = (outputs[:, lifter.DOUBT] - 3 - error.detach().log()).square().mean()
+    turns = (outputs[:, lifter.AXES] - axes).abs().mean() + 2 * (outputs[:, lifter.ANGLES] - angles).abs().mean()
+    return 10 * error.mean() + 3 * in_picture + 2 * distance + 0.1 * doubt + 0.5 * turns
