@@ -54,14 +54,25 @@ def aligned_errors(found, truth):
 
 
 def joints(python):
-    """The hand size given is the person's: one figure for the whole set."""
+    """The hand size given is one figure for the person: the model's size when it is fitted to the labels.
+
+    The labels' wrist is higher up the palm than handspan's, so the length along their own joints is shown too.
+    """
     samples, detector = freihand.samples(RGB / "ge-realworld"), handspan.Detector(hands=1)
     truth = np.array([sample.hands[0].joints for sample in samples])
-    size = lengths(np.diff(truth[:, SIZE_CHAIN], axis=1)).sum(axis=1).mean()
+    size, along = (
+        handspan.fit(truth, side="left").size.mean(),
+        lengths(np.diff(truth[:, SIZE_CHAIN], axis=1)).sum(axis=1).mean(),
+    )
     ours = [[hand.joints for hand in detector.detect(s.color(), camera=s.camera, hand_size=size)] for s in samples]
     theirs = peer_hands(python, [sample.color_path for sample in samples])
     world = [[placed(hand, s.camera) for hand in hands] for hands, s in zip(theirs, samples, strict=True)]
-    for name, answers in (("handspan", ours), ("peer's world points", world)):
+    shorter = [[points * along / size for points in hands] for hands in ours]
+    for name, answers in (
+        (f"size {size:.3f} m", ours),
+        (f"size {along:.3f} m", shorter),
+        ("peer's world points", world),
+    ):
         seen = [index for index, hands in enumerate(answers) if hands]
         found = np.array([answers[index][0] for index in seen])
         print(
@@ -141,7 +152,7 @@ def _both_tracks(python, video):
 
 
 def steadiness(python):
-    """Jitter is the distance from a joint's mean place, in videos of a still photo with a sensor's noise."""
+    """Jitter in videos of a still photo with a sensor's noise, and lag in real gestures."""
     random, jitters = np.random.default_rng(0), []
     with tempfile.TemporaryDirectory() as scratch:
         for path in sorted((RGB / "photos/gestures").iterdir()):
@@ -154,16 +165,15 @@ def steadiness(python):
                     )
             if len(columns := _both_tracks(python, video)) and len(columns[0]) > 80:
                 points, pixels = columns[1][15:], columns[2][15:]
-                jitters.append(
-                    [
-                        lengths(x - x.mean(axis=0)).mean(axis=(0, 2))
-                        for x in (1000 * points, 1000 * centred(points), pixels)
-                    ]
-                )
-        for name, (mine, peers) in zip(
-            ("mm in space", "mm about the centre", "px"), np.mean(jitters, axis=0), strict=True
-        ):
-            print(f"jitter over {len(jitters)} stills: {mine:.2f} {name}, the peer {peers:.2f} ({mine / peers:.2f})")
+                series = 1000 * points, 1000 * centred(points), pixels
+                moves = [(np.diff(x, axis=0), x - x.mean(axis=0)) for x in series]
+                jitters.append([[lengths(move).mean(axis=(0, 2)) for move in pair] for pair in moves])
+        print(f"{len(jitters)} still hands: movement from frame to frame, and distance from the mean")
+        for name, pair in zip(("mm in space", "mm about the centre", "px"), np.mean(jitters, axis=0), strict=True):
+            print(
+                f"  {name}:",
+                "; ".join(f"{mine:.2f}, the peer {peers:.2f} ({mine / peers:.2f})" for mine, peers in pair),
+            )
         frames, points, pixels = _both_tracks(python, make_workload(Path(scratch)))
     print(f"lag behind the peer's unfiltered points: {_lag(frames, pixels):.2f} frames in the picture", end=", ")
     print(f"{_lag(frames, np.log(points[..., 2:].mean(axis=2))):.2f} in distance")

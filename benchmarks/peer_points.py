@@ -11,7 +11,7 @@ import cv2
 import mediapipe
 
 output, *paths = sys.argv[1:]
-video = paths[0].endswith(".mp4")
+video = paths[0].endswith((".mp4", ".mkv"))
 
 
 def images():

@@ -54,7 +54,9 @@ class View:
 
     def features(self, rightness: Array, lite: Array) -> Array:
         """(N, INPUTS). `rightness` is the landmark network's belief, or 0; `lite` says which network it was."""
-        columns = [self.flat.reshape(-1, 42), self._depths, 10 * self.spread.clip(max=0.25)]
+        # Off the camera's axis the points are not quite centred, which the network has never seen.
+        centred = self.flat - self.flat.mean(axis=1, keepdims=True)
+        columns = [centred.reshape(-1, 42), self._depths, 10 * self.spread.clip(max=0.25)]
         return np.column_stack([*columns, rightness * self.mirror[:, 0, 0], lite]).astype(np.float32)
 
 

@@ -11,12 +11,10 @@ from handspan.core.hand import MEMORY_SECONDS, Hand
 from handspan.core.rotations import Array
 from handspan.core.skeleton import TIPS
 from handspan.model.fitted import FittedHand
+from handspan.model.steadying import Steadier
 from handspan.tracking.lifter import Lift
 from handspan.tracking.metric import Calibration, fit_lift, lift_landmarks
-from handspan.tracking.smoothing import Smoother
 
-# Each filter's cutoff in hertz at rest, and its rise with speed. Distance comes from apparent size, which is noisy.
-_JOINTS, _DISTANCE = (0.8, 16.0), (0.5, 16.0)
 _RADIANS_A_HAND = 4
 
 
@@ -38,7 +36,7 @@ class _Track:
     def __init__(self) -> None:
         self.seen, self._curl = -math.inf, 0.0
         self._last: tuple[Array, Lift, FittedHand] | None = None
-        self._joints, self._angles, self._distance = Smoother(*_JOINTS), Smoother(*_JOINTS), Smoother(*_DISTANCE)
+        self._joints, self._angles, self._distance = Steadier(), Steadier(), Steadier()
 
     def fit(self, hand: Hand, time: float, calibration: Calibration, camera: Camera) -> FittedHand:
         points, earlier = hand.points, self._last[2].posture if self._last else None
@@ -54,6 +52,7 @@ class _Track:
         return fitted
 
     def _smoothed(self, lifted: Lift, time: float) -> Lift:
+        """Distance comes from apparent size and is the noisiest part, so it is filtered apart from the rest."""
         joints = lifted.joints[0]
         distance = joints[:, 2].mean()
         seen = np.column_stack([joints[:, :2] / joints[:, 2:], joints[:, 2] / distance - 1])

@@ -3,25 +3,22 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
-from handspan.core.rotations import Array, lengths
-
+_STILL_CUTOFF_HZ = 1.0
+_CUTOFF_HZ_PER_HAND_A_SECOND = 8.0
 _VELOCITY_CUTOFF_HZ = 3.0
 _RESTART_SECONDS = 0.3
 
 
 class Smoother:
-    """Filters points (N, D). Speed counts in hand sizes, so near and far hands feel alike.
+    """Filters points (N, 2). Speed counts in hand sizes, so near and far hands feel alike."""
 
-    The cutoff is `still_hertz` at rest, and rises by `hertz_per_speed` for each hand size a second.
-    """
-
-    def __init__(self, still_hertz: float = 1.0, hertz_per_speed: float = 8.0) -> None:
-        self._still_hertz, self._hertz_per_speed = still_hertz, hertz_per_speed
+    def __init__(self) -> None:
         self.time = -math.inf
         self.points = self.velocity = self._raw = np.zeros((0, 2), np.float32)
 
-    def update(self, points: Array, time: float, hand_size: float) -> Array:
+    def update(self, points: NDArray[np.float32], time: float, hand_size: float) -> NDArray[np.float32]:
         elapsed = time - self.time
         if elapsed > _RESTART_SECONDS:
             self.points, self.velocity = points.copy(), np.zeros_like(points)
@@ -29,8 +26,8 @@ class Smoother:
             turn = 2 * math.pi * elapsed
             velocity = (points - self._raw) / elapsed
             self.velocity = velocity + (self.velocity - velocity) / (1 + turn * _VELOCITY_CUTOFF_HZ)
-            speed = lengths(self.velocity)[:, None] / hand_size
-            cutoff = self._still_hertz + self._hertz_per_speed * speed
+            speed = np.hypot(self.velocity[:, :1], self.velocity[:, 1:]) / hand_size
+            cutoff = _STILL_CUTOFF_HZ + _CUTOFF_HZ_PER_HAND_A_SECOND * speed
             self.points = points + (self.points - points) / (1 + turn * cutoff)
         self.time, self._raw = time, points.copy()
         return self.points

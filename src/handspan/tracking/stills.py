@@ -1,7 +1,8 @@
 """Hands in a single photo. With no earlier frame to help, it looks several times, and asks both networks."""
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Unpack
 
 import numpy as np
@@ -19,7 +20,8 @@ from handspan.tracking.region import Region
 
 Box = Sequence[float]
 """Left, top, right and bottom, in pixels."""
-_MIN_PALM_SCORE, _CANDIDATES = 0.25, 6
+_Palm = tuple[float, Region]
+_MIN_PALM_SCORE, _CANDIDATES, _MIN_EVIDENCE = 0.25, 6, 0.8
 _SMALLEST_TILE, _TILE_LEVELS = 300, 3
 # Other crops of a hand, as (zoom, turn), each read by both networks.
 _CROPS = [(1, 0.1), (1.12, -0.1)]
@@ -63,37 +65,37 @@ class Detector:
         return hands if boxes is not None else [replace(hand, id=id) for id, hand in enumerate(hands)]
 
     def _search(self, photo: Photo) -> list[Reading]:
+        seen: list[_Palm] = []
+        candidates: list[_Candidate] = []
         found: list[Reading] = []
-        tried: list[Region] = []
         for views, only_if_none in _views(photo.size):
             if len(found) >= self._limit or (found and only_if_none):
-                continue
-            networks = self._palm_networks if len(views) == 1 else [self._palm_networks[0]]
-            candidates = [
-                palm for view in views for network in networks for palm in photo.palms(network, view, _MIN_PALM_SCORE)
-            ]
-            candidates.sort(key=lambda candidate: -candidate[0])
-            for palm_score, region in candidates[: _CANDIDATES * self._limit]:
-                if any(region.holds_same_hand(other.region) and region.mismatch(other.region) < 0.6 for other in found):
-                    continue
-                if any(region.mismatch(other) < 0.12 for other in tried):
-                    continue
-                tried.append(region)
-                reading = self._settled(photo, region)
-                if reading.score < MIN_SCORE or any(_same_hand(reading, other) for other in found):
-                    continue
-                score, disagreement = self._check(photo, reading)
-                if _convincing(palm_score, score, disagreement):
-                    found.append(replace(reading, score=score))
-        return sorted(found, key=lambda reading: -reading.score)[: self._limit]
+                break
+            networks = self._palm_networks[: 2 if len(views) == 1 else 1]
+            palms = [palm for view in views for net in networks for palm in photo.palms(net, view, _MIN_PALM_SCORE)]
+            seen += palms
+            for _, region in sorted(palms, key=lambda palm: -palm[0])[: _CANDIDATES * self._limit]:
+                known = any(
+                    region.holds_same_hand(hand.region) and region.mismatch(hand.region) < 0.6 for hand in found
+                )
+                if not (known or any(region.mismatch(other.start) < 0.12 for other in candidates)):
+                    reading = self._settled(photo, region)
+                    checks = self._check(photo, reading) if reading.score >= MIN_SCORE else (0, 1)
+                    candidates.append(_Candidate(region, reading, *checks))
+                    found = _convincing(candidates, seen)
+            found = _convincing(candidates, seen)
+        return found[: self._limit]
 
     def _settled(self, photo: Photo, region: Region) -> Reading:
-        """Reframed until the crop fits the hand that the network sees in it."""
-        for _ in range(3):
-            reading = photo.read(self._landmark_networks[0], region)
+        """Reframed until the crop fits the hand that the network sees in it, or the hand fades."""
+        reading = photo.read(self._landmark_networks[0], region)
+        for _ in range(2):
             if reading.score < 0.1 or reading.region.mismatch(region) < 0.1:
                 break
-            region = reading.region
+            region, again = reading.region, photo.read(self._landmark_networks[0], reading.region)
+            if again.score < reading.score - 0.1:
+                break
+            reading = again
         return reading
 
     def _check(self, photo: Photo, reading: Reading) -> tuple[float, float]:
@@ -137,9 +139,32 @@ class Detector:
         return Hand(mean[:, :2], mean[:, 2], id, side, first.score, mean[:, :2].copy(), fitted)
 
 
-def _convincing(palm_score: float, score: float, disagreement: float) -> bool:
-    """Each alone lets paws, faces and patterns through."""
-    return score + 0.15 * palm_score - 1.5 * disagreement > 0.93
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    start: Region
+    reading: Reading
+    score: float
+    disagreement: float
+
+    def votes(self, palms: list[_Palm]) -> float:
+        return sum(
+            score**2
+            for score, palm in palms
+            if palm.holds_same_hand(self.start) and 0.5 < palm.side / self.start.side < 2
+        )
+
+    def evidence(self, palms: list[_Palm]) -> float:
+        """Each of these alone lets paws, faces and patterns through."""
+        return self.score - 1.5 * self.disagreement + 0.1 * math.log(self.votes(palms))
+
+
+def _convincing(candidates: list[_Candidate], palms: list[_Palm]) -> list[Reading]:
+    """The distinct hands among them, best first."""
+    found: list[Reading] = []
+    for candidate in sorted(candidates, key=lambda candidate: 1.5 * candidate.disagreement - candidate.score):
+        if candidate.evidence(palms) > _MIN_EVIDENCE and not any(_same_hand(candidate.reading, hand) for hand in found):
+            found.append(replace(candidate.reading, score=candidate.score))
+    return found
 
 
 def _same_hand(one: Reading, other: Reading) -> bool:

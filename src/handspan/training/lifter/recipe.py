@@ -92,13 +92,13 @@ def examples(readings: dict[str, Array], random: np.random.Generator, variants: 
         left,
     )
     moved, points = default_model().joints(nearby), readings["points"][hand, lite].astype(float)
-    # The networks learned x and y from photos, and find them there better than in renders, and without a lean towards
-    # the usual hand. So those errors keep only their pattern.
+    # The networks learned x and y from photos, so a bias that they show on renders should not be learned.
+    # Those errors keep only their pattern.
     share = random.uniform(-1, 1, (count, 1, 1))
     points[..., :2] = moved[..., :2] / moved[..., 2:] + share * (points[..., :2] - rays[hand])
     # The networks see only part of a change in depth.
     points[..., 2] += 0.5 * (moved - joints)[..., 2] / joints[:, :1, 2]
-    # Photos show depth better, too, by an amount that is not known.
+    # How well they read depth in photos is not known, so it is varied.
     depths = (moved[..., 2] - moved[:, :1, 2]) / moved[:, :1, 2]
     points[..., 2] += random.uniform(0, 0.7, (count, 1)) * (depths - points[..., 2])
     points += _noise(random, count) / joints[:, :1, 2:]
