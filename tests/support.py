@@ -3,11 +3,18 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
+
+from handspan.core.rotations import at_random
+from handspan.model.hand_model import default_model
+from handspan.synth import performance, poses
+from handspan.synth.colour import draw_hand
+from handspan.synth.raster import rasterise
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 SAMPLE = EXAMPLES / "sample.mp4"
@@ -60,3 +67,41 @@ def write(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text.encode())
     return path
+
+
+def random_postures(count, seed=0, left=False):
+    """Natural poses of varied shapes, turned any way, half a metre from the camera."""
+    random = np.random.default_rng(seed)
+    return replace(
+        poses.random_postures(random, count, "natural"),
+        rotation=at_random(random, count),
+        position=random.normal((0, 0, 0.5), 0.04, (count, 3)),
+        size=random.uniform(0.16, 0.2, count),
+        left=np.full(count, left),
+    )
+
+
+def shown(index=140, **changes):
+    """One of the demo's postures, which face the camera; the default is an open hand."""
+    return replace(performance.postures()[index], **changes)
+
+
+def photo(*postures, camera=performance.CAMERA, size=performance.SIZE):
+    picture = np.full((size[1], size[0], 3), (60, 75, 95), np.uint8)
+    for posture in postures:
+        draw_hand(picture, default_model(), posture, camera, performance.LOOK)
+    return picture
+
+
+def depth_of(*postures, camera=performance.CAMERA, size=performance.SIZE, wall=1.5):
+    """Metres, with a wall behind."""
+    depths = [rasterise(default_model().mesh(p, forearm=True), camera, size).depth for p in postures]
+    return np.minimum.reduce([np.full(size[::-1], wall, np.float32), *depths])
+
+
+def mean_error(found, truth):
+    return np.linalg.norm(found - truth, axis=-1).mean()
+
+
+def centred(points):
+    return points - points.mean(axis=-2, keepdims=True)

@@ -8,8 +8,8 @@ import handspan
 ROWS = [
     {"core"},
     {"media", "inference", "model"},
-    {"gestures", "tracking", "synth"},
-    {"scoring", "datasets", "streams"},
+    {"gestures", "tracking", "synth", "depth"},
+    {"scoring", "datasets", "streams", "depth_streams"},
     {"export", "report"},
     {"training", "predicting"},
     {"cli"},

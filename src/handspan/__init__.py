@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from handspan.core.frame import Frame as Frame
     from handspan.core.hand import Hand as Hand
     from handspan.core.vocabulary import GESTURES as GESTURES
+    from handspan.depth.tracker import DepthTracker as DepthTracker
+    from handspan.depth_streams import track_depth as track_depth
     from handspan.gestures.recognizer import Recognizer as Recognizer
     from handspan.media.source import frames as frames
     from handspan.model.fitting import fit as fit
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "GESTURES": "core.vocabulary",
     "Camera": "core.camera",
+    "DepthTracker": "depth.tracker",
     "Detector": "tracking.stills",
     "Event": "core.event",
     "Frame": "core.frame",
@@ -37,6 +40,7 @@ _MODULES = {
     "frames": "media.source",
     "recognize": "streams",
     "track": "streams",
+    "track_depth": "depth_streams",
 }
 __all__ = list(_MODULES)
 

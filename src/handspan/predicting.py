@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from handspan.core.errors import HandspanError
+from handspan.core.errors import HandspanError, naming
 from handspan.core.event import Event
 from handspan.core.files import replacing
 from handspan.core.pose import Pose
@@ -29,6 +29,7 @@ from handspan.gestures.recognizer import Recognizer
 from handspan.streams import events_by_frame, tracked
 
 if TYPE_CHECKING:
+    from handspan.depth.tracker import DepthTracker
     from handspan.model.hand_model import HandModel
 
 # FreiHAND's reference bone is 28 mm and handspan's 42, on average.
@@ -144,13 +145,23 @@ def photo_method(skeleton: Skeleton, model: "HandModel | None" = None) -> PoseMe
             reference_skeleton=skeleton,
             model=model,
         )
-        try:
+        with naming(sample.color_path):
             hands = detect() or detect(boxes=[np.multiply((0.2, 0.2, 0.8, 0.8), (width, height) * 2).tolist()])
-        except HandspanError as error:
-            raise HandspanError(f"{sample.color_path}: {error}") from error
         hand = min(hands, key=lambda hand: np.hypot(*hand.pixels.mean(axis=0) - (width / 2, height / 2)))
         assert hand.fit
         return [Pose(skeleton, hand.fit.joints_in(skeleton.name), hand.side, vertices=hand.mesh().vertices)]
+
+    return method
+
+
+def depth_method(tracker: "DepthTracker", skeleton: Skeleton) -> PoseMethod:
+    """Each frame alone, with no hint of where the hand is."""
+
+    def method(sample: Sample) -> list[Pose]:
+        depth = sample.depth()
+        with naming(sample.depth_path):
+            hands = tracker.detect(depth, sample.camera)
+        return [Pose(skeleton, hand.fit.joints_in(skeleton.name), hand.side) for hand in hands if hand.fit]
 
     return method
 

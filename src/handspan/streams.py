@@ -1,12 +1,12 @@
 """The loops over a whole source."""
 
 import os
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
 from typing import TYPE_CHECKING, Unpack
 
-from handspan.core.errors import HandspanError
+from handspan.core.errors import HandspanError, naming
 from handspan.core.event import Event
 from handspan.core.frame import Frame
 from handspan.core.settings import DEFAULT_HANDS, DEFAULT_SIZE, Device, check_hand_count
@@ -16,6 +16,7 @@ from handspan.media.source import Source, frames, is_photo, separate_photos, sou
 
 # Recognition needs none of these, so they are loaded on use.
 if TYPE_CHECKING:
+    from handspan.media.depth_source import DepthSource
     from handspan.tracking.metric import Calibration, MetricOptions
     from handspan.tracking.stills import Box, Detector
 
@@ -62,17 +63,22 @@ def track(
     size: tuple[int, int] = DEFAULT_SIZE,
     device: Device = "auto",
     boxes: "Sequence[Box] | None" = None,
+    depth: "DepthSource | None" = None,
+    depth_scale: float | None = None,
     **known: "Unpack[MetricOptions]",
 ) -> Generator[Frame]:
     """Every frame of `source`, with its `hands` in 3D. Without `fps`, images are unrelated photos.
 
-    `boxes` are those of `Detector.detect`, and `known` is as for `Calibration`.
+    `boxes` are those of `Detector.detect`, and `known` is as for `Calibration`. `depth` names depth files that are
+    aligned with the frames, one for each, in units of `depth_scale` metres.
     """
+    from handspan.media.depth_source import depth_frames
     from handspan.tracking.metric import Calibration
 
     tracks, parts = Tracks(hands, device, Calibration(mirrored, **known)), separate_photos(source, fps)
+    depths = depth_frames(depth, None, None, depth_scale) if depth else None
     for number, part in enumerate(parts):
-        with closing(tracks.of(part, fps, size, boxes)) as stream:
+        with closing(tracks.of(part, fps, size, boxes, depths)) as stream:
             for frame in stream:
                 frame.index += number
                 yield frame
@@ -86,25 +92,35 @@ class Tracks:
         self._hands, self._device, self._calibration = hands, device, calibration
 
     def of(
-        self, source: Source, fps: float | None, size: tuple[int, int], boxes: "Sequence[Box] | None"
+        self,
+        source: Source,
+        fps: float | None,
+        size: tuple[int, int],
+        boxes: "Sequence[Box] | None",
+        depths: "Iterator[Frame] | None",
     ) -> Generator[Frame]:
+        """`depths` has an aligned depth frame for each of the source's."""
+        from handspan.tracking.depth_scale import DepthScale
         from handspan.tracking.metric_tracks import MetricTracks
 
-        photo, fits = is_photo(source), MetricTracks(self._calibration)
+        name, photo, fits, scale = source_name(source), is_photo(source), MetricTracks(self._calibration), DepthScale()
         if boxes is not None and not photo:
-            raise HandspanError(f"{source_name(source)}: boxes apply only to photos")
+            raise HandspanError(f"{name}: boxes apply only to photos")
         stream = frames(source, fps=fps, size=size)
         if not photo:
             stream = tracked(stream, hands=self._hands, mirrored=self._calibration.mirrored, device=self._device)
         with closing(stream):
             for frame in stream:
-                try:
+                measured = next(depths, None) if depths else None
+                if depths and not measured:
+                    raise HandspanError(f"{name}: has more frames than its depth")
+                with naming(name):
                     if photo:
                         frame.hands = self._detector.calibrated(frame.image, self._calibration, boxes)
                     else:
                         frame.hands = fits.update(frame.hands, frame.time, frame.size)
-                except HandspanError as error:
-                    raise HandspanError(f"{source_name(source)}: {error}") from error
+                    if measured and measured.depth is not None:
+                        frame.hands = scale.update(frame.hands, measured.depth, frame.size)
                 yield frame
 
     @cached_property

@@ -12,6 +12,7 @@ import handspan
 from handspan.cli import score, train
 from handspan.cli.console import complain, say
 from handspan.cli.demo import demo
+from handspan.cli.depth import depth, synth
 from handspan.cli.gestures import gestures
 from handspan.cli.predict import predict
 from handspan.cli.track import track
@@ -21,6 +22,8 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 app.command()(demo)
 app.command()(gestures)
 app.command()(track)
+app.command()(depth)
+app.command()(synth)
 app.command()(predict)
 app.command()(score.stats)
 app.add_typer(score.app, name="score")

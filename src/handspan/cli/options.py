@@ -3,12 +3,15 @@
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from handspan.core.errors import HandspanError
-from handspan.core.settings import MAX_HANDS, Device
+from handspan.core.settings import MAX_HANDS, DepthData, DepthMethod, Device, Side
+
+if TYPE_CHECKING:
+    from handspan.core.camera import Camera
 
 Json = Annotated[bool, typer.Option("--json", help="Write only JSON to standard output.")]
 Hands = Annotated[int, typer.Option(min=1, max=MAX_HANDS, help="The most hands to follow at once.")]
@@ -19,11 +22,25 @@ Size = Annotated[
 ]
 DeviceChoice = Annotated[Device, typer.Option(help="Where the image networks run.")]
 Fold = Annotated[str | None, typer.Option(help="Only the videos that the folder's videos.csv puts in this fold.")]
-Model = Annotated[Path | None, typer.Option(help="A model from `handspan train gestures`.")]
+Model = Annotated[Path | None, typer.Option(help="A model from `handspan train`.")]
 Intrinsics = Annotated[
     str | None, typer.Option(metavar="fx,fy,cx,cy", help="The camera, in pixels of the upright picture.")
 ]
 Mano = Annotated[Path | None, typer.Option(help="Your own MANO_RIGHT.pkl, to use in place of handspan's model.")]
+Dataset = Annotated[DepthData, typer.Option(help="The layout of the labelled folder.")]
+Workers = Annotated[int | None, typer.Option(min=1, max=256, help="Processes to use (one a core).")]
+TrackOutput = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", help="Write .jsonl, .json, .csv, .npz, .obj, .ply, .glb, .gltf or .bvh."),
+]
+MeshOverlay = Annotated[Path | None, typer.Option(help="Draw the meshes into this image or video.")]
+Forearm = Annotated[bool, typer.Option("--forearm", help="Give each mesh a straight forearm.")]
+DepthScale = Annotated[
+    float | None, typer.Option(metavar="METRES", help="One unit of the depth files (0.001 for integers, 1 for floats).")
+]
+Method = Annotated[DepthMethod, typer.Option(help="For depth: the networks, or a search of volumetric exemplars.")]
+DepthModel = Annotated[Path | None, typer.Option(help="A file from `handspan train depth`, for that method.")]
+KnownSide = Annotated[Side | None, typer.Option(help="Which hand they all are, if you know.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result on the same machine.")]
 
 
@@ -41,3 +58,9 @@ def parse_numbers(name: str, text: str, form: str) -> list[float]:
         if len(numbers) == len(form.split(",")):
             return numbers
     raise HandspanError(f"{name}: expected {form}, not {text!r}")
+
+
+def parse_intrinsics(text: str | None) -> "Camera | None":
+    from handspan.core.camera import Camera
+
+    return None if text is None else Camera.checked(parse_numbers("intrinsics", text, "fx,fy,cx,cy"))

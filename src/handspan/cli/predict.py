@@ -2,14 +2,17 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from handspan.cli import options
 from handspan.cli.console import complain, protect_inputs, say
 from handspan.core.errors import HandspanError
-from handspan.core.settings import Media, Split
+from handspan.core.settings import DepthMethod, Media, Side, Split
+
+if TYPE_CHECKING:
+    from handspan.predicting import PoseMethod
 
 
 def predict(
@@ -24,9 +27,11 @@ def predict(
     isolated: Annotated[bool, typer.Option("--isolated", help="Classify each labelled gesture on its own.")] = False,
     model: options.Model = None,
     mano: options.Mano = None,
+    method: options.Method = "network",
+    side: options.KnownSide = None,
 ) -> None:
     """Run handspan on a benchmark, and write that benchmark's format."""
-    if dataset not in ("ipn", "freihand"):
+    if dataset == "nvgesture":
         raise HandspanError(f"{dataset}: handspan has no method for it; handspan.predicting runs one of your own")
     if isolated and output.suffix.lower() != ".txt":
         raise HandspanError(f"{output}: --isolated gives segments, which are written as .txt")
@@ -39,15 +44,16 @@ def predict(
 
     console = Console(stderr=True)
     progress = partial(track, description=dataset, console=console, disable=not console.is_terminal)
-    if dataset == "freihand":
-        from handspan.model.mano import read_mano
-
-        protect_inputs([*folder.glob("*_*.json"), *filter(None, [mano])], [output])
-        skeleton = predicting.freihand_skeleton(folder)
-        if skeleton.name != "freihand":
-            complain(f"{folder}: its reference bones are too long for FreiHAND's joints, so handspan's are given")
-        method = predicting.photo_method(skeleton, read_mano(mano) if mano else None)
-        predicting.predict_poses(dataset, folder, method, output, progress)
+    if dataset != "ipn":
+        labels = (
+            path
+            for pattern in ("*_*.json", "joint*", "*/joint*", "*/*/joint*", "*/test_seq*")
+            for path in folder.glob(pattern)
+        )
+        protect_inputs([*labels, *filter(None, [model, mano])], [output])
+        predicting.predict_poses(
+            dataset, folder, _pose_method(dataset, folder, method, model, side, mano), output, progress
+        )
         say(str(output))
         return
     protect_inputs([*folder.glob("annotation*/*"), *folder.glob("Annot_*"), folder / "videos.csv"], [output])
@@ -57,3 +63,20 @@ def predict(
     else:
         predicting.predict_events(videos, partial(predicting.recognised, model=network), output)
     say(str(output))
+
+
+def _pose_method(
+    dataset: str, folder: Path, method: DepthMethod, model: Path | None, side: Side | None, mano: Path | None
+) -> "PoseMethod":
+    from handspan import predicting
+    from handspan.core.skeletons import skeleton_named
+    from handspan.depth.tracker import DepthTracker
+    from handspan.model.hand_model import chosen_model
+
+    if dataset != "freihand":
+        tracker = DepthTracker(hands=1, side=side, method=method, weights=model, model=mano)
+        return predicting.depth_method(tracker, skeleton_named(dataset))
+    skeleton = predicting.freihand_skeleton(folder)
+    if skeleton.name != "freihand":
+        complain(f"{folder}: its reference bones are too long for FreiHAND's joints, so handspan's are given")
+    return predicting.photo_method(skeleton, chosen_model(mano))

@@ -17,11 +17,8 @@ def track(
         typer.Argument(help="Photos or their folder, videos, a camera index such as 0, or landmark .npz files."),
     ],
     as_json: options.Json = False,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", help="Write .jsonl, .json, .csv, .npz, .obj, .ply, .glb, .gltf or .bvh."),
-    ] = None,
-    overlay: Annotated[Path | None, typer.Option(help="Draw the meshes into this image or video.")] = None,
+    output: options.TrackOutput = None,
+    overlay: options.MeshOverlay = None,
     intrinsics: options.Intrinsics = None,
     hand_size: Annotated[
         float | None, typer.Option(metavar="METRES", help="From the wrist to the middle fingertip (0.18).")
@@ -32,7 +29,9 @@ def track(
     box: Annotated[
         list[str] | None, typer.Option(metavar="L,T,R,B", help="A hand's box in a photo, in pixels. May be repeated.")
     ] = None,
-    forearm: Annotated[bool, typer.Option("--forearm", help="Give each mesh a straight forearm.")] = False,
+    depth: Annotated[Path | None, typer.Option(help="Aligned depth, one frame for each: a file or a folder.")] = None,
+    depth_scale: options.DepthScale = None,
+    forearm: options.Forearm = False,
     mano: options.Mano = None,
     hands: options.Hands = DEFAULT_HANDS,
     mirrored: options.Mirrored = False,
@@ -42,13 +41,14 @@ def track(
 ) -> None:
     """Find 3D joints, angles and meshes in photos, videos or a camera."""
     from handspan.cli.track_run import TrackRun
-    from handspan.media.source import parse_sources, separate_photos
+    from handspan.media.depth_source import depth_files, depth_frames
+    from handspan.media.source import is_photo, parse_sources, separate_photos
     from handspan.streams import Tracks
     from handspan.tracking.metric import Calibration
 
     calibration = Calibration(
         mirrored,
-        camera=options.parse_numbers("intrinsics", intrinsics, "fx,fy,cx,cy") if intrinsics else None,
+        camera=options.parse_intrinsics(intrinsics),
         hand_size=hand_size,
         reference_bone=reference_bone,
         model=mano,
@@ -57,6 +57,9 @@ def track(
     boxes = [options.parse_numbers("box", text, "left,top,right,bottom") for text in box] if box else None
     streams = [each for source in parse_sources(sources, fps) for each in separate_photos(source, fps)]
     inputs = [Path(path) for path in (*sources, *streams, mano) if isinstance(path, str | Path)]
-    protect_inputs(inputs, [output, overlay])
-    follow = partial(Tracks(hands, device, calibration).of, fps=fps, size=options.parse_size(size), boxes=boxes)
-    TrackRun(follow, output, overlay, as_json=as_json, forearm=forearm).run(streams)
+    depths = depth_frames(depth, None, None, depth_scale) if depth else None
+    protect_inputs([*inputs, *(depth_files(depth) if depth else ())], [output, overlay])
+    follow = partial(
+        Tracks(hands, device, calibration).of, fps=fps, size=options.parse_size(size), boxes=boxes, depths=depths
+    )
+    TrackRun(follow, is_photo, output, overlay, as_json=as_json, forearm=forearm).run(streams)

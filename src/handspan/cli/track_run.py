@@ -1,9 +1,10 @@
-"""`handspan track`: sending each source's hands to the terminal and to files."""
+"""`handspan track` and `handspan depth`: sending each source's hands to the terminal and to files."""
 
 import json
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from handspan.cli.console import complain, say
 from handspan.cli.run import Run
@@ -14,7 +15,7 @@ from handspan.core.hand import Hand
 from handspan.export.drawing import with_hands
 from handspan.export.tracks import AddFrame, frame_record, writing_tracks
 from handspan.media.images import is_image, write_image
-from handspan.media.source import Source, is_photo, source_name
+from handspan.media.source import Source, source_name
 
 _OPTIONS = {"intrinsics": "--intrinsics", "hand_size": "--hand-size"}
 
@@ -22,7 +23,8 @@ _OPTIONS = {"intrinsics": "--intrinsics", "hand_size": "--hand-size"}
 class TrackRun(Run):
     def __init__(
         self,
-        track: Callable[[Source], Generator[Frame]],
+        track: Callable[[Any], Generator[Frame]],
+        is_still: Callable[[Source], bool],
         output: Path | None,
         overlay: Path | None,
         *,
@@ -31,12 +33,12 @@ class TrackRun(Run):
     ) -> None:
         super().__init__()
         self._track, self._output, self._overlay = track, output, overlay
-        self._as_json, self._forearm = as_json, forearm
+        self._is_still, self._as_json, self._forearm = is_still, as_json, forearm
         self._outputs: list[AddFrame] = []
         self._warned = as_json
 
     def _open_outputs(self, sources: Sequence[Source]) -> None:
-        one_frame = len(sources) == 1 and is_photo(sources[0])
+        one_frame = len(sources) == 1 and self._is_still(sources[0])
         if self._output:
             writing = writing_tracks(self._output, sources=len(sources), one_frame=one_frame, forearm=self._forearm)
             self._outputs.append(self._exits.enter_context(writing))
@@ -55,7 +57,8 @@ class TrackRun(Run):
 
     def _follow(self, source: Source) -> None:
         name, frames, found = source_name(source), 0, 0
-        each_frame = is_photo(source) or not self._outputs
+        still = self._is_still(source)
+        each_frame = still or not self._outputs
         with closing(self._until_stopped(source, self._track(source))) as stream:
             for frame in stream:
                 for add in self._outputs:
@@ -64,7 +67,7 @@ class TrackRun(Run):
                     say(json.dumps(frame_record(name, frame), separators=(",", ":")))
                 elif each_frame:
                     for hand in frame.hands:
-                        self._say(name, f"{frame.time:8.2f} s  " * (not is_photo(source)) + _in_words(hand))
+                        self._say(name, f"{frame.time:8.2f} s  " * (not still) + _in_words(hand))
                 frames, found = frames + 1, found + bool(frame.hands)
                 if frame.hands and not self._warned:
                     self._warned = True

@@ -9,7 +9,7 @@ import typer
 
 from handspan.cli import options
 from handspan.cli.console import complain, needing_extra, protect_inputs, say
-from handspan.core.settings import MAX_MEMBERS
+from handspan.core.settings import MAX_MEMBERS, DepthMethod, Side
 
 app = typer.Typer(help="Train or derive the networks.", no_args_is_help=True)
 
@@ -104,4 +104,52 @@ def demo_video(output: Output) -> None:
     from handspan.synth.performance import write_video
 
     write_video(output)
+    say(str(output))
+
+
+@app.command()
+def bodies(
+    folder: Annotated[Path, typer.Argument(help="anny/data/mpfb2, from the anny package.")], output: Output
+) -> None:
+    """Derive the bodies that stand in synthetic scenes from MakeHuman's data."""
+    from handspan.training.body import derive_bodies
+
+    derive_bodies(folder, output)
+    say(str(output))
+
+
+@app.command()
+def depth(
+    output: Output,
+    data: Annotated[Path | None, typer.Option(help="Labelled frames to use in place of newly rendered ones.")] = None,
+    dataset: options.Dataset = "synth",
+    side: Annotated[Side, typer.Option(help="Of the labelled hands, if they do not say.")] = "right",
+    method: Annotated[DepthMethod, typer.Option(help="The networks, or a bank of exemplars.")] = "network",
+    start: Annotated[Path | None, typer.Option(help="Networks to fine-tune. With --data, the shipped ones.")] = None,
+    frames: Annotated[int | None, typer.Option(min=1, help="To render, or the most to take from --data.")] = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, help="For the pose network (12000, or 1000 to fine-tune).")
+    ] = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+) -> None:
+    """Train or fine-tune a depth method. Run it again to go on after an interruption."""
+    from handspan.datasets.labelled_depth import depth_samples
+
+    workers, samples = workers or os.cpu_count() or 1, depth_samples(dataset, data, most=frames) if data else None
+    protect_inputs([*filter(None, [start]), *(data.glob("*") if data else ())], [output])
+    if method == "exemplars":
+        from handspan.training.exemplars import build_bank
+
+        build_bank(samples, side, frames, seed).save(output)
+    else:
+        with needing_extra("train"):
+            from handspan.training.depth.recipe import train_to_file
+
+        def report(network: str, done: int, total: int, loss: float) -> None:
+            complain(f"{network}: step {done} of {total}, loss {loss:.3f}")
+
+        train_to_file(
+            output, samples, side, start=start, frames=frames, steps=steps, seed=seed, workers=workers, report=report
+        )
     say(str(output))

@@ -15,9 +15,19 @@ from handspan.core.files import replacing
 MAX_ARCHIVE_BYTES = 2**30
 
 
-def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+def write_arrays(path: Path, arrays: Mapping[str, Any], compress: bool = True) -> None:
     with replacing(path) as temporary, temporary.open("wb") as file:
-        np.savez_compressed(file, **arrays)
+        (np.savez_compressed if compress else np.savez)(file, **arrays)
+
+
+def read_versioned(path: Path, format: str, version: int, maker: str) -> dict[str, NDArray[Any]]:
+    """The other arrays of a file whose `format` and `version` are these. `maker` is the command that writes it."""
+    arrays = read_arrays(path)
+    if str(arrays.pop("format", "")) != format:
+        raise HandspanError(f"{path}: is not a file from `{maker}`")
+    if (found := str(arrays.pop("version", ""))) != str(version):
+        raise HandspanError(f"{path}: has format version {found}, which needs a newer handspan")
+    return arrays
 
 
 def read_arrays(path: Path) -> dict[str, NDArray[Any]]:

@@ -1,7 +1,7 @@
 """A pinhole camera: x right, y down, z forward."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,7 @@ class Camera:
     @classmethod
     def checked(cls, given: "Camera | Sequence[float]") -> "Camera":
         """A user's camera, or its fx, fy, cx and cy."""
-        values = np.asarray(astuple(given) if isinstance(given, Camera) else given, float)
+        values = np.asarray(given.values if isinstance(given, Camera) else given, float)
         if values.shape != (4,) or not (abs(values) < 1e6).all() or values[:2].min() < 20:
             raise HandspanError(f"intrinsics: expected fx, fy, cx, cy in pixels, not {values.tolist()}")
         if not 0.5 < values[0] / values[1] < 2:
@@ -39,6 +39,14 @@ class Camera:
                 f"intrinsics: fx and fy differ too much in {values.tolist()}; the order is fx, fy, cx, cy"
             )
         return cls(*values.tolist())
+
+    @property
+    def values(self) -> tuple[float, float, float, float]:
+        return self.fx, self.fy, self.cx, self.cy
+
+    def mirrored(self) -> "Camera":
+        """For a mirror image, so that points are still those of the real scene."""
+        return Camera(-self.fx, self.fy, self.cx, self.cy)
 
     def cropped(self, zoom: float, corner: Sequence[float]) -> "Camera":
         """For the picture enlarged by `zoom`, and then cut so as to start at `corner`."""

@@ -19,3 +19,12 @@ def blaming(subject: object, problem: str, *kinds: type[BaseException]) -> Itera
     except faults as error:
         cause = " ".join(str(getattr(error, "strerror", None) or error).split()) or type(error).__name__
         raise HandspanError(f"{subject}: {problem} ({cause})") from error
+
+
+@contextmanager
+def naming(subject: object) -> Iterator[None]:
+    """Say which input a `HandspanError` from the block is about."""
+    try:
+        yield
+    except HandspanError as error:
+        raise HandspanError(f"{subject}: {error}") from error

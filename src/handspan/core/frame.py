@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError
 from handspan.core.hand import Hand
 
@@ -15,7 +16,7 @@ MAX_PIXELS = 2**27
 class Frame:
     """One frame of a source: its `index`, its `time` in seconds from the start, and its `hands` once tracked."""
 
-    __slots__ = ("_image", "hands", "index", "size", "time")
+    __slots__ = ("_image", "camera", "depth", "hands", "index", "size", "time")
 
     def __init__(self, image: Callable[[], Image] | None, size: tuple[int, int], time: float, index: int) -> None:
         self._image: Image | Callable[[], Image] | None = image
@@ -24,6 +25,9 @@ class Frame:
         self.time = time
         self.index = index
         self.hands: list[Hand] = []
+        self.depth: NDArray[np.float32] | None = None
+        """For a depth frame: metres (height, width), NaN for no reading. Its `image` is then a picture of them."""
+        self.camera: Camera | None = None
 
     @classmethod
     def of(cls, image: Image, time: float, index: int = 0) -> "Frame":

@@ -1,7 +1,7 @@
 """A hand in one frame."""
 
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError
 from handspan.core.mesh import Mesh
+from handspan.core.settings import Side as Side
 
-Side = Literal["left", "right"]
 # How long a hand keeps its id unseen: pointing often carries it out of the picture for a few seconds.
 MEMORY_SECONDS = 4.0
 
@@ -87,3 +87,9 @@ class Hand:
         if self.fit is None:
             raise HandspanError(f"hand {self.id}: has no 3D fit; a Tracker or a Detector gives hands that do")
         return self.fit
+
+
+def check_side(side: str) -> Side:
+    if side not in ("left", "right"):
+        raise HandspanError(f"side: must be left or right, not {side!r}")
+    return "left" if side == "left" else "right"

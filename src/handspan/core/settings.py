@@ -5,8 +5,13 @@ from typing import Literal
 from handspan.core.errors import HandspanError
 
 Device = Literal["auto", "cpu", "gpu"]
+Side = Literal["left", "right"]
 Split = Literal["train", "test"]
 Media = Literal["videos", "frames", "landmarks"]
+DepthData = Literal["synth", "icvl", "nyu", "msra", "cvar", "dexycb"]
+DepthMethod = Literal["network", "exemplars"]
+Poses = Literal["natural", "paper"]
+Sensor = Literal["any", "time-of-flight", "structured-light", "none"]
 DEFAULT_HANDS, MAX_HANDS = 2, 16
 MAX_MEMBERS = 32
 DEFAULT_SIZE = (640, 480)

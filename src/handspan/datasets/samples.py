@@ -30,6 +30,8 @@ class Sample:
     depth_format: str = "png"
     reference_bone: float | None = None
     """FreiHAND's length from joint 9 to joint 10, in metres."""
+    read_depth: "Callable[[], Depth] | None" = None
+    """For a frame that has no file of its own."""
 
     def color(self) -> Image:
         """RGB (height, width, 3)."""
@@ -41,6 +43,8 @@ class Sample:
         """Metres (height, width), NaN where there is no reading."""
         from handspan.media import depth
 
+        if self.read_depth:
+            return self.read_depth()
         readers = {"png": depth.read_depth_png, "nyu": depth.read_nyu_png, "msra": depth.read_msra_bin}
         return readers[self.depth_format](self._existing(self.depth_path, "depth"))
 

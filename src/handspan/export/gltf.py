@@ -82,9 +82,11 @@ class _Document:
     def _mesh(self, name: str, mesh: Mesh, weights: Array) -> int:
         bones = np.argsort(-weights[: len(mesh.vertices)], axis=1)[:, :4]
         shares = np.take_along_axis(weights[: len(bones)], bones, axis=1).astype(float)
+        # With the forearm, the vertex that closed the wrist is in no triangle.
+        normals = mesh.normals()
         attributes = {
             "POSITION": mesh.vertices,
-            "NORMAL": mesh.normals(),
+            "NORMAL": np.where(normals.any(axis=1, keepdims=True), normals, (0.0, 1.0, 0.0)),
             "JOINTS_0": (bones * (shares > 0)).astype(np.uint8),
             "WEIGHTS_0": shares / shares.sum(axis=1, keepdims=True),
         }

@@ -48,7 +48,7 @@ def _hand_record(hand: Hand) -> dict[str, Any]:
             zip(rotations, quaternions(np.array(list(rotations.values()))).round(5).tolist(), strict=True)
         ),
         "hand_size": round(hand.fit.size, 5),
-        "intrinsics": [round(value, 3) for value in (camera.fx, camera.fy, camera.cx, camera.cy)],
+        "intrinsics": [round(value, 3) for value in camera.values],
         "assumed": hand.assumed,
     }
 

@@ -7,13 +7,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError, blaming
-from handspan.core.frame import MAX_PIXELS
+from handspan.core.frame import MAX_PIXELS, Frame, Image
 from handspan.media.images import decode_image, read_image
 
 Depth = NDArray[np.float32]
 # Creative's cameras write 32001 for no reading.
 _NO_READING_MM = 32000
+_NEAREST_SCENE, _FARTHEST_SCENE, _FEW_READINGS = 0.08, 6.0, 20
 
 
 def read_depth_png(path: Path) -> Depth:
@@ -21,13 +23,16 @@ def read_depth_png(path: Path) -> Depth:
     image = decode_image(path, cv2.IMREAD_UNCHANGED)
     if image.dtype != np.uint16 or image.ndim != 2:
         raise HandspanError(f"{path}: is not a depth image of one 16-bit channel")
-    return _metres(image)
+    return metres(image)
 
 
 def read_nyu_png(path: Path) -> Depth:
     """Millimetres with the high byte in green and the low one in blue."""
-    image = read_image(path).astype(np.uint16)
-    return _metres(256 * image[..., 1] + image[..., 2])
+    return unpacked_nyu(read_image(path))
+
+
+def unpacked_nyu(image: Image) -> Depth:
+    return metres(256 * image[..., 1].astype(np.uint16) + image[..., 2])
 
 
 def read_msra_bin(path: Path) -> Depth:
@@ -39,8 +44,45 @@ def read_msra_bin(path: Path) -> Depth:
             raise ValueError("its box does not fit its size")
         image = np.zeros((height, width), np.float32)
         image[top:bottom, left:right] = np.frombuffer(content, "<f4", offset=24).reshape(bottom - top, right - left)
-    return _metres(image)
+    return metres(image)
 
 
-def _metres(millimetres: NDArray[Any]) -> Depth:
-    return np.where((millimetres > 0) & (millimetres < _NO_READING_MM), millimetres / 1000, np.nan).astype(np.float32)
+def metres(values: NDArray[Any]) -> Depth:
+    """From millimetres."""
+    values = values.astype(np.float32)
+    return np.where((values > 0) & (values < _NO_READING_MM), values / 1000, np.float32("nan"))
+
+
+def millimetres(depth: Depth) -> NDArray[np.uint16]:
+    """Whole ones, with zero for no reading."""
+    return (1000 * np.where((depth > 0) & (depth < _NO_READING_MM / 1000), depth, 0) + 0.5).astype(np.uint16)
+
+
+def checked_depth(depth: Any, subject: object = "depth", remedy: str = "it must be in metres") -> Depth:
+    """With NaN for every kind of no reading. Refused if its distances cannot be those of a scene with hands."""
+    if not (isinstance(depth, np.ndarray) and depth.ndim == 2 and depth.dtype.kind == "f" and depth.size):
+        found = f"{depth.dtype} {depth.shape}" if isinstance(depth, np.ndarray) else type(depth).__name__
+        raise HandspanError(f"{subject}: expected an array of floats (height, width) in metres, got {found}")
+    if depth.size > MAX_PIXELS:
+        raise HandspanError(f"{subject}: is over the limit of {MAX_PIXELS:,} pixels")
+    some = depth.ravel()[:: 1 + 2 * (depth.size // 8192)]
+    some = some[(some > 0) & (some < np.inf)]
+    # A renderer's background may be very far, and most of the frame.
+    if len(some) > _FEW_READINGS and not (np.median(some) > _NEAREST_SCENE and some.min() < _FARTHEST_SCENE):
+        raise HandspanError(
+            f"{subject}: its distances are about {np.median(some):.3g} m, which is implausible; {remedy}"
+        )
+    return np.where((depth > 0) & (depth < _NO_READING_MM / 1000), depth, np.nan).astype(np.float32, copy=False)
+
+
+def depth_frame(depth: Depth, camera: Camera | None, time: float, index: int) -> Frame:
+    frame = Frame(lambda: _picture(depth), (depth.shape[1], depth.shape[0]), time, index)
+    frame.depth, frame.camera = (depth := np.where(depth > 0, depth, np.float32("nan"))), camera
+    return frame
+
+
+def _picture(depth: Depth) -> Image:
+    """Nearer is brighter, and slopes are shaded. The scale is fixed, so that a video does not flicker."""
+    slope = np.nan_to_num(np.diff(depth, axis=0, prepend=depth[:1]) / depth) * len(depth)
+    grey = np.nan_to_num(255 * np.exp(-depth / 1.6) * (1 - 0.07 * slope.clip(-4, 4)))
+    return np.asarray(cv2.cvtColor(cv2.convertScaleAbs(grey), cv2.COLOR_GRAY2RGB), np.uint8)

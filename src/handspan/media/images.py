@@ -1,7 +1,7 @@
 """Frames from image files."""
 
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Collection, Generator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,12 +25,12 @@ def in_natural_order(paths: Sequence[Path]) -> list[Path]:
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(24), str(path).lower()))
 
 
-def images_in(folder: Path) -> list[Path]:
+def images_in(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
     """A folder's images, without hidden files."""
     with blaming(folder, "cannot be read"):
-        paths = [path for path in folder.iterdir() if is_image(path) and not path.name.startswith(".")]
+        paths = [path for path in folder.iterdir() if path.suffix.lower() in suffixes and not path.name.startswith(".")]
     if not paths:
-        raise HandspanError(f"{folder}: holds no images ({', '.join(sorted(IMAGE_SUFFIXES))})")
+        raise HandspanError(f"{folder}: holds no images ({', '.join(sorted(suffixes))})")
     return in_natural_order(paths)
 
 

@@ -29,8 +29,7 @@ def frames(
     the frames behind a landmark file, or the one asked of a camera. `lazy` leaves a video's conversion to RGB
     until `Frame.image` is read, which suits a caller that skips frames.
     """
-    if fps is not None and not MIN_FPS <= fps <= MAX_FPS:
-        raise HandspanError(f"fps: must be from {MIN_FPS} to {MAX_FPS}, not {fps}")
+    check_fps(fps)
     if min(size) < 1 or size[0] * size[1] > MAX_PIXELS:
         raise HandspanError(f"size: must be positive and at most {MAX_PIXELS:,} pixels, not {size[0]}x{size[1]}")
     if isinstance(source, int):
@@ -55,6 +54,11 @@ def frames(
     from handspan.media.video import video_frames
 
     return read_ahead(video_frames(path, lazy))
+
+
+def check_fps(fps: float | None) -> None:
+    if fps is not None and not MIN_FPS <= fps <= MAX_FPS:
+        raise HandspanError(f"fps: must be from {MIN_FPS} to {MAX_FPS}, not {fps}")
 
 
 def parse_sources(arguments: Sequence[str], fps: float | None) -> list[Source]:

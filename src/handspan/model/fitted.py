@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from handspan.core.camera import Camera
 from handspan.core.mesh import Mesh
 from handspan.core.rotations import Array
-from handspan.core.skeletons import Skeleton, skeleton_named
+from handspan.core.skeletons import Skeleton
 from handspan.model.anatomy import BONES, HAND_ANGLES
 from handspan.model.hand_model import HandModel
 from handspan.model.kinematics import Skeletal
@@ -22,6 +22,10 @@ class FittedHand:
     camera: Camera
     assumed: tuple[str, ...]
 
+    @classmethod
+    def of(cls, model: HandModel, posture: Posture, camera: Camera, assumed: tuple[str, ...]) -> "FittedHand":
+        return cls(model, posture, model.joints(posture), camera, assumed)
+
     @property
     def size(self) -> float:
         return float(self.posture.size)
@@ -37,7 +41,7 @@ class FittedHand:
         }
 
     def joints_in(self, skeleton: Skeleton | str) -> Array:
-        return self.model.joints(self.posture, skeleton_named(skeleton))
+        return self.model.joints(self.posture, skeleton)
 
     def mesh(self, *, forearm: bool = False) -> Mesh:
         return self.model.mesh(self.posture, forearm=forearm)

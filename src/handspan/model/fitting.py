@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError
+from handspan.core.hand import check_side
 from handspan.core.rotations import Array, at_random, lengths, nearest_rotation
 from handspan.core.skeletons import HANDSPAN, Skeleton, skeleton_named
 from handspan.model.anatomy import DEFAULT_SIZE, USUAL, angle_vector, check_size
@@ -40,11 +41,9 @@ def fit(
     """
     model = model or default_model()
     evidence, batch = _evidence(skeleton_named(skeleton), joints, pixels, camera, weights)
-    if side not in ("left", "right"):
-        raise HandspanError(f"side: must be left or right, not {side!r}")
     prior = Prior() if hand_size is None else Prior(size=check_size(hand_size), size_spread=0)
     hands = np.arange(np.prod(batch, dtype=int))
-    first = model.posture(_POSES, size=hand_size or DEFAULT_SIZE, left=side == "left")
+    first = model.posture(_POSES, size=hand_size or DEFAULT_SIZE, left=check_side(side) == "left")
     parts = [_fit(model, evidence[part], first, prior) for part in np.array_split(hands, -(-len(hands) // _BATCH))]
     return Posture.stack([part[index] for part in parts for index in range(len(part.size))])[hands.reshape(batch)]
 

@@ -1,5 +1,6 @@
 """A skinned mesh with a shape space, on the shared skeleton."""
 
+import os
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -11,7 +12,7 @@ from handspan.core.arrays import read_arrays
 from handspan.core.errors import HandspanError
 from handspan.core.mesh import Mesh
 from handspan.core.rotations import IDENTITY, Array, between, from_vector
-from handspan.core.skeletons import HANDSPAN, Skeleton
+from handspan.core.skeletons import HANDSPAN, Skeleton, skeleton_named
 from handspan.model.anatomy import (
     ANCHOR_PARENTS,
     ANCHORS,
@@ -28,6 +29,7 @@ from handspan.model.posture import Posture
 from handspan.model.sites import Site, sites_of
 
 ASSET = Path(__file__).parents[1] / "weights" / "hand_model.npz"
+_CUPS = np.array([BONES.index(name) for name in ANCHORS[21:]])
 _RIG = Skeleton("rig", tuple(ANCHORS[pivot] for pivot in PIVOTS))
 
 
@@ -68,9 +70,9 @@ class HandModel:
         rotation, shape = np.tile(IDENTITY, (*batch, 1, 1)), np.zeros((*batch, self.shapes))
         return Posture(rotation, np.zeros((*batch, 3)), angles, shape, np.full(batch, size), np.full(batch, left))
 
-    def joints(self, posture: Posture, skeleton: Skeleton = HANDSPAN) -> Array:
+    def joints(self, posture: Posture, skeleton: Skeleton | str = HANDSPAN) -> Array:
         """(..., J, 3), in metres, where `skeleton` places them."""
-        return Skeletal(posture).points(blend(self.segments(skeleton), posture.shape))
+        return Skeletal(posture).points(blend(self.segments(skeleton_named(skeleton)), posture.shape))
 
     def pivots(self, posture: Posture) -> Array:
         """(..., B, 3): the point that each bone turns about."""
@@ -82,7 +84,10 @@ class HandModel:
         bones = Skeletal(posture)
         points = blend(self.vertices, posture.shape.astype(np.float32))[..., :count, :]
         if self.pose_corrections is not None:
-            changes = self.straightening[PARENTS].swapaxes(1, 2) @ bones.local @ self.straightening - IDENTITY
+            # MANO has no bones to cup the palm, so their turns count as the knuckles'.
+            local = bones.local.copy()
+            local[..., _CUPS + 1, :, :] = local[..., _CUPS, :, :] @ local[..., _CUPS + 1, :, :]
+            changes = self.straightening[PARENTS].swapaxes(1, 2) @ local @ self.straightening - IDENTITY
             points = points + np.tensordot(changes, self.pose_corrections, 3)
         linear = bones.placed @ self.straightening * posture.size[..., None, None, None]
         modelled = blend(self.anchors, posture.shape)[..., PIVOTS, :, None]
@@ -163,3 +168,15 @@ def default_model() -> HandModel:
     kinds = {"f": np.float32, "u": np.int32}
     parts: dict[str, Any] = {name: array.astype(kinds[array.dtype.kind]) for name, array in arrays.items()}
     return HandModel(**parts)
+
+
+ModelChoice = HandModel | str | os.PathLike[str] | None
+
+
+def chosen_model(choice: ModelChoice) -> HandModel:
+    """The default, a model, or the one in a `MANO_RIGHT.pkl`."""
+    if isinstance(choice, str | os.PathLike):
+        from handspan.model.mano import read_mano
+
+        return read_mano(Path(choice))
+    return choice or default_model()

@@ -1,6 +1,6 @@
 """The model's parameters."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,10 @@ class Posture:
     @classmethod
     def stack(cls, postures: "list[Posture]") -> "Posture":
         return cls(*(np.stack([getattr(posture, field.name) for posture in postures]) for field in fields(cls)))
+
+    def scaled(self, factor: float) -> "Posture":
+        """Larger and further from the camera by the same factor, so that it looks the same."""
+        return replace(self, position=factor * self.position, size=np.asarray(factor * self.size))
 
     @property
     def mirror(self) -> Array:

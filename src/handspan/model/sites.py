@@ -66,5 +66,5 @@ def sites_of(skeleton: Skeleton, on_mano: bool) -> list[Site]:
     """A site for each joint; by default, the model's anchor of that name."""
     known = _PALM | _SITES.get(skeleton.name, {})
     if on_mano:
-        known = {} if skeleton.name in ("freihand", "dexycb") else known | _ON_MANO
+        known = {} if skeleton.name in ("freihand", "dexycb", "rig") else known | _ON_MANO
     return [known.get(joint) or Site(joint, joint) for joint in skeleton.joints]

@@ -5,10 +5,12 @@ import math
 import numpy as np
 
 from handspan.core.rotations import Array, lengths
+from handspan.model.estimate import Estimate
 
 # Rates a second: at rest, and at a departure of `_TOLERANCE` hand sizes, from which it grows as the square.
 _RESTING_RATE, _FOLLOWING_RATE, _TOLERANCE = 0.2, 30.0, 0.04
 _RESTART_SECONDS = 0.3
+_RADIANS_A_HAND = 4
 
 
 class Steadier:
@@ -29,3 +31,21 @@ class Steadier:
             rate = _RESTING_RATE + _FOLLOWING_RATE * (behind + behind.mean()) / 2 + 1 / (time - self._start)
             self._points = points + (self._points - points) / (1 + elapsed * rate)
         return self._points
+
+
+class SteadyEstimate:
+    """Distance is filtered apart from the rest. Unless it is `measured`, it comes from apparent size and is noisier."""
+
+    def __init__(self, measured: bool = False) -> None:
+        self._measured = measured
+        self._joints, self._angles, self._distance = Steadier(), Steadier(), Steadier()
+
+    def update(self, estimate: Estimate, time: float, hand_size: float = 1) -> Estimate:
+        joints, distance = estimate.joints, estimate.joints[:, 2].mean()
+        seen = np.column_stack([joints[:, :2] / joints[:, 2:], joints[:, 2] / distance - 1])
+        seen = self._joints.update(seen, time, hand_size / distance)
+        depths = (1 + seen[:, 2:]) * np.exp(
+            self._distance.update(np.log([[distance]]), time, hand_size / distance if self._measured else 1)
+        )
+        angles = self._angles.update(estimate.angles[:, None], time, _RADIANS_A_HAND)[:, 0]
+        return Estimate(np.column_stack([seen[:, :2] * depths, depths]), estimate.rotation, angles)

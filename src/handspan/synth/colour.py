@@ -10,9 +10,10 @@ from handspan.core.frame import Image
 from handspan.core.mesh import Mesh
 from handspan.core.rotations import Array, from_axes, lengths, unit
 from handspan.model.anatomy import BONES
-from handspan.model.hand_model import HandModel
+from handspan.model.hand_model import HandModel, default_model
 from handspan.model.posture import Posture
 from handspan.synth.raster import rasterise
+from handspan.synth.scenes import Scene
 
 PALM_TO_CAMERA = np.diag([1.0, -1, -1])
 """The rotation that shows the camera an upright palm."""
@@ -49,8 +50,18 @@ def draw_hand(picture: Image, model: HandModel, posture: Posture, camera: Camera
     """Draw a hand and its forearm over `picture`."""
     mesh = model.mesh(posture, forearm=True)
     raster = rasterise(mesh, camera, picture.shape[1::-1])
-    colours = 255 * _lit(mesh, _albedo(model, look), look).clip(0, 1) ** (1 / _GAMMA)
+    colours = _lit(mesh, _albedo(model, look), look)
     cv2.copyTo(cv2.convertScaleAbs(raster.interpolate(colours)), (raster.face >= 0).view(np.uint8), picture)
+
+
+def scene_colours(mesh: Mesh, scene: Scene, look: Look, random: np.random.Generator) -> Array:
+    """(V, 3) for `mesh`, which is the scene's meshes joined. Everything but the hands is plain."""
+    albedo = np.repeat(
+        random.uniform(0.05, 0.6, (len(scene.meshes), 3)), [len(m.vertices) for m in scene.meshes], axis=0
+    )
+    hand = _albedo(default_model(), look)
+    albedo[: len(scene.joints) * len(hand)] = np.tile(hand, (len(scene.joints), 1))
+    return _lit(mesh, albedo if scene.meshes else np.zeros(3), look, shadows=False)
 
 
 def _albedo(model: HandModel, look: Look) -> Array:
@@ -66,17 +77,19 @@ def _albedo(model: HandModel, look: Look) -> Array:
     return albedo if look.sleeve is None else np.where(rest.vertices[:, 1:2] < -0.15, look.sleeve, albedo)
 
 
-def _lit(mesh: Mesh, albedo: Array, look: Look) -> Array:
+def _lit(mesh: Mesh, albedo: Array, look: Look, shadows: bool = True) -> Array:
+    """(V, 3), from 0 to 255."""
     normals = mesh.normals()
     facing = normals @ look.lights.T
-    reached = np.column_stack([_reached(mesh, normals, light) for light in look.lights])
+    reached = np.column_stack([_reached(mesh, normals, light) for light in look.lights]) if shadows else facing > -1
     # Light scatters under skin, so it wraps a little past the shadow's edge, and more so in red.
     diffuse = (((facing + 0.15) / 1.15).clip(0) * reached) @ look.strengths
     scattered = (0.5 + 0.5 * facing) @ look.strengths * (0.12, 0.05, 0.04)
     halfway = unit(look.lights - unit(mesh.vertices.mean(axis=0)))
     shine = ((normals @ halfway.T).clip(0) ** 16 * reached) @ look.strengths
     openness = (0.4 + 0.6 * reached.mean(axis=1, keepdims=True)) * (0.8 - 0.2 * normals[:, 1:2])
-    return albedo * (diffuse + scattered + look.ambient * openness) + look.gloss * shine
+    linear = albedo * (diffuse + scattered + look.ambient * openness) + look.gloss * shine
+    return 255 * linear.clip(0, 1) ** (1 / _GAMMA)
 
 
 def _reached(mesh: Mesh, normals: Array, light: Array) -> Array:

@@ -21,7 +21,7 @@ GESTURES = ("point_one_finger", "open_twice", "point_two_fingers", "throw_left")
 SIZE, FPS = (640, 480), 30
 CAMERA = Camera.usual(SIZE)
 _DISTANCE = 0.42
-_LOOK = Look(
+LOOK = Look(
     np.array([0.72, 0.45, 0.33]),
     unit(np.array([[-0.5, -0.6, -0.8], [0.7, -0.1, -0.7], [0, 0.4, -1]])),
     np.array([[0.7, 0.68, 0.62], [0.2, 0.22, 0.26], [0.1, 0.1, 0.1]]),
@@ -81,7 +81,7 @@ def pictures() -> Iterator[Image]:
     backdrop, every = np.asarray(cv2.resize(corners, (2 * SIZE[0], 2 * SIZE[1])), np.uint8), postures()
     for index in range(len(every.size)):
         picture = backdrop.copy()
-        draw_hand(picture, default_model(), every[index], CAMERA.cropped(2, (-0.5, -0.5)), _LOOK)
+        draw_hand(picture, default_model(), every[index], CAMERA.cropped(2, (-0.5, -0.5)), LOOK)
         picture = np.asarray(cv2.resize(picture, SIZE, interpolation=cv2.INTER_AREA), np.uint8)
         cv2.putText(
             picture,

@@ -1,5 +1,6 @@
 """Random poses."""
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -7,9 +8,32 @@ import numpy as np
 
 from handspan.core.arrays import read_arrays
 from handspan.core.rotations import Array
-from handspan.model.anatomy import HAND_ANGLES, HIGHEST, LOWEST
+from handspan.core.settings import Poses
+from handspan.core.skeleton import FINGERS
+from handspan.core.skeletons import HANDSPAN
+from handspan.model.anatomy import ANGLES, HAND_ANGLES, HIGHEST, LOWEST
+from handspan.model.hand_model import default_model
+from handspan.model.posture import Posture
+from handspan.synth.collisions import collides
 
 BANK = Path(__file__).parents[1] / "weights" / "poses.npz"
+# Table 2 of Supančič and others (2015), in radians, with flexion positive. Angles not named are zero.
+_PAPER = {
+    **{
+        f"{finger}_{joint}_flexion": (-np.pi / 7, np.pi / 2)
+        for finger in FINGERS[1:]
+        for joint in ("mcp", "pip", "dip")
+    },
+    **{f"{finger}_mcp_abduction": (-np.pi / 8, np.pi / 8) for finger in FINGERS[1:]},
+    "thumb_cmc_flexion": (-0.5, 1),
+    "thumb_cmc_abduction": (-0.7, 1.2),
+    "thumb_mcp_flexion": (0.6, 1),
+    "thumb_mcp_abduction": (-0.2, 0.5),
+    "wrist_flexion": (-1, 1),
+    "wrist_abduction": (-0.8, 0.5),
+}
+PAPER_RANGES = np.array([_PAPER.get(name, (0, 0)) for name in ANGLES]).T
+_THUMB_ELONGATION = 0.2
 
 
 @cache
@@ -24,3 +48,29 @@ def natural_angles(random: np.random.Generator, count: int) -> Array:
     angles = first + onward * (second - first) + random.normal(0, 0.02, first.shape) * (HIGHEST - LOWEST)
     angles[:, len(HAND_ANGLES) :] = random.normal((-0.15, -0.05), (0.4, 0.2), (count, 2))
     return np.clip(angles, LOWEST, HIGHEST)
+
+
+def random_postures(random: np.random.Generator, count: int, poses: Poses) -> Posture:
+    """Right hands of size 1 at the origin, none of which passes through itself."""
+    model, kept = default_model(), np.zeros((0, len(ANGLES) + default_model().shapes))
+    while len(kept) < count:
+        if poses == "natural":
+            angles, shape = (
+                natural_angles(random, count + count // 2 + 1),
+                random.normal(size=(count + count // 2 + 1, model.shapes)),
+            )
+        else:
+            angles = random.uniform(*PAPER_RANGES, (4 * count, len(ANGLES)))
+            shape = random.uniform(-_THUMB_ELONGATION, _THUMB_ELONGATION, (4 * count, 1)) * _longer_thumb()
+        clear = ~collides(model.joints(replace(model.posture(angles, size=1), shape=shape)))
+        kept = np.concatenate([kept, np.column_stack([angles, shape])[clear]])
+    return replace(model.posture(kept[:count, : len(ANGLES)], size=1), shape=kept[:count, len(ANGLES) :])
+
+
+@cache
+def _longer_thumb() -> Array:
+    """The change of shape that comes nearest to doubling the thumb's metacarpal and nothing else."""
+    places = default_model().segments(HANDSPAN).sum(axis=1)
+    wanted = np.zeros_like(places[0])
+    wanted[:, 2:5] = places[0, :, 2:3] - places[0, :, 1:2]
+    return np.linalg.lstsq(places[1:].reshape(len(places) - 1, -1).T, wanted.ravel(), rcond=0.05)[0]

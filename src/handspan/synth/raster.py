@@ -32,7 +32,7 @@ def rasterise(mesh: Mesh, camera: Camera, size: tuple[int, int]) -> Raster:
     """`size` is (width, height). Triangles that face away, or reach nearer than `NEAREST`, are left out."""
     depth, face = np.full(size[::-1], np.inf, np.float32), np.full(size[::-1], -1, np.int32)
     faces = np.ascontiguousarray(mesh.faces if camera.fx * camera.fy > 0 else mesh.faces[:, ::-1], np.int32)
-    lens = np.array([camera.fx, camera.fy, camera.cx, camera.cy], np.float64)
+    lens = np.array(camera.values, np.float64)
     corners = _draw(np.ascontiguousarray(mesh.vertices, np.float32), faces, lens, depth, face)
     return Raster(depth, face, faces, corners)
 

@@ -1,6 +1,5 @@
 """From landmarks to 3D, by a small network that has learned how the landmark networks see rendered hands."""
 
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,8 @@ import numpy as np
 
 from handspan.core.arrays import read_arrays
 from handspan.core.rotations import Array, from_axes
-from handspan.model.anatomy import HAND_ANGLES, HIGHEST, LOWEST, USUAL
+from handspan.model.anatomy import HAND_ANGLES
+from handspan.model.estimate import Estimate
 
 WEIGHTS = Path(__file__).parents[1] / "weights" / "lifter.npz"
 INPUTS = 66
@@ -18,17 +18,6 @@ SHIFTS, DEPTHS, NEARNESS, DOUBT, AXES = slice(42), slice(42, 63), 63, 64, slice(
 ANGLES = slice(71, 71 + len(HAND_ANGLES))
 OUTPUTS = ANGLES.stop
 _USUAL_SPREAD = 0.24
-
-
-@dataclass(frozen=True, eq=False)
-class Lift:
-    """N hands of size 1, in the camera's frame."""
-
-    joints: Array
-    rotation: Array
-    angles: Array
-    error: Array
-    """(N,): how far the joints are expected to be off, about their centre."""
 
 
 class View:
@@ -69,20 +58,15 @@ def joints_in_view(outputs: Any, flat: Any, spread: Any, library: Any = np) -> A
     return library.concatenate([rays * depth, depth], axis=2)
 
 
-def lift(points: Array, left: Array, rightness: Array, lite: Array) -> Lift:
-    """The hands behind N sets of landmarks, which are as `View` takes them."""
+def lift(points: Array, left: Array, rightness: Array, lite: Array) -> tuple[Estimate, Array]:
+    """The hands behind N sets of landmarks, which are as `View` takes them, and how far off each is expected to be."""
     view = View(points, left)
     outputs = _run(view.features(rightness, lite)).astype(float)
-    # No hand fills more than a right angle of the view.
-    joints = joints_in_view(outputs, view.flat, view.spread.clip(max=0.5))
     to_camera = view.frame * view.mirror.swapaxes(1, 2)
-    axes = outputs[:, AXES]
-    angles = np.tile(USUAL, (len(points), 1))
-    angles[:, : len(HAND_ANGLES)] += outputs[:, ANGLES]
-    rotation = to_camera @ from_axes(axes[:, 3:], axes[:, :3]) * view.mirror
-    return Lift(
-        joints @ to_camera.swapaxes(1, 2), rotation, angles.clip(LOWEST, HIGHEST), np.exp(outputs[:, DOUBT] - 3)
-    )
+    # No hand fills more than a right angle of the view.
+    joints = joints_in_view(outputs, view.flat, view.spread.clip(max=0.5)) @ to_camera.swapaxes(1, 2)
+    estimate = Estimate.from_outputs(joints, outputs[:, AXES], outputs[:, ANGLES], to_camera, left)
+    return estimate, np.exp(outputs[:, DOUBT] - 3)
 
 
 def _run(features: Array) -> Array:

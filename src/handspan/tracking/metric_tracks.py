@@ -10,12 +10,10 @@ from handspan.core.camera import Camera
 from handspan.core.hand import MEMORY_SECONDS, Hand
 from handspan.core.rotations import Array
 from handspan.core.skeleton import TIPS
+from handspan.model.estimate import Estimate
 from handspan.model.fitted import FittedHand
-from handspan.model.steadying import Steadier
-from handspan.tracking.lifter import Lift
-from handspan.tracking.metric import Calibration, fit_lift, lift_landmarks
-
-_RADIANS_A_HAND = 4
+from handspan.model.steadying import SteadyEstimate
+from handspan.tracking.metric import Calibration, lift_landmarks
 
 
 class MetricTracks:
@@ -35,8 +33,8 @@ class MetricTracks:
 class _Track:
     def __init__(self) -> None:
         self.seen, self._curl = -math.inf, 0.0
-        self._last: tuple[Array, Lift, FittedHand] | None = None
-        self._joints, self._angles, self._distance = Steadier(), Steadier(), Steadier()
+        self._last: tuple[Array, Estimate, FittedHand] | None = None
+        self._steady = SteadyEstimate()
 
     def fit(self, hand: Hand, time: float, calibration: Calibration, camera: Camera) -> FittedHand:
         points, earlier = hand.points, self._last[2].posture if self._last else None
@@ -47,19 +45,9 @@ class _Track:
             lifted = self._last[1]
         else:
             lifted = lift_landmarks(points[None], camera, left, np.zeros(1), np.zeros(1))
-        fitted = fit_lift(self._smoothed(lifted, time), left, calibration, camera, earlier)
+        fitted = calibration.fitted(self._steady.update(lifted, time), left, camera, earlier)
         self.seen, self._last = time, (points, lifted, fitted)
         return fitted
-
-    def _smoothed(self, lifted: Lift, time: float) -> Lift:
-        """Distance comes from apparent size and is the noisiest part, so it is filtered apart from the rest."""
-        joints = lifted.joints[0]
-        distance = joints[:, 2].mean()
-        seen = np.column_stack([joints[:, :2] / joints[:, 2:], joints[:, 2] / distance - 1])
-        seen = self._joints.update(seen, time, 1 / distance)
-        depths = (1 + seen[:, 2:]) * np.exp(self._distance.update(np.log([[distance]]), time, 1))
-        angles = self._angles.update(lifted.angles.T, time, _RADIANS_A_HAND).T
-        return Lift(np.column_stack([seen[:, :2] * depths, depths])[None], lifted.rotation, angles, lifted.error)
 
 
 def _curl(points: Array) -> float:

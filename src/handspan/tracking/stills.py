@@ -9,12 +9,13 @@ import numpy as np
 
 from handspan.core.errors import HandspanError
 from handspan.core.frame import Frame, Image
-from handspan.core.hand import Hand, Side
-from handspan.core.rotations import lengths
+from handspan.core.hand import Hand, Side, check_side
+from handspan.core.rotations import Array, lengths
 from handspan.core.settings import DEFAULT_HANDS, MAX_HANDS, Device, check_hand_count
 from handspan.inference.runtime import hand_networks, lite_networks
+from handspan.tracking.depth_scale import DepthScale
 from handspan.tracking.landmarks import MIN_SCORE, Reading
-from handspan.tracking.metric import Calibration, MetricOptions, fit_lift, lift_landmarks
+from handspan.tracking.metric import Calibration, MetricOptions, lift_landmarks
 from handspan.tracking.photo import Photo
 from handspan.tracking.region import Region
 
@@ -41,22 +42,23 @@ class Detector:
         *,
         boxes: Sequence[Box] | None = None,
         side: Side | None = None,
+        depth: Array | None = None,
         **known: Unpack[MetricOptions],
     ) -> list[Hand]:
         """The hands in an RGB image (height, width, 3), most confident first.
 
         With `boxes`, there is a hand for each, however low its score, and its `id` is the box's index.
-        `side` says which hand they all are. `known` is as for `Calibration`.
+        `side` says which hand they all are. `depth` is as for `Tracker.update`, and `known` is as for `Calibration`.
         """
-        return self.calibrated(image, Calibration(self._mirrored, **known), boxes, side)
+        hands = self.calibrated(image, Calibration(self._mirrored, **known), boxes, side)
+        return hands if depth is None else DepthScale().update(hands, depth, (image.shape[1], image.shape[0]))
 
     def calibrated(
         self, image: Image, calibration: Calibration, boxes: Sequence[Box] | None = None, side: Side | None = None
     ) -> list[Hand]:
         """`detect`, for a caller that keeps one calibration."""
         photo = Photo(Frame.of(image, 0).image)
-        if side not in (None, "left", "right"):
-            raise HandspanError(f"side: must be left or right, not {side!r}")
+        side = side and check_side(side)
         found = (
             self._search(photo) if boxes is None else [self._in_box(photo, box) for box in _checked(boxes, photo.size)]
         )
@@ -135,7 +137,7 @@ class Detector:
         camera = calibration.camera(photo.size)
         lifted = lift_landmarks(points[usual], camera, side == "left", rightness[usual], lite[usual])
         mean = points[usual].mean(axis=0)
-        fitted = fit_lift(lifted, side == "left", calibration, camera)
+        fitted = calibration.fitted(lifted, side == "left", camera)
         return Hand(mean[:, :2], mean[:, 2], id, side, first.score, mean[:, :2].copy(), fitted)
 
 

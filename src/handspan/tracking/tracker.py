@@ -4,7 +4,9 @@ from typing import Unpack
 
 from handspan.core.frame import Image
 from handspan.core.hand import Hand
+from handspan.core.rotations import Array
 from handspan.core.settings import DEFAULT_HANDS, Device
+from handspan.tracking.depth_scale import DepthScale
 from handspan.tracking.follower import Follower
 from handspan.tracking.metric import Calibration, MetricOptions
 from handspan.tracking.metric_tracks import MetricTracks
@@ -25,8 +27,14 @@ class Tracker:
         **known: Unpack[MetricOptions],
     ) -> None:
         self._fits = MetricTracks(Calibration(mirrored, **known))
+        self._scale = DepthScale()
         self._follower = Follower(hands=hands, mirrored=mirrored, device=device)
 
-    def update(self, image: Image, time: float) -> list[Hand]:
-        """The hands in an RGB image (height, width, 3) taken at `time` seconds, most confident first."""
-        return self._fits.update(self._follower.update(image, time), time, (image.shape[1], image.shape[0]))
+    def update(self, image: Image, time: float, depth: Array | None = None) -> list[Hand]:
+        """The hands in an RGB image (height, width, 3) taken at `time` seconds, most confident first.
+
+        `depth` (height, width), in metres and aligned with the image, gives them their true size and distance.
+        """
+        hands, size = self._follower.update(image, time), (image.shape[1], image.shape[0])
+        hands = self._fits.update(hands, time, size)
+        return hands if depth is None else self._scale.update(hands, depth, size)

@@ -23,6 +23,7 @@ def fit(
     seed: int,
     checkpoint: Path,
     report: Callable[[int, float], None],
+    rate: float = _LEARNING_RATE,
 ) -> None:
     """Train `module` in place, going on from `checkpoint` if it exists.
 
@@ -53,9 +54,7 @@ def fit(
         torch.autograd.backward(loss)
         nn.utils.clip_grad_norm_(module.parameters(), 1)
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = _LEARNING_RATE * min(
-                (step + 1) / (_WARM_UP_SHARE * steps), 1 - step / steps
-            )
+            optimiser.param_groups[0]["lr"] = rate * min((step + 1) / (_WARM_UP_SHARE * steps), 1 - step / steps)
             optimiser.step()
         losses.append(loss.item())
         if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == steps:

@@ -1,0 +1,47 @@
+"""A folder from `handspan synth`."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import accumulate
+from pathlib import Path
+
+from handspan.core.arrays import read_arrays
+from handspan.core.camera import Camera
+from handspan.core.errors import HandspanError, blaming
+from handspan.core.pose import Pose
+from handspan.core.rotations import Array
+from handspan.core.skeletons import HANDSPAN
+from handspan.datasets.samples import Lazy, Sample, find_files
+from handspan.media.depth import metres
+
+VERSION = 1
+
+
+def samples(folder: Path) -> Sequence[Sample]:
+    """Every frame, with the hands of which any joint shows. Reading them in order is quickest."""
+    shards = find_files(folder, "shard-*-*.npz")
+    with blaming(folder, "holds a shard that has been renamed", ValueError):
+        starts = [0, *accumulate(int(shard.stem.rpartition("-")[2]) for shard in shards)]
+
+    @lru_cache(maxsize=1)
+    def arrays(shard: Path) -> dict[str, Array]:
+        stored = read_arrays(shard)
+        if str(stored.get("version")) != str(VERSION):
+            raise HandspanError(f"{shard}: is not a shard of format version {VERSION}")
+        return stored
+
+    def sample(index: int) -> Sample:
+        shard = shards[number := bisect_right(starts, index) - 1]
+        row, stored = index - starts[number], arrays(shard)
+        with blaming(shard, "is damaged", LookupError, TypeError, ValueError):
+            labels = zip(*(stored[name][row] for name in ("joints", "left", "visible")), strict=True)
+            hands = [
+                Pose(HANDSPAN, xyz.astype(float), "left" if left else "right", seen)
+                for xyz, left, seen in labels
+                if seen.any()
+            ]
+            camera = Camera(*stored["camera"][row].tolist())
+        return Sample(str(index), folder.name, camera, hands, read_depth=lambda: metres(arrays(shard)["depth"][row]))
+
+    return Lazy(sample, range(starts[-1]))

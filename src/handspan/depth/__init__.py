@@ -1,0 +1,1 @@
+"""Hands from depth frames."""

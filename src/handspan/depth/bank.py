@@ -1,0 +1,134 @@
+"""Banks of exemplars: voxels of hands, with their poses."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+
+from handspan.core.arrays import read_versioned, write_arrays
+from handspan.core.camera import Camera
+from handspan.core.errors import HandspanError
+from handspan.core.rotations import Array
+from handspan.core.settings import Poses
+from handspan.depth import voxels
+from handspan.model.anatomy import ANGLES
+
+FORMAT, VERSION = "handspan exemplars", 1
+DEFAULT_COUNT, MAX_COUNT = 40_000, 1_000_000
+_SHAPES = {
+    "counts": (voxels.SIDE,) * 2,
+    "joints": (21, 3),
+    "rotation": (3, 3),
+    "angles": (len(ANGLES),),
+    "size": (),
+    "left": (),
+}
+_KINDS = {"counts": np.uint8, "left": np.bool_}
+_QUARTER, _FLIP = np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1]], np.float16), np.diag(np.array([-1, 1, 1], np.float16))
+
+
+@dataclass(frozen=True, eq=False)
+class Bank:
+    counts: Array
+    """(N, SIDE, SIDE)"""
+    joints: Array
+    """(N, 21, 3), in metres from the window's centre."""
+    rotation: Array
+    angles: Array
+    size: Array
+    left: Array
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def __getitem__(self, rows: slice | Array) -> "Bank":
+        return Bank(*(array[rows] for array in vars(self).values()))
+
+    @classmethod
+    def of(cls, frames: Iterable[Mapping[str, Array]], name: object = "the frames") -> "Bank":
+        """An exemplar for each hand in frames that are labelled as `synth` labels them."""
+        rows = []
+        for frame in frames:
+            surface = voxels.surface(frame["depth"], Camera(*frame["camera"].tolist()))
+            for slot in np.flatnonzero(frame["visible"].any(axis=1)):
+                if (middle := voxels.window_on(surface, frame["joints"][slot].mean(axis=0))) is not None:
+                    seen = voxels.counts(surface, middle[None])[0], frame["joints"][slot] - voxels.centres(middle)
+                    rows.append((*seen, *(frame[key][slot] for key in list(_SHAPES)[2:])))
+        if not rows:
+            raise HandspanError(f"{name}: no labelled hand lies on a surface within 2 m")
+        return cls(
+            *(
+                np.array(column, _KINDS.get(key, np.float16))
+                for key, column in zip(_SHAPES, zip(*rows, strict=True), strict=True)
+            )
+        )
+
+    def in_all_turns(self) -> "Bank":
+        """Eight times as many: each quarter turn about the line of sight, and its mirror image, which are exact on a grid."""
+        banks = [self]
+        for _ in range(3):
+            b = banks[-1]
+            banks += [
+                Bank(
+                    np.rot90(b.counts, axes=(1, 2)),
+                    b.joints @ _QUARTER.T,
+                    _QUARTER @ b.rotation,
+                    b.angles,
+                    b.size,
+                    b.left,
+                )
+            ]
+        banks += [
+            Bank(b.counts[..., ::-1], b.joints @ _FLIP, _FLIP @ b.rotation @ _FLIP, b.angles, b.size, ~b.left)
+            for b in banks
+        ]
+        return Bank(
+            *(np.stack([getattr(b, key) for b in banks], axis=1).reshape(-1, *shape) for key, shape in _SHAPES.items())
+        )
+
+    def save(self, path: Path) -> None:
+        write_arrays(path, {"format": FORMAT, "version": VERSION, **vars(self)})
+
+    @classmethod
+    def load(cls, path: Path) -> "Bank":
+        arrays = read_versioned(path, FORMAT, VERSION, "handspan train depth --method exemplars")
+        count = arrays.get("left", np.zeros(0)).size
+        for key, shape in _SHAPES.items():
+            part = arrays.get(key, np.zeros(0))
+            if (
+                not count
+                or part.shape != (count, *shape)
+                or part.dtype != _KINDS.get(key, np.float16)
+                or not np.isfinite(part.max())
+            ):
+                raise HandspanError(f"{path}: its {key} is missing or damaged")
+        return cls(*(arrays[key] for key in _SHAPES))
+
+
+def synthetic_bank(count: int, seed: int = 0, poses: Poses = "natural") -> Bank:
+    """Rendered hands with their forearms, and nothing else."""
+    from handspan.synth.frames import Recipe, stream
+
+    if count > MAX_COUNT:
+        raise HandspanError(f"exemplars: {count:,} is over the limit of {MAX_COUNT:,}")
+    recipe = Recipe((80, 80), poses, "none", clutter=False, close_up=True)
+    return Bank.of(islice(stream(recipe, np.random.default_rng(seed)), count // 8 + count // 400 + 2)).in_all_turns()[
+        :count
+    ]
+
+
+def default_bank() -> Bank:
+    """Made on first use, and kept in the user's cache."""
+    path = platformdirs.user_cache_path("handspan") / f"exemplars-{VERSION}-{DEFAULT_COUNT}.npz"
+    with suppress(HandspanError):
+        return Bank.load(path)
+    bank = synthetic_bank(DEFAULT_COUNT)
+    # A cache that cannot be written costs only time.
+    with suppress(HandspanError, OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        bank.save(path)
+    return bank

@@ -1,0 +1,101 @@
+"""The default depth method: a scout looks everywhere, a finder at its best places, and a poser at the hands."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from handspan.core.camera import Camera
+from handspan.core.rotations import Array, lengths
+from handspan.depth import architecture as nets
+from handspan.depth.architecture import FINDER, NETWORKS, POSER, SCOUT, Architecture
+from handspan.depth.networks import UP, Weights, load_network
+from handspan.depth.sighting import Sighting
+from handspan.depth.windows import Windows, places_to_look
+from handspan.model.anatomy import DEFAULT_SIZE
+from handspan.model.estimate import Estimate
+
+# Log-odds of a hand that the scout, the finder, and the finder with the poser must reach, and the poser alone to keep one.
+_SCOUTED, _FOUND, _CONFIRMED, _KEPT = -2.5, -0.5, 4.0, 1.0
+_PLACES_A_HAND, _SPACING = 6, 0.04
+_SURE_OF_SIDE = 5.0
+
+
+class Cascade:
+    def __init__(self, weights: Weights) -> None:
+        self._networks = {network: load_network(network, weights) for network in NETWORKS}
+
+    def __call__(
+        self, frame: Array, camera: Camera, limit: int, earlier: Sequence[Sighting], leaning: float
+    ) -> list[Sighting]:
+        self._frame, self._lens = frame[None], np.array([camera.values], np.float32)
+        found: list[Sighting] = []
+        for hand in earlier:
+            hand, odds = self._posed(hand.centre, hand.size, hand.joints[9] - hand.joints[0], hand.rightness, leaning)
+            if odds > _KEPT and not any(other.is_at(hand.centre) for other in found):
+                found.append(hand)
+        for first, centre, size, up in self._candidates(limit, found) if len(found) < limit else ():
+            if len(found) < limit and not any(other.is_at(centre) for other in found):
+                hand, odds = self._posed(centre, size, up, 0, leaning, enough=_CONFIRMED - first - 2)
+                if first + odds > _CONFIRMED and odds > 0 and not any(other.is_at(hand.centre) for other in found):
+                    found.append(hand)
+        return found
+
+    def _look(self, network: Architecture, windows: Windows) -> Array:
+        pictures = windows.pictures(self._frame, self._lens, np.zeros(len(windows.centres), int), network.side)
+        return self._networks[network](pictures).astype(float)
+
+    def _candidates(self, limit: int, known: list[Sighting]) -> list[tuple[float, Array, float, Array]]:
+        """The finder's log-odds, centre, size and direction for each likely hand, best first."""
+        places = places_to_look(self._frame[0], self._lens[0])
+        for network, least, most, spacing in (
+            (SCOUT, _SCOUTED, _PLACES_A_HAND * (limit + 1), _SPACING),
+            (FINDER, _FOUND - 1, limit + 2, 2 * _SPACING),
+            (FINDER, _FOUND, limit + 1, 2 * _SPACING),
+        ):
+            if not len(places):
+                return []
+            windows = Windows.facing(places, network.reach * DEFAULT_SIZE, UP)
+            outputs = self._look(network, windows)
+            places = windows.to_camera(outputs[:, None, nets.CENTRE])[:, 0]
+            free = np.ones(len(places), bool)
+            for hand in known:
+                free &= lengths(places - hand.centre) > 2 * _SPACING
+            best = _spaced(places, np.where(free, outputs[:, nets.IS_HAND], -np.inf), least, most, spacing)
+            places, outputs, axes = places[best], outputs[best], windows.axes[best]
+        sizes, ups = DEFAULT_SIZE * np.exp(outputs[:, nets.LOG_SIZE]), axes[..., :2] @ outputs[:, nets.DIRECTION, None]
+        return list(zip(outputs[:, nets.IS_HAND], places, sizes, ups[..., 0], strict=True))
+
+    def _posed(
+        self, centre: Array, size: float, up: Array, before: float, leaning: float, enough: float = -np.inf
+    ) -> tuple[Sighting, float]:
+        """The hand there and its log-odds, from a second look that the first has framed. `before` is earlier rightness."""
+        rightness = 0.8 * before
+        for _ in range(2):
+            sure = abs(rightness + leaning) > _SURE_OF_SIDE
+            mirrored = np.array([rightness + leaning < 0] if sure else [False, True])
+            windows = Windows.facing(np.tile(centre, (len(mirrored), 1)), POSER.reach * size, up + 1e-6, mirrored)
+            outputs = self._look(POSER, windows)
+            rightness += float(np.where(mirrored, -1, 1) @ outputs[:, nets.IS_RIGHT])
+            chosen = 0 if sure else int(rightness + leaning < 0)
+            joints, output = windows.to_camera(outputs[:, nets.JOINTS].reshape(-1, 21, 3)), outputs[chosen]
+            centre, up = joints[chosen].mean(axis=0), joints[chosen, 9] - joints[chosen, 0]
+            size = float(np.clip(size * np.exp(output[nets.LOG_SIZE]), 0.5 * DEFAULT_SIZE, 1.7 * DEFAULT_SIZE))
+            if output[nets.IS_HAND] < enough:
+                break
+        estimate = Estimate.from_outputs(
+            joints / size, outputs[:, nets.AXES], outputs[:, nets.ANGLES], windows.axes, mirrored
+        )
+        left = bool(mirrored[chosen])
+        # Accurate only if it is a hand, and of this side. The two looks at the side are far from independent.
+        odds = np.array([output[nets.IS_HAND], output[nets.IS_ACCURATE], abs(rightness / 2 + leaning)])
+        score = float(np.prod(0.5 + 0.5 * np.tanh(odds / 2)))
+        return Sighting(estimate[chosen], size, left, score, rightness), float(output[nets.IS_HAND])
+
+
+def _spaced(points: Array, scores: Array, least: float, most: int, spacing: float) -> list[int]:
+    """The best points that score above `least` and are not beside a better one."""
+    best: list[int] = []
+    while len(best) < most and scores.max() > least:
+        best.append(int(scores.argmax()))
+        scores = np.where(lengths(points - points[best[-1]]) < spacing, -np.inf, scores)
+    return best

@@ -1,0 +1,49 @@
+"""Finding and posing a hand at once, as the nearest of a bank of exemplars to any window of the scene."""
+
+from collections.abc import Sequence
+
+from handspan.core.camera import Camera
+from handspan.core.rotations import Array, lengths, nearest_rotation
+from handspan.depth import voxels
+from handspan.depth.bank import Bank
+from handspan.depth.nearest import Index
+from handspan.depth.sighting import Sighting
+from handspan.model.estimate import Estimate
+
+# A match that differs by more than this share of the two volumes is of something else.
+_WORST_MISMATCH = 0.35
+_OTHER_HAND = 0.25
+
+
+class Exemplars:
+    def __init__(self, bank: Bank) -> None:
+        self._whole, self._indices = bank, dict[float, tuple[Bank, Index]]()
+
+    def __call__(
+        self, frame: Array, camera: Camera, limit: int, earlier: Sequence[Sighting], leaning: float
+    ) -> list[Sighting]:
+        """Each frame stands alone. A further hand is the best match away from those already found."""
+        if leaning not in self._indices:
+            bank = self._whole[self._whole.left == (leaning < 0)] if leaning else self._whole
+            if not len(bank):
+                return []
+            self._indices[leaning] = bank, Index(bank.counts)
+        bank, index = self._indices[leaning]
+        surface, found, under = voxels.surface(frame, camera), list[Sighting](), voxels.SIDE**3 + 1
+        middles = voxels.occupied_windows(surface)
+        while len(found) < limit and (match := index.nearest(surface, middles, under)):
+            distance, window, row = match
+            mismatch = distance / (int(bank.counts[row].sum()) + int(voxels.counts(surface, middles[[window]]).sum()))
+            if mismatch > _WORST_MISMATCH:
+                break
+            size, joints = float(bank.size[row]), bank.joints[row] + voxels.centres(middles[window])
+            estimate = Estimate(
+                joints / size, nearest_rotation(bank.rotation[row].astype(float)), bank.angles[row].astype(float)
+            )
+            found.append(Sighting(estimate, size, bool(bank.left[row]), 1 - mismatch))
+            # Something always matches second best, so it must match nearly as well.
+            middles, under = (
+                middles[lengths(voxels.centres(middles) - found[-1].centre) > _OTHER_HAND],
+                int(1.3 * distance) + 1,
+            )
+        return found

@@ -1,0 +1,46 @@
+"""What every depth method gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from handspan.core.camera import Camera
+from handspan.core.rotations import Array, lengths
+from handspan.model.estimate import Estimate
+
+# In hand sizes between centres.
+_SAME_HAND = 0.45
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """A hand in one frame, before the model is fitted."""
+
+    estimate: Estimate
+    size: float
+    left: bool
+    score: float
+    rightness: float = 0.0
+    """The log-odds of its being a right hand."""
+
+    @property
+    def joints(self) -> Array:
+        return self.estimate.joints * self.size
+
+    @property
+    def centre(self) -> Array:
+        return self.joints.mean(axis=0)
+
+    def is_at(self, point: Array) -> bool:
+        return bool(lengths(self.centre - point) < _SAME_HAND * self.size)
+
+
+class Method(Protocol):
+    def __call__(
+        self, frame: Array, camera: Camera, limit: int, earlier: Sequence[Sighting], leaning: float
+    ) -> list[Sighting]:
+        """Up to `limit` hands in a frame of millimetres.
+
+        `earlier` are the previous frame's. `leaning` is the log-odds of a right hand before looking, perhaps infinite.
+        """
+        ...

@@ -1,0 +1,132 @@
+"""Hands from depth frames, alone or one after another."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from handspan.core.camera import Camera
+from handspan.core.clock import check_time
+from handspan.core.errors import HandspanError
+from handspan.core.hand import MEMORY_SECONDS, Hand, Side, check_side
+from handspan.core.rotations import Array, lengths
+from handspan.core.settings import DEFAULT_HANDS, DepthMethod, check_hand_count
+from handspan.depth.sighting import Method, Sighting
+from handspan.media.depth import checked_depth, millimetres
+from handspan.model.estimate import settle
+from handspan.model.fitted import FittedHand
+from handspan.model.hand_model import ModelChoice, chosen_model
+from handspan.model.steadying import SteadyEstimate
+
+_ERRORS = np.full(3, 0.012)
+_FOLLOW_SECONDS = 0.15
+# How far a hand can have gone: metres, and metres a second.
+_REACH, _SPEED = 0.15, 1.5
+
+
+@dataclass(eq=False)
+class _Track:
+    id: int
+    sighting: Sighting
+    seen: float
+    shape: Array | None = None
+    sizes: Array = field(default_factory=lambda: np.zeros(2))
+    """The sum of its sizes, weighted by score, and of the weights."""
+    steady: SteadyEstimate = field(default_factory=lambda: SteadyEstimate(measured=True))
+
+
+class DepthTracker:
+    """Finds up to `hands` hands in depth frames: arrays (height, width) of metres, with 0 or NaN for no reading.
+
+    `weights` is a file from `handspan train depth` for that `method`. `side` says which hand they all are, and
+    `mirrored` that the frames are mirror images. `model` may be the path of `MANO_RIGHT.pkl`.
+    """
+
+    def __init__(
+        self,
+        *,
+        hands: int = DEFAULT_HANDS,
+        mirrored: bool = False,
+        side: Side | None = None,
+        method: DepthMethod | Method = "network",
+        weights: str | os.PathLike[str] | None = None,
+        model: ModelChoice = None,
+    ) -> None:
+        check_hand_count(hands)
+        self._limit, self._mirrored, self._model = hands, mirrored, chosen_model(model)
+        self._leaning = {None: 0, "left": -math.inf, "right": math.inf}[side and check_side(side)]
+        self._method = _named(method, Path(weights) if weights else None) if isinstance(method, str) else method
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget the stream so far."""
+        self._tracks: list[_Track] = []
+        self._ids, self._time = count(), -math.inf
+
+    def detect(self, depth: Array, camera: Camera | Sequence[float]) -> list[Hand]:
+        """The hands in a frame that has nothing to do with any other, most confident first."""
+        self.restart()
+        hands = self.update(depth, camera, 0)
+        self.restart()
+        return hands
+
+    def update(self, depth: Array, camera: Camera | Sequence[float], time: float) -> list[Hand]:
+        """The hands in a stream's next frame, taken at `time` seconds, most confident first."""
+        check_time(time, self._time)
+        depth, camera = checked_depth(depth), Camera.checked(camera)
+        if not (0 < camera.cx < depth.shape[1] - 1 and 0 < camera.cy < depth.shape[0] - 1):
+            size = f"{depth.shape[1]}x{depth.shape[0]}"
+            raise HandspanError(f"intrinsics: cx and cy are outside the {size} frame; give those of this resolution")
+        camera = camera.mirrored() if self._mirrored else camera
+        self._tracks = [track for track in self._tracks if time - track.seen <= MEMORY_SECONDS]
+        recent = [
+            track.sighting for track in self._tracks if track.seen == self._time and time - track.seen < _FOLLOW_SECONDS
+        ]
+        found = self._method(millimetres(depth), camera, self._limit, recent, self._leaning)
+        self._time, free = time, list(self._tracks)
+        return [self._hand(self._owner(hand, free), camera) for hand in sorted(found, key=lambda hand: -hand.score)]
+
+    def _owner(self, sighting: Sighting, free: list[_Track]) -> _Track:
+        def cost(track: _Track) -> float:
+            travel = lengths(track.sighting.centre - sighting.centre) / (_REACH + _SPEED * (self._time - track.seen))
+            return float(travel) + 0.5 * (track.sighting.left != sighting.left)
+
+        track = min(free, key=cost, default=None)
+        if track and cost(track) < 1:
+            free.remove(track)
+            track.sighting, track.seen = sighting, self._time
+            return track
+        self._tracks.append(_Track(next(self._ids), sighting, self._time))
+        return self._tracks[-1]
+
+    def _hand(self, track: _Track, camera: Camera) -> Hand:
+        sighting = track.sighting
+        track.sizes += (sighting.score + 0.01) * np.array([sighting.size, 1])
+        # The filter works in metres, so that a change in the size does not move the hand.
+        steady = track.steady.update(replace(sighting.estimate, joints=sighting.joints), self._time, sighting.size)
+        size = float(track.sizes[0] / track.sizes[1])
+        posture = settle(self._model, replace(steady, joints=steady.joints / size), sighting.left, _ERRORS, track.shape)
+        track.shape, fitted = posture.shape, FittedHand.of(self._model, posture.scaled(size), camera, ())
+        pixels, depths = camera.project(fitted.joints).astype(np.float32), fitted.joints[:, 2]
+        behind = (camera.fy * (depths / depths[0] - 1)).astype(np.float32)
+        return Hand(
+            pixels, behind, track.id, "left" if sighting.left else "right", sighting.score, pixels.copy(), fitted
+        )
+
+
+def _named(method: str, weights: Path | None) -> Method:
+    if method == "network":
+        from handspan.depth.cascade import Cascade
+        from handspan.depth.networks import read_weights
+
+        return Cascade(read_weights(weights))
+    if method == "exemplars":
+        from handspan.depth.bank import Bank, default_bank
+        from handspan.depth.exemplars import Exemplars
+
+        return Exemplars(Bank.load(weights) if weights else default_bank())
+    raise HandspanError(f"method: must be network or exemplars, not {method!r}")

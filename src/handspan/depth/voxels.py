@@ -1,0 +1,65 @@
+"""Depth as voxels, after section 4.3 of Supančič and others (2015).
+
+Everything behind a surface counts as filled, so a volume is known from how many voxels of each column are filled, and
+the Hamming distance between two volumes is the sum of the differences of those counts.
+"""
+
+import numba
+import numpy as np
+
+from handspan.core.camera import Camera
+from handspan.core.rotations import Array
+
+VOXEL, SCENE, SIDE = 0.01, 200, 30
+_HALF = SIDE // 2
+# A window is worth trying if its middle is within this many voxels of the surface in its column.
+_SLACK = 2
+_ORIGIN = np.array([-SCENE / 2, -SCENE / 2, 0]) * VOXEL
+
+
+def surface(frame: Array, camera: Camera) -> Array:
+    """(SCENE, SCENE), by y and x: the nearest voxel with a reading, or SCENE + SIDE if the column has none."""
+    return _surface(frame, np.array(camera.values, np.float64))
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _surface(frame: Array, lens: Array) -> Array:
+    nearest = np.full((SCENE, SCENE), SCENE + SIDE, np.int16)
+    for v in range(frame.shape[0]):
+        for u in range(frame.shape[1]):
+            z = frame[v, u] / (1000 * VOXEL)
+            x, y = (u - lens[2]) / lens[0] * z + SCENE / 2, (v - lens[3]) / lens[1] * z + SCENE / 2
+            if 0 < z < SCENE and 0 <= x < SCENE and 0 <= y < SCENE:
+                nearest[int(y), int(x)] = min(nearest[int(y), int(x)], int(z))
+    return nearest
+
+
+def occupied_windows(nearest: Array) -> Array:
+    """(N, 3): the middle voxels, as x, y, z, of the windows that are neither empty nor hidden there."""
+    y, x = np.nonzero(nearest < SCENE)
+    z = nearest[y, x][:, None] + np.arange(-_SLACK, _SLACK + 1)
+    return np.stack(np.broadcast_arrays(x[:, None], y[:, None], z), axis=-1).reshape(-1, 3)
+
+
+def padded(nearest: Array) -> Array:
+    """So that the window whose middle is (x, y) starts at [y, x]."""
+    return np.pad(nearest, _HALF, constant_values=SCENE + SIDE)
+
+
+def counts(nearest: Array, middles: Array) -> Array:
+    """(N, SIDE, SIDE): the filled voxels in each column of each window."""
+    views = np.lib.stride_tricks.sliding_window_view(padded(nearest), (SIDE, SIDE))[middles[:, 1], middles[:, 0]]
+    return (middles[:, 2, None, None].astype(np.int16) + _HALF - views).clip(0, SIDE).astype(np.uint8)
+
+
+def centres(middles: Array) -> Array:
+    """Where those windows' centres are, in metres."""
+    return middles * VOXEL + _ORIGIN
+
+
+def window_on(nearest: Array, point: Array) -> Array | None:
+    """The window whose middle is the surface's nearest voxel to `point`, if there is one within a hand's thickness or so."""
+    y, x = np.nonzero(nearest < SCENE)
+    middles = np.column_stack([x, y, nearest[y, x]])
+    apart = ((centres(middles) - point) ** 2).sum(axis=1)
+    return middles[apart.argmin()] if len(middles) and apart.min() < 0.08**2 else None

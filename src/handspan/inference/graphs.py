@@ -1,0 +1,80 @@
+"""Plain convolutional networks from arrays, as LiteRT runs them. Converting from PyTorch would need a far larger toolchain."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter
+
+from handspan.core.quiet import native_output_hidden
+from handspan.core.rotations import Array
+
+
+class Graph:
+    """Built a layer at a time. Tensors are numbers; pictures are (batch, rows, columns, channels)."""
+
+    def __init__(self, shape: Sequence[int]) -> None:
+        self._buffers, self._codes = [schema.BufferT()], list[int]()
+        self._graph = schema.SubGraphT(tensors=[], operators=[])
+        self.input = self._tensor(shape)
+
+    def convolve(self, source: int, kernel: Array, bias: Array, stride: int, relu: bool) -> int:
+        """`kernel` is (outputs, rows, columns, inputs). Padded so that the sides are divided by the stride."""
+        options = schema.Conv2DOptionsT(strideW=stride, strideH=stride, fusedActivationFunction=int(relu))
+        inputs = [source, self._tensor(kernel.shape, kernel), self._tensor(bias.shape, bias)]
+        return self._operator("CONV_2D", inputs, options, stride, len(bias))
+
+    def add_and_rectify(self, one: int, other: int) -> int:
+        return self._operator("ADD", [one, other], schema.AddOptionsT(schema.ActivationFunctionType.RELU))
+
+    def max_pool(self, source: int, side: int, stride: int) -> int:
+        options = schema.Pool2DOptionsT(strideW=stride, strideH=stride, filterWidth=side, filterHeight=side)
+        return self._operator("MAX_POOL_2D", [source], options, stride)
+
+    def network(self, output: int) -> "BatchNetwork":
+        self._graph.inputs, self._graph.outputs = [self.input], [output]
+        codes = [schema.OperatorCodeT(deprecatedBuiltinCode=code, builtinCode=code) for code in self._codes]
+        builder = flatbuffers.Builder(sum(len(buffer.data) for buffer in self._buffers[1:]) + 2**16)
+        builder.Finish(schema.ModelT(3, codes, [self._graph], buffers=self._buffers).Pack(builder), b"TFL3")
+        return BatchNetwork(bytes(builder.Output()))
+
+    def _tensor(self, shape: Sequence[int], values: Array | None = None) -> int:
+        if values is not None:
+            self._buffers.append(schema.BufferT(np.ascontiguousarray(values, np.float32).ravel().view(np.uint8)))
+        self._graph.tensors.append(schema.TensorT(list(shape), buffer=0 if values is None else len(self._buffers) - 1))
+        return len(self._graph.tensors) - 1
+
+    def _operator(self, name: str, inputs: list[int], options: Any, stride: int = 1, channels: int = 0) -> int:
+        batch, rows, columns, width = self._graph.tensors[inputs[0]].shape
+        output = self._tensor([batch, -(-rows // stride), -(-columns // stride), channels or width])
+        kind = getattr(schema.BuiltinOptions, type(options).__name__.removesuffix("T"))
+        self._graph.operators.append(schema.OperatorT(len(self._codes), inputs, [output], kind, options))
+        self._codes.append(getattr(schema.BuiltinOperator, name))
+        return output
+
+
+@dataclass(eq=False)
+class BatchNetwork:
+    """Takes any number of pictures, a fixed batch at a time, on one thread."""
+
+    model: bytes
+
+    def __post_init__(self) -> None:
+        with native_output_hidden():
+            self._interpreter = Interpreter(model_content=self.model, num_threads=1)
+            self._interpreter.allocate_tensors()
+        self._input = self._interpreter.tensor(self._interpreter.get_input_details()[0]["index"])
+        self._output = self._interpreter.tensor(self._interpreter.get_output_details()[0]["index"])
+
+    def __call__(self, pictures: Array) -> Array:
+        """(N, outputs)"""
+        batch, results = len(self._input()), np.empty((len(pictures), self._output()[0].size), np.float32)
+        for start in range(0, len(pictures), batch):
+            count = min(batch, len(pictures) - start)
+            self._input()[:count] = pictures[start : start + count]
+            self._interpreter.invoke()
+            results[start : start + count] = self._output()[:count].reshape(count, -1)
+        return results

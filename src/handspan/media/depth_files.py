@@ -1,0 +1,101 @@
+"""Depth from a file of any kind that users have, with its units checked."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from handspan.core.errors import HandspanError, blaming
+from handspan.core.frame import MAX_PIXELS
+from handspan.core.quiet import native_output_hidden
+from handspan.core.rotations import Array
+from handspan.media.depth import Depth, checked_depth, read_msra_bin, unpacked_nyu
+from handspan.media.images import decode_image, is_image
+
+SUFFIXES = (".png", ".tif", ".tiff", ".pgm", ".npy", ".exr", ".bin")
+# Saturation, and the value that Creative's cameras write.
+_NO_READING = (65535, 32001)
+
+
+def holds_one_frame(path: Path) -> bool:
+    """A file that cannot be read is reported when its turn comes."""
+    with suppress(HandspanError):
+        return path.suffix.lower() != ".npy" or len(_stored(path)) == 1
+    return True
+
+
+def read_depths(path: Path, scale: float | None) -> Iterator[Depth]:
+    """A file's frames; only `.npy` holds several. `scale` is metres a unit: 0.001 for integers and 1 for floats by default."""
+    if scale is not None and not 0 < scale < 100:
+        raise HandspanError(f"depth scale: must be the metres in one unit, such as 0.001, not {scale}")
+    for values in _stored(path):
+        if values.dtype.itemsize == 1 or values.ndim != 2 or values.dtype.kind not in "uif":
+            kind = "an 8-bit picture" if values.ndim == 2 else "a colour picture"
+            raise HandspanError(
+                f"{path}: is {kind}, which holds no distances; supply the raw 16-bit or floating-point depth"
+            )
+        whole = values.dtype.kind != "f"
+        if whole:
+            values = np.where(np.isin(values, _NO_READING), 0, values)
+        with np.errstate(over="ignore"):
+            depth = values.astype(np.float32) * np.float32(scale or (0.001 if whole else 1))
+        yield checked_depth(depth, path, "give the metres in one unit with --depth-scale")
+
+
+def _stored(path: Path) -> Array:
+    """(frames, ...)"""
+    suffix = path.suffix.lower()
+    if suffix == ".bin":
+        return read_msra_bin(path)[None]
+    if suffix == ".exr":
+        return _read_exr(path)[None]
+    if suffix == ".npy":
+        with blaming(path, "cannot be read as a NumPy array", ValueError, EOFError):
+            values = np.lib.format.open_memmap(path, "r")
+        if values.ndim == 3 and values.shape[2] in (3, 4):
+            return _one_channel(values)[None]
+        values = values[..., 0] if values.ndim > 2 and values.shape[-1] == 1 else values
+        if values.ndim not in (2, 3) or not values.size:
+            raise HandspanError(f"{path}: must hold (height, width) or (frames, height, width), not {values.shape}")
+        return values.reshape(-1, *values.shape[-2:])
+    if not is_image(path):
+        raise HandspanError(
+            f"{path}: is not a depth file; supply {', '.join(SUFFIXES)} or .bag, as the camera saved it"
+        )
+    image = decode_image(path, cv2.IMREAD_UNCHANGED)
+    # NYU leaves red empty and keeps the high byte in green, so green is dim and blue takes every value.
+    if (
+        suffix == ".png"
+        and image.shape[2:] == (3,)
+        and image.dtype == np.uint8
+        and not image[..., 2].any()
+        and image[..., 1].max() < 64
+    ):
+        return unpacked_nyu(image[..., ::-1])[None]
+    return _one_channel(image)[None]
+
+
+def _one_channel(image: Array) -> Array:
+    """Renderers often repeat the depth in red, green and blue."""
+    return image[..., 0] if image.ndim == 3 and np.array_equal(image[..., 0], image[..., 1], equal_nan=True) else image
+
+
+def _read_exr(path: Path) -> Array:
+    import OpenEXR
+
+    with (
+        blaming(path, "cannot be read as OpenEXR", RuntimeError, LookupError, ValueError, TypeError),
+        native_output_hidden(),
+    ):
+        low, high = OpenEXR.File(str(path), header_only=True).header()["dataWindow"]
+        if np.prod(high.astype(float) - low + 1) > MAX_PIXELS:
+            raise HandspanError(f"{path}: is over the limit of {MAX_PIXELS:,} pixels")
+        channels = {
+            name: channel.pixels for name, channel in OpenEXR.File(str(path), separate_channels=True).channels().items()
+        }
+        named = [name for name in channels if name.upper().rpartition(".")[2] in ("Z", "DEPTH")]
+        if named or len(channels) == 1:
+            return channels[(named or list(channels))[0]]
+        return _one_channel(np.dstack([channels[name] for name in "RGB"]))

@@ -1,0 +1,48 @@
+"""One stream of depth frames, from anywhere."""
+
+import os
+from collections.abc import Generator, Sequence
+from pathlib import Path
+
+from handspan.core.camera import Camera
+from handspan.core.errors import blaming
+from handspan.core.frame import Frame
+from handspan.media import realsense
+from handspan.media.background import newest, read_ahead
+from handspan.media.depth import depth_frame
+from handspan.media.depth_files import SUFFIXES, read_depths
+from handspan.media.images import images_in
+from handspan.media.source import PathLike, check_fps
+
+DepthSource = PathLike | Sequence[PathLike]
+
+
+def is_recording(source: DepthSource) -> bool:
+    """Whether it brings its own times and intrinsics."""
+    return isinstance(source, str | os.PathLike) and (source == realsense.LIVE or Path(source).suffix.lower() == ".bag")
+
+
+def depth_files(source: DepthSource) -> list[Path]:
+    if not isinstance(source, str | os.PathLike):
+        return [Path(path) for path in source]
+    with blaming(source, "cannot be read"):
+        Path(source).stat()
+    if not Path(source).is_dir():
+        return [Path(source)]
+    paths = images_in(Path(source), SUFFIXES)
+    # Recorders often put colour pictures and masks beside the depth.
+    return [path for path in paths if "depth" in path.name.lower()] or paths
+
+
+def depth_frames(
+    source: DepthSource, camera: Camera | None, fps: float | None, scale: float | None
+) -> Generator[Frame]:
+    """Frames with their `depth` and `camera`. Without `fps`, those of files all have time 0."""
+    check_fps(fps)
+    if source == realsense.LIVE:
+        return newest(realsense.live_frames())
+    if is_recording(source):
+        return read_ahead(realsense.bag_frames(depth_files(source)[0]))
+    depths = (depth for path in depth_files(source) for depth in read_depths(path, scale))
+    frames = (depth_frame(depth, camera, index / fps if fps else 0.0, index) for index, depth in enumerate(depths))
+    return read_ahead(frames) if fps else frames

@@ -1,0 +1,66 @@
+"""Synthetic frames on disk, in shards that any number of processes can make in any order."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+
+from handspan.core.arrays import write_arrays
+from handspan.core.errors import HandspanError, blaming
+from handspan.core.files import replacing
+from handspan.core.parallel import forked_map
+from handspan.core.text import read_text
+from handspan.synth.frames import VERSION, Recipe, render_shard
+
+MAX_SIDE = 1500
+_SHARD_PIXELS, _MAX_SHARD = 2**25, 2000
+
+
+def write_shards(
+    folder: Path,
+    recipe: Recipe,
+    count: int,
+    *,
+    seed: int,
+    workers: int,
+    compress: bool = True,
+    report: Callable[[Path], None] = lambda path: None,
+) -> list[Path]:
+    """Make `folder` hold `count` frames, rendering only the shards that it lacks. Returns all of them, in order."""
+    if not 16 <= min(recipe.size) <= max(recipe.size) <= MAX_SIDE:
+        raise HandspanError(f"size: each side must be from 16 to {MAX_SIDE}, not {recipe.size[0]}x{recipe.size[1]}")
+    _claim(folder, recipe, seed)
+    length = min(_MAX_SHARD, _SHARD_PIXELS // (recipe.size[0] * recipe.size[1]))
+    lengths = [min(length, count - start) for start in range(0, count, length)]
+    paths = [folder / f"shard-{number:06}-{frames}.npz" for number, frames in enumerate(lengths)]
+    for shorter in set(folder.glob("shard-*.npz")) - set(paths):
+        number, frames = map(int, shorter.stem.split("-")[1:])
+        if number >= len(paths) or frames > lengths[number]:
+            raise HandspanError(f"{folder}: already holds more than {count} frames; use another folder")
+
+    def make(number: int) -> None:
+        cv2.setNumThreads(1)
+        write_arrays(paths[number], render_shard(recipe, seed, number, lengths[number]), compress)
+        # A shorter one, from a smaller count, is the start of this one.
+        for shorter in set(folder.glob(f"shard-{number:06}-*.npz")) - {paths[number]}:
+            shorter.unlink()
+        report(paths[number])
+
+    forked_map(make, [number for number, path in enumerate(paths) if not path.exists()], workers)
+    return paths
+
+
+def _claim(folder: Path, recipe: Recipe, seed: int) -> None:
+    """Refuse to mix frames of different settings."""
+    backgrounds = [hashlib.sha256(picture.tobytes()).hexdigest()[:16] for picture in recipe.backgrounds]
+    settings = json.dumps({"version": VERSION, "seed": seed, **vars(recipe), "backgrounds": backgrounds})
+    with blaming(folder, "cannot be made"):
+        folder.mkdir(parents=True, exist_ok=True)
+    if (path := folder / "synth.json").exists() and read_text(path) != settings:
+        raise HandspanError(
+            f"{folder}: holds frames made with other settings; see its synth.json, or use another folder"
+        )
+    with replacing(path) as temporary:
+        temporary.write_text(settings, encoding="utf-8")

@@ -1,0 +1,87 @@
+"""Labelled depth frames in memory, and the windows that the networks learn from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from handspan.core.arrays import read_arrays
+from handspan.core.rotations import Array, lengths, unit
+from handspan.depth.architecture import Architecture
+from handspan.depth.windows import Windows, places_to_look
+from handspan.model.anatomy import DEFAULT_SIZE
+
+_MIN_VISIBLE = 6
+# In hand sizes from a hand's centre: a place is on the hand, or clear of it.
+ON_HAND, CLEAR = 0.45, 0.85
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    """Points in some frames."""
+
+    frame: Array
+    point: Array
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __getitem__(self, rows: Array | slice) -> "Places":
+        return Places(self.frame[rows], self.point[rows])
+
+    def some(self, random: np.random.Generator, count: int) -> "Places":
+        return self[random.integers(len(self), size=count)] if len(self) else self
+
+
+class Examples:
+    """Frames of one size, with the arrays that `synth` writes."""
+
+    def __init__(self, arrays: dict[str, Array]) -> None:
+        self.arrays = arrays
+        self.centres = arrays["joints"].mean(axis=2)
+        self.usable = arrays["visible"].sum(axis=2) >= _MIN_VISIBLE
+
+    @classmethod
+    def read(cls, shards: Sequence[Path]) -> "Examples":
+        """Filled in place, since joining them would need twice the memory."""
+        arrays: dict[str, Array] = {}
+        total, start = sum(int(shard.stem.rpartition("-")[2]) for shard in shards), 0
+        for shard in shards:
+            stored = {name: part for name, part in read_arrays(shard).items() if name != "version"}
+            arrays = arrays or {name: np.empty((total, *part.shape[1:]), part.dtype) for name, part in stored.items()}
+            for name, part in stored.items():
+                arrays[name][start : start + len(part)] = part
+            start += len(part)
+        return cls(arrays)
+
+    @cached_property
+    def hands(self) -> Array:
+        """(H, 2): the frame and the slot of each hand that shows."""
+        return np.argwhere(self.usable)
+
+    @cached_property
+    def places(self) -> Places:
+        found = [
+            places_to_look(*pair).astype(np.float32)
+            for pair in zip(self.arrays["depth"], self.arrays["camera"], strict=True)
+        ]
+        return Places(np.arange(len(found), dtype=np.int32).repeat(list(map(len, found))), np.concatenate(found))
+
+    def nearest_hand(self, places: Places) -> tuple[Array, Array]:
+        """Each place's nearest hand: its slot, and its distance in hand sizes, which is infinite if there is none."""
+        apart = lengths(self.centres[places.frame] - places.point[:, None]) / self.arrays["size"][places.frame]
+        apart = np.nan_to_num(apart, nan=np.inf)
+        return apart.argmin(axis=1), apart.min(axis=1)
+
+    def pictures(self, frames: Array, windows: Windows, architecture: Architecture) -> Array:
+        return windows.pictures(self.arrays["depth"], self.arrays["camera"], frames, architecture.side)
+
+
+def any_way_up(points: Array, reach: Array | float, random: np.random.Generator) -> Windows:
+    """Windows of about that reach in usual hand sizes, mirrored half the time. Most are nearly upright, as rooms are."""
+    count = len(points)
+    up = unit(random.normal(size=(count, 3)) * (1, 1, 0) + np.outer(random.random(count) < 0.6, (0, -6, 0)))
+    reach = DEFAULT_SIZE * reach * np.exp(random.normal(0, 0.04, count))
+    return Windows.facing(points.astype(float), reach, up, random.random(count) < 0.5)

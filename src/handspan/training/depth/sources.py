@@ -1,0 +1,60 @@
+"""Where the depth networks' examples come from: the renderer, or a labelled set."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from handspan.core.errors import HandspanError
+from handspan.core.hand import Side
+from handspan.core.rotations import Array
+from handspan.datasets.samples import Sample
+from handspan.media.depth import millimetres
+from handspan.model.fitting import fit
+from handspan.model.hand_model import default_model
+from handspan.synth.frames import CLOSE_UP, HANDS, Recipe, empty_labels
+from handspan.synth.shards import write_shards
+from handspan.training.depth.examples import Examples
+
+MAX_BYTES = 2**33
+_CLOSE_UPS_A_FRAME = 10
+
+
+def rendered(work: Path, frames: int, seed: int, workers: int) -> tuple[Examples, Examples]:
+    """Whole frames and close-ups, which are kept in the folder `work`."""
+    plans = ("frames", Recipe(), frames), ("close-ups", Recipe(CLOSE_UP, close_up=True), _CLOSE_UPS_A_FRAME * frames)
+    shards = [
+        write_shards(work / name, recipe, count, seed=2 * seed + number, workers=workers, compress=False)
+        for number, (name, recipe, count) in enumerate(plans)
+    ]
+    return Examples.read(shards[0]), Examples.read(shards[1])
+
+
+def labelled(samples: Sequence[Sample], side: Side, name: object) -> Examples:
+    """The model is fitted to the labels, which gives its own joints and angles. `side` is for labels that have none."""
+    samples = [sample for sample in samples if sample.hands is not None]
+    if not any(sample.hands for sample in samples):
+        raise HandspanError(f"{name}: holds no labelled hand")
+    if 2 * len(samples) * samples[0].depth().size > MAX_BYTES:
+        raise HandspanError(
+            f"{name}: its frames are over the limit of {MAX_BYTES // 2**30} GiB; use fewer with --frames"
+        )
+    pictures = [millimetres(sample.depth()) for sample in samples]
+    arrays: dict[str, Array] = {key: np.stack([value] * len(samples)) for key, value in empty_labels().items()}
+    arrays["camera"] = np.array([sample.camera.values for sample in samples], np.float32)
+    arrays["depth"] = np.zeros((len(samples), *np.max([picture.shape for picture in pictures], axis=0)), np.uint16)
+    for padded in arrays["depth"][::-1]:
+        picture = pictures.pop()
+        padded[: picture.shape[0], : picture.shape[1]] = picture
+    hands = [
+        (row, slot, hand)
+        for row, sample in enumerate(samples)
+        for slot, hand in enumerate((sample.hands or [])[:HANDS])
+    ]
+    for chosen in {hand.side or side for *_, hand in hands}:
+        rows, slots, poses = zip(*(entry for entry in hands if (entry[2].side or side) == chosen), strict=True)
+        postures = fit([pose.joints for pose in poses], skeleton=poses[0].skeleton, side=chosen)
+        arrays["joints"][rows, slots], arrays["visible"][rows, slots] = default_model().joints(postures), True
+        for key in ("rotation", "angles", "shape", "size", "left"):
+            arrays[key][rows, slots] = getattr(postures, key)
+    return Examples(arrays)

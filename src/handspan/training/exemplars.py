@@ -1,0 +1,16 @@
+"""Building a bank of exemplars."""
+
+from collections.abc import Sequence
+
+from handspan.core.hand import Side
+from handspan.datasets.samples import Sample
+from handspan.depth.bank import DEFAULT_COUNT, Bank, synthetic_bank
+from handspan.training.depth.sources import labelled
+
+
+def build_bank(samples: Sequence[Sample] | None, side: Side, count: int | None, seed: int) -> Bank:
+    """From labelled `samples` or, without them, from `count` rendered hands."""
+    if samples is None:
+        return synthetic_bank(count or DEFAULT_COUNT, seed)
+    arrays = labelled(samples, side, name := samples[0].sequence).arrays
+    return Bank.of((dict(zip(arrays, row, strict=True)) for row in zip(*arrays.values(), strict=True)), name)

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import depth_of, mean_error, shown
+
+import handspan
+from handspan.depth import voxels
+from handspan.depth.bank import Bank, synthetic_bank
+from handspan.depth.exemplars import Exemplars
+from handspan.depth.nearest import Index
+from handspan.media.depth import millimetres
+from handspan.synth.frames import empty_labels
+from handspan.synth.performance import CAMERA
+
+MODEL = handspan.default_model()
+
+
+def volume(frame, camera):
+    """The paper's grid with a margin of a half window: a voxel is filled if it has a reading or is behind one."""
+    v, u = np.nonzero(frame)
+    points = camera.unproject(np.column_stack([u, v]), frame[v, u] / 10) + (100, 100, 0)
+    x, y, z = points[((points >= 0) & (points < 200)).all(axis=1)].astype(int).T
+    grid = np.zeros((230, 230, 260), bool)
+    grid[y + 15, x + 15, z + 30] = True
+    return np.logical_or.accumulate(grid, axis=2)
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 10**6), st.integers(1, 150))
+def test_the_search_equals_a_brute_force_scan_in_3d(seed, count):
+    random, camera = np.random.default_rng(seed), handspan.Camera(40, 40, 3, 3)
+    frame = (random.integers(60, 2000) + random.integers(0, 200, (6, 6))).astype(np.uint16) * (
+        random.random((6, 6)) < 0.8
+    )
+    surface, grid = voxels.surface(frame, camera), volume(frame, camera)
+    middles = voxels.occupied_windows(surface)
+    if not len(middles):
+        assert not grid.any()
+        return
+    windows = np.array([grid[y : y + 30, x : x + 30, z + 15 : z + 45] for x, y, z in middles])
+    noise = random.integers(-9, 10, (count, 30, 30)) * (random.random((count, 30, 30)) < 0.02)
+    exemplars = (windows.sum(axis=3)[random.integers(len(windows), size=count)] + noise).clip(0, 30).astype(np.uint8)
+    solids = np.packbits((np.arange(30) >= 30 - exemplars[..., None].astype(int)).reshape(count, -1), axis=1)
+    distances = np.bitwise_count(np.packbits(windows.reshape(len(windows), 1, -1), axis=2) ^ solids).sum(axis=2)
+    distance, window, exemplar = Index(exemplars).nearest(surface, middles)
+    assert distance == distances.min() == distances[window, exemplar]
+    assert Index(exemplars).nearest(surface, middles, under=distance) is None
+
+
+def test_turned_exemplars_keep_their_joints_on_their_voxels():
+    bank = synthetic_bank(400)
+    x, y = np.floor(bank.joints[..., :2].astype(float) / voxels.VOXEL + 15).astype(int).clip(0, 29).transpose(2, 0, 1)
+    assert ((bank.counts[np.arange(400)[:, None], y, x] > 0).reshape(50, 8, 21).mean(axis=(0, 2)) > 0.9).all()
+    for index in range(8):
+        posture = MODEL.posture(bank.angles[index], size=float(bank.size[index]), left=bank.left[index])
+        expected = MODEL.joints(posture) @ bank.rotation[index].T
+        assert mean_error(bank.joints[index] - bank.joints[index, 0], expected) < 0.012
+
+
+def test_a_labelled_hand_is_found_elsewhere_and_its_bank_is_stored_whole(tmp_path):
+    posture, frame = shown(), empty_labels()
+    frame["joints"][0], frame["visible"][0] = MODEL.joints(posture), True
+    for name in ("rotation", "angles", "size"):
+        frame[name][0] = getattr(posture, name)
+    Bank.of([frame | {"depth": millimetres(depth_of(posture)), "camera": np.array(CAMERA.values)}]).save(
+        tmp_path / "a.npz"
+    )
+    tracker = handspan.DepthTracker(method="exemplars", weights=tmp_path / "a.npz")
+    moved = shown(position=posture.position + (0.07, 0, 0.2))
+    [hand] = tracker.detect(depth_of(moved), CAMERA)
+    assert mean_error(hand.joints, MODEL.joints(moved)) < 0.012
+    assert tracker.detect(depth_of(), CAMERA) == tracker.detect(np.zeros((480, 640)), CAMERA) == []
+    with pytest.raises(handspan.HandspanError, match="is not a file from `handspan train depth`"):
+        handspan.DepthTracker(weights=tmp_path / "a.npz")
+
+
+def test_a_synthetic_bank_finds_a_new_hand():
+    [hand] = handspan.DepthTracker(hands=1, method=Exemplars(synthetic_bank(4000))).detect(depth_of(shown()), CAMERA)
+    assert mean_error(hand.joints, MODEL.joints(shown())) < 0.08

@@ -1,0 +1,95 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import depth_of, mean_error, shown
+
+import handspan
+from handspan.core.rotations import from_vector, unit
+from handspan.depth.windows import Windows
+from handspan.media.depth import millimetres
+from handspan.synth.performance import CAMERA
+
+MODEL = handspan.default_model()
+
+
+@pytest.fixture(scope="module")
+def tracker():
+    return handspan.DepthTracker()
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_windows_picture_agrees_with_its_coordinates(mirrored):
+    frame, centre = depth_of(wall=0.6), np.array([[0.1, -0.08, 0.6]])
+    windows = Windows.facing(centre, 0.1, unit(np.array([1.0, -2, 0])), mirrored)
+    picture = windows.pictures(millimetres(frame)[None], np.array([CAMERA.values]), np.zeros(1, int), 8)[0, ..., 0]
+    steps = np.linspace(-7 / 8, 7 / 8, 8)
+    local = np.dstack([*np.meshgrid(steps, steps), 1 - picture]).reshape(1, -1, 3)
+    np.testing.assert_allclose(windows.to_camera(local)[..., 2], 0.6, atol=1e-5)
+    np.testing.assert_allclose(windows.to_local(windows.to_camera(local)), local, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("camera", "size", "position", "roll", "left"),
+    [
+        (CAMERA, (640, 480), (0, 0.08, 0.42), 0, False),
+        (handspan.Camera(224, 230, 160, 120), (320, 240), (-0.2, -0.1, 0.6), 2, True),
+        (handspan.Camera(900, 900, 640, 360), (1280, 720), (0.5, 0.1, 1.3), -1, False),
+    ],
+)
+def test_any_camera_place_and_side(tracker, camera, size, position, roll, left):
+    truth = shown(position=np.array(position), left=np.array(left))
+    truth = replace(truth, rotation=from_vector(np.array([0, 0, roll])) @ truth.rotation)
+    [hand] = tracker.detect(depth_of(truth, camera=camera, size=size, wall=1.9), camera)
+    assert (hand.side, hand.assumed) == ("left" if left else "right", ())
+    assert hand.score > 0.7
+    assert mean_error(hand.joints, MODEL.joints(truth)) < 0.014
+    assert mean_error(hand.mesh().vertices, MODEL.skin(truth)) < 0.015
+    np.testing.assert_allclose(hand.pixels, camera.project(hand.joints), atol=1e-3)
+
+
+def test_a_mirror_image_gives_the_real_hand_and_a_known_side_is_kept():
+    [hand] = handspan.DepthTracker(mirrored=True).detect(depth_of(shown())[:, ::-1], CAMERA)
+    assert hand.side == "right"
+    assert mean_error(hand.joints, MODEL.joints(shown())) < 0.014
+    assert [hand.side for hand in handspan.DepthTracker(side="left").detect(depth_of(shown()), CAMERA)] == ["left"]
+
+
+def test_two_hands_keep_their_ids_through_a_gap(tracker):
+    tracker.restart()
+    sides = {}
+    for index in range(12):
+        pair = [shown(position=np.array([x + 0.004 * index, 0.08, 0.6]), left=np.array(x > 0)) for x in (-0.2, 0.16)]
+        hands = tracker.update(depth_of(*pair[: 1 if index in (5, 6) else 2]), CAMERA, index / 30)
+        assert len(hands) == (1 if index in (5, 6) else 2)
+        assert all(sides.setdefault(hand.id, hand.side) == hand.side for hand in hands)
+    assert sorted(sides.values()) == ["left", "right"]
+    assert all(mean_error(hand.joints, MODEL.joints(pair[hand.side == "left"])) < 0.014 for hand in hands)
+
+
+@pytest.mark.parametrize("value", [0, np.nan, np.inf, 0.5, 3])
+def test_no_hand_is_an_empty_list(tracker, value):
+    assert tracker.detect(np.full((480, 640), value, np.float32), CAMERA) == []
+
+
+@pytest.mark.parametrize(
+    ("depth", "words"),
+    [
+        (np.full((480, 640), 500.0), "metres"),
+        (np.ones((480, 640), np.uint16), "floats"),
+        (np.ones((240, 320)), "320x240"),
+    ],
+)
+def test_bad_frames(tracker, depth, words):
+    with pytest.raises(handspan.HandspanError, match=words):
+        tracker.detect(depth, CAMERA)
+
+
+def test_real_frames(data, tracker):
+    from depth import KITCHEN, cvar_errors
+
+    for name, errors in cvar_errors(tracker, 12).items():
+        assert np.median(errors.mean(axis=1)) < (30 if name == "P1" else 20), name
+    assert not any(frame.hands for frame in handspan.track_depth(data / "depth/kitchen-nohands", camera=KITCHEN))
+    frames = list(handspan.track_depth(next(data.glob("depth/realsense-bag/*.bag"))))
+    assert [(frame.size, frame.hands) for frame in frames] == [((640, 480), [])] * 2
