@@ -62,12 +62,14 @@ def real(tracker, stride):
             [errors(find(depth, index / 15), truth, "dexycb").mean() for index, (depth, truth) in enumerate(frames)]
         )
         print(
-            f"dexycb-clip, {name}: mean error under 50 mm in {(means < 50).sum()} of {len(means)}, missed {np.isinf(means).sum()}"
+            f"dexycb-clip, {name}: mean under 50 mm in {(means < 50).sum()} of {len(means)}, "
+            f"missed {np.isinf(means).sum()}"
         )
     camera, uvd = DEPTH_SETS["nyu"].camera, np.loadtxt(DEPTH / "nyu-frame/joints_uvd.txt").reshape(-1, 3)
     hands = tracker.detect(read_nyu_png(DEPTH / "nyu-frame/depth_1_0000001.png"), camera)
     print(
-        f"nyu-frame: {len(hands)} found, mean {errors(hands, camera.unproject(uvd[:, :2], uvd[:, 2] / 1000), 'nyu').mean():.1f} mm"
+        f"nyu-frame: {len(hands)} found, "
+        f"mean {errors(hands, camera.unproject(uvd[:, :2], uvd[:, 2] / 1000), 'nyu').mean():.1f} mm"
     )
     counts = {
         path.stem: len(tracker.detect(read_depth_png(path), KINECT2))
@@ -94,7 +96,8 @@ def synthetic(tracker, stride):
         false += (apart.min(axis=1) > 0.1).sum()
     scores, means = np.transpose(scored)
     print(
-        f"synthetic: found {found / wanted:.1%}, {false / frames:.3f} false a frame, median {1000 * np.median(means):.1f} mm"
+        f"synthetic: found {found / wanted:.1%}, {false / frames:.3f} false a frame, "
+        f"median {1000 * np.median(means):.1f} mm"
     )
     for low in (0, 0.2, 0.4, 0.6, 0.8):
         chosen = (scores >= low) & (scores < low + 0.2)

@@ -26,3 +26,8 @@ def test_own_frames():
 def test_puppet_makes_the_sample(tmp_path):
     run_example("puppet.py", tmp_path / "new.mp4")
     assert begun(handspan.recognize(tmp_path / "new.mp4")) == SAMPLE_GESTURES
+
+
+def test_pinch():
+    gaps = [float(line.split()[3]) for line in run_example("pinch.py", SAMPLE).splitlines()]
+    assert min(gaps) < 50 < 90 < max(gaps) < 200

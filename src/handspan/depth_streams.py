@@ -28,9 +28,10 @@ def track_depth(
     weights: str | os.PathLike[str] | None = None,
     model: ModelChoice = None,
 ) -> Generator[Frame]:
-    """Every frame of depth files, a folder, a `.bag` or "realsense", with its `hands`. Without `fps`, files are unrelated.
+    """Every frame of depth files, a folder, a `.bag` or "realsense", with its `hands`.
 
-    `depth_scale` is the metres in one unit of the files. The arguments after it are those of `DepthTracker`.
+    Without `fps`, files are unrelated. `depth_scale` is the metres in one unit of the files, and the arguments after it
+    are those of `DepthTracker`.
     """
     tracker = DepthTracker(hands=hands, mirrored=mirrored, side=side, method=method, weights=weights, model=model)
     yield from follow_depth(tracker, source, None if camera is None else Camera.checked(camera), fps, depth_scale)

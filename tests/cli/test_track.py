@@ -96,6 +96,13 @@ def test_meshes(tmp_path, hand, clip, suffix):
     assert sorted(path.stem for path in tmp_path.glob("b-*")) == [f"b-00000{index}" for index in range(4)]
 
 
+def test_numbered_outputs_never_replace_inputs(tmp_path, hand):
+    hand.rename(tmp_path / "frame-000000.png")
+    assert_refused(
+        run("track", tmp_path, "--fps", 30, "--overlay", tmp_path / "frame.png"), "frame-000000.png", "input"
+    )
+
+
 def test_aligned_depth(tmp_path, hand):
     depth = save(tmp_path / "d.png", (1200 * depth_of(shown())).astype(np.uint16))
     [line] = json_lines(run("track", hand, "--depth", depth, "--json").stdout)

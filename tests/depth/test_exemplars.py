@@ -6,9 +6,10 @@ from support import depth_of, mean_error, shown
 
 import handspan
 from handspan.depth import voxels
-from handspan.depth.bank import Bank, synthetic_bank
+from handspan.depth.bank import Bank
 from handspan.depth.exemplars import Exemplars
 from handspan.depth.nearest import Index
+from handspan.depth.synthetic_bank import synthetic_bank
 from handspan.media.depth import millimetres
 from handspan.synth.frames import empty_labels
 from handspan.synth.performance import CAMERA
@@ -19,7 +20,7 @@ MODEL = handspan.default_model()
 def volume(frame, camera):
     """The paper's grid with a margin of a half window: a voxel is filled if it has a reading or is behind one."""
     v, u = np.nonzero(frame)
-    points = camera.unproject(np.column_stack([u, v]), frame[v, u] / 10) + (100, 100, 0)
+    points = camera.unproject(np.column_stack([u, v]), frame[v, u] / 10) + np.array([100, 100, 0])
     x, y, z = points[((points >= 0) & (points < 200)).all(axis=1)].astype(int).T
     grid = np.zeros((230, 230, 260), bool)
     grid[y + 15, x + 15, z + 30] = True
@@ -34,7 +35,7 @@ def test_the_search_equals_a_brute_force_scan_in_3d(seed, count):
         random.random((6, 6)) < 0.8
     )
     surface, grid = voxels.surface(frame, camera), volume(frame, camera)
-    middles = voxels.occupied_windows(surface)
+    middles = voxels.occupied_windows(surface, handspan.Camera(40, 40, 500, 500), (1000, 1000))
     if not len(middles):
         assert not grid.any()
         return
@@ -49,7 +50,7 @@ def test_the_search_equals_a_brute_force_scan_in_3d(seed, count):
 
 
 def test_turned_exemplars_keep_their_joints_on_their_voxels():
-    bank = synthetic_bank(400)
+    bank = synthetic_bank(400, distinct=False)
     x, y = np.floor(bank.joints[..., :2].astype(float) / voxels.VOXEL + 15).astype(int).clip(0, 29).transpose(2, 0, 1)
     assert ((bank.counts[np.arange(400)[:, None], y, x] > 0).reshape(50, 8, 21).mean(axis=(0, 2)) > 0.9).all()
     for index in range(8):
@@ -67,7 +68,7 @@ def test_a_labelled_hand_is_found_elsewhere_and_its_bank_is_stored_whole(tmp_pat
         tmp_path / "a.npz"
     )
     tracker = handspan.DepthTracker(method="exemplars", weights=tmp_path / "a.npz")
-    moved = shown(position=posture.position + (0.07, 0, 0.2))
+    moved = shown(position=posture.position + np.array([0.07, 0, 0.2]))
     [hand] = tracker.detect(depth_of(moved), CAMERA)
     assert mean_error(hand.joints, MODEL.joints(moved)) < 0.012
     assert tracker.detect(depth_of(), CAMERA) == tracker.detect(np.zeros((480, 640)), CAMERA) == []

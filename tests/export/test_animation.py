@@ -83,7 +83,8 @@ def test_gltf_skins_to_the_same_mesh_and_hides_absent_hands(tmp_path):
 )
 @pytest.mark.parametrize(("name", "frames"), [("a.glb", slice(6)), ("a.gltf", slice(1)), ("empty.glb", slice(2, 3))])
 def test_khronos_accepts_it(tmp_path, name, frames):
-    script = "require(process.argv[1]).validateBytes(new Uint8Array(fs.readFileSync(process.argv[2]))).then(r => console.log(JSON.stringify(r.issues)))"
+    script = """require(process.argv[1]).validateBytes(new Uint8Array(fs.readFileSync(process.argv[2])))
+        .then(report => console.log(JSON.stringify(report.issues)))"""
     path = written(tmp_path / name, stream()[frames], forearm=True)
     issues = json.loads(
         subprocess.check_output(["node", "-e", script, Path(os.environ["GLTF_VALIDATOR"]).absolute(), path])

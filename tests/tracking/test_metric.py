@@ -56,7 +56,7 @@ def test_a_tight_crop_and_a_small_hand_in_a_large_photo(detector):
     pixels, picture = CAMERA.project(MODEL.joints(shown())), photo(shown())
     (left, top), (right, bottom) = pixels.min(axis=0).astype(int) - 6, pixels.max(axis=0).astype(int) + 6
     [tight] = detector.detect(picture[top:bottom, left:right])
-    assert mean_error(tight.pixels + (left, top), pixels) < 10
+    assert mean_error(tight.pixels, pixels - (left, top)) < 10
     large = np.full((3000, 4000, 3), picture[0, 0])
     large[2100:2340, 500:820] = cv2.resize(picture, (320, 240), interpolation=cv2.INTER_AREA)
     [small] = detector.detect(large)

@@ -5,13 +5,14 @@ import signal
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import zip_longest
 from pathlib import Path
 
 import typer
 
 from handspan.core.errors import HandspanError, blaming
+from handspan.core.files import Numbered
 
 INTERRUPTED, CLOSED_PIPE = 130, 141
 
@@ -66,11 +67,18 @@ def stop_requests() -> Iterator[threading.Event]:
 
 def protect_inputs(inputs: Iterable[Path], outputs: Iterable[Path | None]) -> None:
     """Refuse to write a result over a file that is being read."""
-    existing = [output for output in outputs if output and os.path.exists(output)]  # noqa: PTH110
+    existing = {_identity(path): path for output in outputs if output for path in (output, *Numbered.existing(output))}
+    existing.pop(None, None)
     for path in inputs if existing else ():
-        for output in existing:
-            if os.path.exists(path) and output.samefile(path):  # noqa: PTH110
-                raise HandspanError(f"{output}: is also an input, and would be overwritten")
+        if output := existing.get(_identity(path)):
+            raise HandspanError(f"{output}: is also an input, and would be overwritten")
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError, ValueError):
+        status = path.stat()
+        return status.st_dev, status.st_ino
+    return None
 
 
 @contextmanager

@@ -81,4 +81,5 @@ class TrackRun(Run):
 
 def _in_words(hand: Hand) -> str:
     side, score = f" ({hand.side})" if hand.side else "", "" if hand.score is None else f"  {hand.score:.0%}"
-    return "hand {}{}  wrist at {:.3f} {:.3f} {:.3f} m{}".format(hand.id, side, *hand.joints[0], score)
+    x, y, z = hand.joints[0]
+    return f"hand {hand.id}{side}  wrist at {x:.3f} {y:.3f} {z:.3f} m{score}"

@@ -1,5 +1,6 @@
 """Writing a file so that nobody ever sees half of it."""
 
+import glob
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,6 +32,12 @@ class Numbered(Iterator[Path]):
         if not path.parent.is_dir():
             raise HandspanError(f"{path}: cannot be written (its folder does not exist)")
         self._path, self._only_one, self._count = path, only_one, 0
+
+    @staticmethod
+    def existing(path: Path) -> list[Path]:
+        """The files that are there already under such names."""
+        pattern = f"{glob.escape(str(path.parent / path.stem))}-{'[0-9]' * 6}{glob.escape(path.suffix)}"
+        return list(map(Path, glob.glob(pattern)))  # noqa: PTH207
 
     def __next__(self) -> Path:
         self._count += 1

@@ -7,7 +7,7 @@ from handspan.model.anatomy import HAND_ANGLES
 
 # Every network says whether its window holds a hand, and where the hand's centre is.
 IS_HAND, CENTRE = 0, slice(1, 4)
-# The finder adds the palm's direction from the wrist in the window, and the logarithm of the hand's size against the usual.
+# The finder adds the palm's direction from the wrist in the window, and the log of its size against the usual.
 DIRECTION, LOG_SIZE = slice(4, 6), 6
 # The poser knows only right hands, and is shown each window and its mirror image.
 IS_RIGHT, IS_ACCURATE, JOINTS, AXES = 4, 5, slice(7, 70), slice(70, 76)

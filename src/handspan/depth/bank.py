@@ -1,24 +1,19 @@
 """Banks of exemplars: voxels of hands, with their poses."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 
 from handspan.core.arrays import read_versioned, write_arrays
 from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError
 from handspan.core.rotations import Array
-from handspan.core.settings import Poses
 from handspan.depth import voxels
 from handspan.model.anatomy import ANGLES
 
 FORMAT, VERSION = "handspan exemplars", 1
-DEFAULT_COUNT, MAX_COUNT = 40_000, 1_000_000
 _SHAPES = {
     "counts": (voxels.SIDE,) * 2,
     "joints": (21, 3),
@@ -68,7 +63,7 @@ class Bank:
         )
 
     def in_all_turns(self) -> "Bank":
-        """Eight times as many: each quarter turn about the line of sight, and its mirror image, which are exact on a grid."""
+        """Eight times as many: the quarter turns about the line of sight and their mirror images."""
         banks = [self]
         for _ in range(3):
             b = banks[-1]
@@ -107,28 +102,3 @@ class Bank:
             ):
                 raise HandspanError(f"{path}: its {key} is missing or damaged")
         return cls(*(arrays[key] for key in _SHAPES))
-
-
-def synthetic_bank(count: int, seed: int = 0, poses: Poses = "natural") -> Bank:
-    """Rendered hands with their forearms, and nothing else."""
-    from handspan.synth.frames import Recipe, stream
-
-    if count > MAX_COUNT:
-        raise HandspanError(f"exemplars: {count:,} is over the limit of {MAX_COUNT:,}")
-    recipe = Recipe((80, 80), poses, "none", clutter=False, close_up=True)
-    return Bank.of(islice(stream(recipe, np.random.default_rng(seed)), count // 8 + count // 400 + 2)).in_all_turns()[
-        :count
-    ]
-
-
-def default_bank() -> Bank:
-    """Made on first use, and kept in the user's cache."""
-    path = platformdirs.user_cache_path("handspan") / f"exemplars-{VERSION}-{DEFAULT_COUNT}.npz"
-    with suppress(HandspanError):
-        return Bank.load(path)
-    bank = synthetic_bank(DEFAULT_COUNT)
-    # A cache that cannot be written costs only time.
-    with suppress(HandspanError, OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        bank.save(path)
-    return bank

@@ -14,10 +14,10 @@ from handspan.depth.windows import Windows, places_to_look
 from handspan.model.anatomy import DEFAULT_SIZE
 from handspan.model.estimate import Estimate
 
-# Log-odds of a hand that the scout, the finder, and the finder with the poser must reach, and the poser alone to keep one.
+# Log-odds of a hand that the scout, the finder, and finder plus poser must reach; and the poser, to keep one.
 _SCOUTED, _FOUND, _CONFIRMED, _KEPT = -2.5, -0.5, 4.0, 1.0
 _PLACES_A_HAND, _SPACING = 6, 0.04
-_SURE_OF_SIDE = 5.0
+_SURE_OF_SIDE = 3.5
 
 
 class Cascade:
@@ -68,28 +68,32 @@ class Cascade:
     def _posed(
         self, centre: Array, size: float, up: Array, before: float, leaning: float, enough: float = -np.inf
     ) -> tuple[Sighting, float]:
-        """The hand there and its log-odds, from a second look that the first has framed. `before` is earlier rightness."""
+        """The hand there and its log-odds, from a second look framed by the first. `before` is its rightness so far."""
         rightness = 0.8 * before
         for _ in range(2):
-            sure = abs(rightness + leaning) > _SURE_OF_SIDE
-            mirrored = np.array([rightness + leaning < 0] if sure else [False, True])
-            windows = Windows.facing(np.tile(centre, (len(mirrored), 1)), POSER.reach * size, up + 1e-6, mirrored)
-            outputs = self._look(POSER, windows)
-            rightness += float(np.where(mirrored, -1, 1) @ outputs[:, nets.IS_RIGHT])
-            chosen = 0 if sure else int(rightness + leaning < 0)
-            joints, output = windows.to_camera(outputs[:, nets.JOINTS].reshape(-1, 21, 3)), outputs[chosen]
-            centre, up = joints[chosen].mean(axis=0), joints[chosen, 9] - joints[chosen, 0]
+            # The likelier side goes first, and if the poser agrees, the other is not tried.
+            looks = {}
+            for left in sorted((False, True), reverse=rightness + leaning < 0):
+                window = Windows.facing(centre[None], POSER.reach * size, up + 1e-6, left)
+                looks[left] = window, self._look(POSER, window)
+                rightness += (-1 if left else 1) * float(looks[left][1][0, nets.IS_RIGHT])
+                if (rightness + leaning) * (-1 if left else 1) > _SURE_OF_SIDE or looks[left][1][
+                    0, nets.IS_HAND
+                ] < enough:
+                    break
+            left = rightness + leaning < 0 if len(looks) == 2 else left
+            window, outputs = looks[left]
+            joints, output = window.to_camera(outputs[:, nets.JOINTS].reshape(1, 21, 3)), outputs[0]
+            centre, up = joints[0].mean(axis=0), joints[0, 9] - joints[0, 0]
             size = float(np.clip(size * np.exp(output[nets.LOG_SIZE]), 0.5 * DEFAULT_SIZE, 1.7 * DEFAULT_SIZE))
             if output[nets.IS_HAND] < enough:
                 break
-        estimate = Estimate.from_outputs(
-            joints / size, outputs[:, nets.AXES], outputs[:, nets.ANGLES], windows.axes, mirrored
-        )
-        left = bool(mirrored[chosen])
+        axes, angles = outputs[:, nets.AXES], outputs[:, nets.ANGLES]
+        estimate = Estimate.from_outputs(joints / size, axes, angles, window.axes, np.array([left]))
         # Accurate only if it is a hand, and of this side. The two looks at the side are far from independent.
         odds = np.array([output[nets.IS_HAND], output[nets.IS_ACCURATE], abs(rightness / 2 + leaning)])
         score = float(np.prod(0.5 + 0.5 * np.tanh(odds / 2)))
-        return Sighting(estimate[chosen], size, left, score, rightness), float(output[nets.IS_HAND])
+        return Sighting(estimate[0], size, left, score, rightness), float(output[nets.IS_HAND])
 
 
 def _spaced(points: Array, scores: Array, least: float, most: int, spacing: float) -> list[int]:

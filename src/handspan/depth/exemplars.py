@@ -30,7 +30,7 @@ class Exemplars:
             self._indices[leaning] = bank, Index(bank.counts)
         bank, index = self._indices[leaning]
         surface, found, under = voxels.surface(frame, camera), list[Sighting](), voxels.SIDE**3 + 1
-        middles = voxels.occupied_windows(surface)
+        middles = voxels.occupied_windows(surface, camera, (frame.shape[1], frame.shape[0]))
         while len(found) < limit and (match := index.nearest(surface, middles, under)):
             distance, window, row = match
             mismatch = distance / (int(bank.counts[row].sum()) + int(voxels.counts(surface, middles[[window]]).sum()))

@@ -125,8 +125,9 @@ def _named(method: str, weights: Path | None) -> Method:
 
         return Cascade(read_weights(weights))
     if method == "exemplars":
-        from handspan.depth.bank import Bank, default_bank
+        from handspan.depth.bank import Bank
         from handspan.depth.exemplars import Exemplars
+        from handspan.depth.synthetic_bank import default_bank
 
         return Exemplars(Bank.load(weights) if weights else default_bank())
     raise HandspanError(f"method: must be network or exemplars, not {method!r}")

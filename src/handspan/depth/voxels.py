@@ -14,6 +14,8 @@ VOXEL, SCENE, SIDE = 0.01, 200, 30
 _HALF = SIDE // 2
 # A window is worth trying if its middle is within this many voxels of the surface in its column.
 _SLACK = 2
+# And if this many metres around its middle are in view. An arm that the frame cuts off looks like a fist.
+_IN_VIEW = 0.06
 _ORIGIN = np.array([-SCENE / 2, -SCENE / 2, 0]) * VOXEL
 
 
@@ -34,9 +36,12 @@ def _surface(frame: Array, lens: Array) -> Array:
     return nearest
 
 
-def occupied_windows(nearest: Array) -> Array:
-    """(N, 3): the middle voxels, as x, y, z, of the windows that are neither empty nor hidden there."""
+def occupied_windows(nearest: Array, camera: Camera, size: tuple[int, int]) -> Array:
+    """(N, 3): the middle voxels, as x, y, z, of the windows whose middle is neither empty, hidden nor out of view."""
     y, x = np.nonzero(nearest < SCENE)
+    points = centres(np.column_stack([x, y, nearest[y, x] + 0.5]))
+    pixels, margin = camera.project(points), _IN_VIEW * camera.fy / points[:, 2:]
+    x, y = (axis[((pixels >= margin) & (pixels + margin <= size)).all(axis=1)] for axis in (x, y))
     z = nearest[y, x][:, None] + np.arange(-_SLACK, _SLACK + 1)
     return np.stack(np.broadcast_arrays(x[:, None], y[:, None], z), axis=-1).reshape(-1, 3)
 
@@ -58,7 +63,7 @@ def centres(middles: Array) -> Array:
 
 
 def window_on(nearest: Array, point: Array) -> Array | None:
-    """The window whose middle is the surface's nearest voxel to `point`, if there is one within a hand's thickness or so."""
+    """The window whose middle is the surface's nearest voxel to `point`, if that is within 8 cm."""
     y, x = np.nonzero(nearest < SCENE)
     middles = np.column_stack([x, y, nearest[y, x]])
     apart = ((centres(middles) - point) ** 2).sum(axis=1)

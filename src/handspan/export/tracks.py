@@ -91,7 +91,8 @@ def _as_records(path: Path) -> Iterator[AddFrame]:
 
 @contextmanager
 def _as_arrays(path: Path) -> Iterator[AddFrame]:
-    frames, hands = [], []
+    frames: list[tuple[Any, ...]] = []
+    hands = []
     row = np.dtype(
         [
             *(("row", "i8"), ("id", "i8"), ("side", "U5"), ("score", "f4"), ("hand_size", "f4"), ("assumed", "U20")),

@@ -1,4 +1,4 @@
-"""Plain convolutional networks from arrays, as LiteRT runs them. Converting from PyTorch would need a far larger toolchain."""
+"""Plain convolutional networks from arrays, as LiteRT runs them. A converter would be a far larger dependency."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -76,8 +76,9 @@ def checked_depth(depth: Any, subject: object = "depth", remedy: str = "it must 
 
 
 def depth_frame(depth: Depth, camera: Camera | None, time: float, index: int) -> Frame:
+    depth = np.where(depth > 0, depth, np.float32("nan"))
     frame = Frame(lambda: _picture(depth), (depth.shape[1], depth.shape[0]), time, index)
-    frame.depth, frame.camera = (depth := np.where(depth > 0, depth, np.float32("nan"))), camera
+    frame.depth, frame.camera = depth, camera
     return frame
 
 

@@ -27,7 +27,7 @@ def holds_one_frame(path: Path) -> bool:
 
 
 def read_depths(path: Path, scale: float | None) -> Iterator[Depth]:
-    """A file's frames; only `.npy` holds several. `scale` is metres a unit: 0.001 for integers and 1 for floats by default."""
+    """A file's frames; only `.npy` holds several. `scale` is the metres in one unit."""
     if scale is not None and not 0 < scale < 100:
         raise HandspanError(f"depth scale: must be the metres in one unit, such as 0.001, not {scale}")
     for values in _stored(path):
@@ -53,7 +53,7 @@ def _stored(path: Path) -> Array:
         return _read_exr(path)[None]
     if suffix == ".npy":
         with blaming(path, "cannot be read as a NumPy array", ValueError, EOFError):
-            values = np.lib.format.open_memmap(path, "r")
+            values: Array = np.lib.format.open_memmap(path, "r")
         if values.ndim == 3 and values.shape[2] in (3, 4):
             return _one_channel(values)[None]
         values = values[..., 0] if values.ndim > 2 and values.shape[-1] == 1 else values

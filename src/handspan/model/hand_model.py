@@ -64,7 +64,7 @@ class HandModel:
         return len(self.vertices) - 1
 
     def posture(self, angles: Array | None = None, *, size: float = DEFAULT_SIZE, left: bool = False) -> Posture:
-        """Hands of the mean shape at the origin, unturned: one for each row of `angles`, or one with straight fingers."""
+        """Hands of the mean shape at the origin, unturned: one for each row of `angles`, or one flat hand."""
         angles = np.zeros(len(ANGLES)) if angles is None else np.asarray(angles, float)
         batch = angles.shape[:-1]
         rotation, shape = np.tile(IDENTITY, (*batch, 1, 1)), np.zeros((*batch, self.shapes))

@@ -15,7 +15,7 @@ _SPREAD = np.eye(3 * len(BONES))[_SLOTS]
 _CROSS = cross_matrix(AXES)
 _SQUARED = _CROSS @ _CROSS
 _DEPTHS = DESCENDANTS.sum(axis=0)
-_LEVELS = [(level := np.flatnonzero(_DEPTHS == depth), PARENTS[level]) for depth in range(2, int(_DEPTHS.max()) + 1)]
+_LEVELS = [(level := np.flatnonzero(depth == _DEPTHS), PARENTS[level]) for depth in range(2, int(_DEPTHS.max()) + 1)]
 # The whole hand turns about the camera's three axes.
 _MOVED = np.concatenate([np.ones((3, len(BONES))), DESCENDANTS[ANGLE_BONES]])
 _ANGLE_AXES = AXES[ANGLE_BONES, ANGLE_MOVEMENTS][..., None]
@@ -41,7 +41,7 @@ class Skeletal:
 
     @property
     def relative(self) -> Array:
-        """(..., B, 3, 3): each bone's rotation against its parent in this hand's frame; the wrist's against the camera."""
+        """(..., B, 3, 3): each bone's rotation against its parent, for this side; the wrist's against the camera."""
         turns = self.local * self._mirror[..., None, :, None] * self._mirror[..., None, None, :]
         turns[..., 0, :, :] = self.posture.rotation
         return turns

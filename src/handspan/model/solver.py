@@ -21,7 +21,7 @@ _NEAREST = 0.02
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """What is known of N hands' joints. A joint weighs the inverse of its error, and an infinite error is no evidence."""
+    """What is known of N hands' joints. A joint weighs the inverse of its error, and NaN is no evidence."""
 
     skeleton: Skeleton
     joints: Array | None = None

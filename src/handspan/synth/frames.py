@@ -125,7 +125,7 @@ def _parts(scene: Scene, raster: Raster) -> Array:
 
 def _background(recipe: Recipe, nearest: float, random: np.random.Generator) -> Array:
     """One of the user's pictures under a random affine warp, moved back if need be so as to stay behind `nearest`."""
-    picture = recipe.backgrounds[random.integers(len(recipe.backgrounds))]
+    picture = recipe.backgrounds[int(random.integers(len(recipe.backgrounds)))]
     zoom = min(picture.shape) / max(recipe.size) * random.uniform(0.4, 1)
     linear = zoom * from_vector(random.normal(0, 0.5) * IDENTITY[2])[:2, :2] @ random.normal(np.eye(2), 0.1)
     linear[:, 0] *= random.choice((-1, 1))

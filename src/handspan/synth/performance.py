@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -51,7 +52,7 @@ _OPENINGS = [
     (0.9, _OPEN),
 ]
 # Seconds to get there, the pose, the wrist's x and y in metres, and the lean in radians.
-_KEYS = [
+_KEYS: list[tuple[Any, ...]] = [
     *((seconds, _ONE, *place) for seconds, *place in _PATH),
     *((seconds, pose, -0.04, 0.09, 0) for seconds, pose in _OPENINGS),
     *((seconds, _TWO, *place) for seconds, *place in _PATH),

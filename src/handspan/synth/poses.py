@@ -60,7 +60,7 @@ def random_postures(random: np.random.Generator, count: int, poses: Poses) -> Po
                 random.normal(size=(count + count // 2 + 1, model.shapes)),
             )
         else:
-            angles = random.uniform(*PAPER_RANGES, (4 * count, len(ANGLES)))
+            angles = random.uniform(PAPER_RANGES[0], PAPER_RANGES[1], (4 * count, len(ANGLES)))
             shape = random.uniform(-_THUMB_ELONGATION, _THUMB_ELONGATION, (4 * count, 1)) * _longer_thumb()
         clear = ~collides(model.joints(replace(model.posture(angles, size=1), shape=shape)))
         kept = np.concatenate([kept, np.column_stack([angles, shape])[clear]])

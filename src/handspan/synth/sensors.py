@@ -23,6 +23,8 @@ def sensed(depth: Array, focal: float, distance: float, sensor: Sensor, random: 
     depth = np.minimum(depth, _FAR)
     # A camera's flaws are some millimetres wide, however many pixels that is.
     pixels = 0.004 * focal / distance
+    if sensor == "blurred":
+        return _blurred(depth, pixels, distance, random)
     if random.random() < 0.5:
         grow = cv2.erode if random.random() < 0.75 else cv2.dilate
         depth = grow(depth, _KERNELS[min(2, int(random.uniform(0, 1.7) * pixels))])
@@ -31,6 +33,25 @@ def sensed(depth: Array, focal: float, distance: float, sensor: Sensor, random: 
     if random.random() < 0.25:
         lost |= _noise(depth, random, 3) > random.uniform(1.5, 3)
     depth += np.float32(random.normal(0, 0.002))
+    depth[lost | (depth > 0.9 * _FAR)] = 0
+    return depth
+
+
+def _blurred(depth: Array, pixels: float, distance: float, random: np.random.Generator) -> Array:
+    """A soft lens or much filtering: fingers swell and merge, and dark things behind are lost in patches."""
+    side = 1 + int(random.uniform(0.6, 2.6) * pixels + 0.3)
+    depth = cv2.erode(depth, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side)))
+    width, near = 0.4 + random.uniform(0, 1.2) * min(pixels, 3), (depth < distance + 0.15).astype(np.float32)
+    smooth = cv2.GaussianBlur(depth * near, (0, 0), width) / (cv2.GaussianBlur(near, (0, 0), width) + np.float32(1e-9))
+    depth = np.where(np.abs(smooth - depth) < random.uniform(0.01, 0.04), smooth, depth)
+    depth, lost = (_time_of_flight if random.random() < 0.6 else _structured_light)(
+        depth, 0.5 * pixels, distance, random
+    )
+    if random.random() < 0.7:
+        zoom = int(random.integers(2, 7))
+        patches: Array = cv2.resize(_noise(depth[::zoom, ::zoom], random, 3), depth.shape[::-1])
+        patches += np.float32(random.uniform(0.05, 0.4)) * _noise(depth, random, 1)
+        lost |= (patches > random.uniform(-0.8, 0.8)) & (near == 0)
     depth[lost | (depth > 0.9 * _FAR)] = 0
     return depth
 
@@ -50,7 +71,7 @@ def _time_of_flight(depth: Array, pixels: float, distance: float, random: np.ran
 
 
 def _structured_light(depth: Array, pixels: float, distance: float, random: np.random.Generator) -> tuple[Array, Array]:
-    """Ragged edges, shadows beside them, small steps smoothed away, and depth in steps of disparity. Stereo is alike."""
+    """Ragged edges, shadows beside them, small steps smoothed away, and depth in steps of disparity."""
     ragged, (rows, columns) = np.float32(random.uniform(0, 0.8) * pixels), _places(depth.shape)
     grain = 1 + (pixels > 1.5)
     shifted = columns + ragged * _noise(depth, random, grain), rows + ragged * _noise(depth, random, grain)

@@ -57,7 +57,7 @@ def _bodies() -> tuple[Array, Array]:
 
 
 def random_body(random: np.random.Generator) -> Mesh:
-    """Without arms, y up and facing z, about the point between the shoulders. The last vertices are the right and left ones."""
+    """Without arms, y up and facing z, about the middle of the shoulders: its last vertices, right and left."""
     vertices, faces = _bodies()
     first, second = random.integers(len(vertices), size=2)
     return Mesh(vertices[first] + np.float32(random.random()) * (vertices[second] - vertices[first]), faces)

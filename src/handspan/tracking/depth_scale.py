@@ -31,7 +31,8 @@ class DepthScale:
         return [self._scaled(hand, depth) for hand in hands]
 
     def _scaled(self, hand: Hand, depth: Array) -> Hand:
-        assert isinstance(fit := hand.fit, FittedHand)
+        fit = hand.fit
+        assert isinstance(fit, FittedHand)
         if not (ratio := _ratio(fit, depth)):
             return hand
         total, count = self._sizes[hand.id] = self._sizes[hand.id][0] + ratio * fit.size, self._sizes[hand.id][1] + 1

@@ -17,7 +17,7 @@ INPUTS = 66
 SHIFTS, DEPTHS, NEARNESS, DOUBT, AXES = slice(42), slice(42, 63), 63, 64, slice(65, 71)
 ANGLES = slice(71, 71 + len(HAND_ANGLES))
 OUTPUTS = ANGLES.stop
-_USUAL_SPREAD = 0.24
+_USUAL_SPREAD, _NEAREST = 0.24, 0.1
 
 
 class View:
@@ -65,6 +65,7 @@ def lift(points: Array, left: Array, rightness: Array, lite: Array) -> tuple[Est
     to_camera = view.frame * view.mirror.swapaxes(1, 2)
     # No hand fills more than a right angle of the view.
     joints = joints_in_view(outputs, view.flat, view.spread.clip(max=0.5)) @ to_camera.swapaxes(1, 2)
+    joints[..., 2] = np.maximum(joints[..., 2], _NEAREST)
     estimate = Estimate.from_outputs(joints, outputs[:, AXES], outputs[:, ANGLES], to_camera, left)
     return estimate, np.exp(outputs[:, DOUBT] - 3)
 

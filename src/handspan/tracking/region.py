@@ -31,7 +31,7 @@ class Region:
         return cls(centre + 0.5 * side * up, 2.6 * side, up)
 
     @classmethod
-    def around_joints(cls, pixels: NDArray[np.float32]) -> "Region":
+    def around_joints(cls, pixels: NDArray[Any]) -> "Region":
         points = pixels[:, 0] + 1j * pixels[:, 1]
         up = _unit(complex((points[5] + points[13]) / 4 + points[9] / 2 - points[0]))
         along = points[_STEADY_JOINTS] / up

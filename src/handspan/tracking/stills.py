@@ -101,7 +101,7 @@ class Detector:
         return reading
 
     def _check(self, photo: Photo, reading: Reading) -> tuple[float, float]:
-        """Other looks' mean score, and how far they differ in sides of the crop. Only a real hand looks the same to all."""
+        """Other looks' mean score, and how far they differ in sides of the crop. Real hands look alike to all."""
         full, lite = self._landmark_networks
         looks = [photo.read(lite, reading.region), photo.read(full, reading.region.varied(1.1, 0.3), flipped=True)]
         apart = np.mean([lengths(look.pixels - reading.pixels).mean() for look in looks]) / reading.region.side
@@ -174,7 +174,7 @@ def _same_hand(one: Reading, other: Reading) -> bool:
 
 
 def _views(size: tuple[int, int]) -> Iterator[tuple[list[Region], bool]]:
-    """Groups of squares to show the palm network, each with whether it is worth trying only if nothing has been found."""
+    """Groups of squares to show the palm network, each with whether to try it only if nothing has been found."""
     whole = Region(complex(*size) / 2, max(size), -1j)
     yield [whole], False
     for level in range(1, 1 + _TILE_LEVELS):

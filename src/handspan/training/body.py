@@ -13,7 +13,7 @@ _HEAD_CELL, _BODY_CELL = 0.016, 0.045
 
 
 def derive_bodies(folder: Path, output: Path) -> None:
-    """Write bodies in metres, y up and facing z, about the point between their shoulders, which are the last vertices."""
+    """Write bodies in metres, y up and facing z, about the middle of the shoulders, which are the last vertices."""
     source = MakeHuman(folder)
     bodies = np.array(
         [

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from handspan.core.hand import Side
 from handspan.datasets.samples import Sample
-from handspan.depth.bank import DEFAULT_COUNT, Bank, synthetic_bank
+from handspan.depth.bank import Bank
+from handspan.depth.synthetic_bank import DEFAULT_COUNT, synthetic_bank
 from handspan.training.depth.sources import labelled
 
 

@@ -120,7 +120,7 @@ def _rig_weights(source: MakeHuman) -> Array:
 
 
 def _cut(vertices: Array, quads: Array) -> tuple[list[int], Array, Array, dict[int, Array]]:
-    """The vertices to keep, closed triangles without and with the forearm, and the rims that the two new ones centre."""
+    """The vertices to keep, closed triangles without and with the forearm, and the rim about each new vertex."""
     x, y, z = np.moveaxis(vertices[quads], -1, 0)
     near = (np.hypot(x, z) < 0.11).all(axis=1)
     kept: list[int] = []

@@ -24,8 +24,9 @@ def fit(
     checkpoint: Path,
     report: Callable[[int, float], None],
     rate: float = _LEARNING_RATE,
+    until: int | None = None,
 ) -> None:
-    """Train `module` in place, going on from `checkpoint` if it exists.
+    """Train `module` in place, going on from `checkpoint` if it exists, and pausing at step `until` if that is given.
 
     Each step's randomness depends only on `seed` and its number, so a resumed run ends as an unbroken one does.
     `report` gets the steps done and their recent mean loss at each checkpoint.
@@ -45,7 +46,7 @@ def fit(
 
     losses = []
     halved = torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device))
-    for step in range(done, steps):
+    for step in range(done, last := steps if until is None else until):
         random = np.random.default_rng([seed, step])
         torch.manual_seed(int(random.integers(2**62)))
         module.zero_grad()
@@ -57,7 +58,7 @@ def fit(
             optimiser.param_groups[0]["lr"] = rate * min((step + 1) / (_WARM_UP_SHARE * steps), 1 - step / steps)
             optimiser.step()
         losses.append(loss.item())
-        if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == steps:
+        if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == last:
             with replacing(checkpoint) as temporary:
                 torch.save({"done": step + 1, "states": [part.state_dict() for part in parts]}, temporary)
             report(step + 1, float(np.mean(losses)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,7 @@ def derive_poses(tracks: Sequence[Array], output: Path, seed: int) -> None:
     """Write the bank, in whole degrees. `tracks` are landmarks (T, 21, 3) in pixels of 640x480 frames."""
     random, model = np.random.default_rng(seed), default_model()
     parts = []
-    for count, make in ((_FITTED, lambda n: _fitted(tracks, random, n)), (_COMPOSED, lambda n: _composed(random, n))):
+    for count, make in ((_FITTED, partial(_fitted, tracks, random)), (_COMPOSED, partial(_composed, random))):
         found: list[Array] = []
         while len(found) < count:
             angles = make(500)

@@ -80,7 +80,7 @@ class Examples:
 
 
 def any_way_up(points: Array, reach: Array | float, random: np.random.Generator) -> Windows:
-    """Windows of about that reach in usual hand sizes, mirrored half the time. Most are nearly upright, as rooms are."""
+    """Windows of about that reach in usual hand sizes, mirrored half the time. Most are nearly upright."""
     count = len(points)
     up = unit(random.normal(size=(count, 3)) * (1, 1, 0) + np.outer(random.random(count) < 0.6, (0, -6, 0)))
     reach = DEFAULT_SIZE * reach * np.exp(random.normal(0, 0.04, count))

@@ -26,18 +26,20 @@ class Material:
     on_hands: Places
     clear: Places
     """Places in `frames` that are clear of every hand."""
+    second: bool
+    """Whether this is the second round."""
     lures: Places
-    """Those of them that the scout takes for hands."""
+    """Those of `clear` that the networks take for hands."""
 
 
 def _not_hands(frames: Examples, places: Places, architecture: Architecture, random: np.random.Generator) -> Part:
-    scatter = np.exp(random.normal(0, 0.15, len(places))) if architecture is POSER else 1
+    scatter = np.exp(random.normal(0, 0.15, len(places))) if architecture == POSER else 1
     windows = any_way_up(
         places.point + random.normal(0, 0.012, places.point.shape), architecture.reach * scatter, random
     )
     nothing = np.zeros(len(places))
     part = {"pictures": frames.pictures(places.frame, windows, architecture), "hand": nothing}
-    return part | ({"right": nothing} if architecture is POSER else {})
+    return part | ({"right": nothing} if architecture == POSER else {})
 
 
 def scout_batch(material: Material, random: np.random.Generator) -> list[Part]:
@@ -69,12 +71,14 @@ def finder_batch(material: Material, random: np.random.Generator) -> list[Part]:
             "size": np.log(size / DEFAULT_SIZE),
         }
 
-    # Close-ups end abruptly, which would give them away, so they teach everything but what is a hand.
     others = [
-        _not_hands(material.frames, p.some(random, n), FINDER, random)
-        for p, n in ((material.lures, 224), (material.clear, 16))
+        _not_hands(material.frames, places.some(random, count), FINDER, random)
+        for places, count in ((material.lures, 224), (material.clear, 16))
     ]
-    return [hands(material.frames, 144) | {"hand": np.ones(144)}, hands(material.close_ups, 128), *others]
+    whole, close_ups = hands(material.frames, 144) | {"hand": np.ones(144)}, hands(material.close_ups, 128)
+    # Close-ups end abruptly, which could give them away, so at first they do not teach what a hand is.
+    close_ups |= {"hand": np.ones(128)} if material.second else {}
+    return [whole, close_ups, *others]
 
 
 def poser_batch(material: Material, random: np.random.Generator) -> list[Part]:
@@ -123,7 +127,7 @@ BATCHES: dict[Architecture, Callable[[Material, np.random.Generator], list[Part]
     POSER: poser_batch,
 }
 _CLASSES = {"hand": (nets.IS_HAND, 0.5), "right": (nets.IS_RIGHT, 0.5)}
-_VALUES = {
+_VALUES: dict[str, tuple[int | slice, float]] = {
     "centre": (nets.CENTRE, 3),
     "direction": (nets.DIRECTION, 1),
     "size": (nets.LOG_SIZE, 1.5),
@@ -135,7 +139,7 @@ _VALUES = {
 def loss_of(module: Callable[[Tensor], Tensor], parts: list[Part], device: torch.device) -> Tensor:
     outputs = module(torch.from_numpy(np.concatenate([part["pictures"] for part in parts])).to(device))
     total = outputs.new_zeros(())
-    for part, found in zip(parts, outputs.split([len(part["pictures"]) for part in parts]), strict=True):
+    for part, found in zip(parts, torch.split(outputs, [len(part["pictures"]) for part in parts]), strict=True):
         wanted = {
             name: torch.tensor(part[name], dtype=torch.float32, device=device) for name in part if name != "pictures"
         }

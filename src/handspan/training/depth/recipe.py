@@ -1,10 +1,10 @@
-"""Training the depth networks: the scout first, and then the other two on what it falls for."""
+"""Training the depth networks in two rounds. The second adds blurred frames, and what fooled the networks before."""
 
 import hashlib
 import shutil
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -14,22 +14,22 @@ from handspan.core.arrays import read_arrays, write_arrays
 from handspan.core.errors import blaming
 from handspan.core.hand import Side
 from handspan.core.parallel import forked_map
-from handspan.core.rotations import Array
 from handspan.datasets.samples import Sample
-from handspan.depth.architecture import CENTRE, FINDER, IS_HAND, POSER, SCOUT, Architecture
-from handspan.depth.networks import UP, Weights, load_network, read_weights, write_weights
-from handspan.depth.windows import Windows
-from handspan.model.anatomy import DEFAULT_SIZE
+from handspan.depth.architecture import FINDER, POSER, SCOUT, Architecture
+from handspan.depth.networks import Weights, read_weights, write_weights
 from handspan.training.depth.examples import CLEAR, ON_HAND, Examples, Places
 from handspan.training.depth.lessons import BATCHES, Material, loss_of
+from handspan.training.depth.lures import find_lures
 from handspan.training.depth.module import WindowNetwork
 from handspan.training.depth.sources import labelled, rendered
 from handspan.training.loop import fit
 
 _FRAMES, _STEPS, _FINE_STEPS = 24_000, 12_000, 1000
-_SHARES = {SCOUT: 0.4, FINDER: 1, POSER: 1}
 _RATE, _FINE_RATE = 2.5e-3, 4e-4
-_LURES_A_FRAME, _CHUNK = 12, 2**15
+# The others' steps in a round, against the poser's in both; and the poser's share in the first.
+_SHARES, _FIRST_ROUND = {SCOUT: 0.4, FINDER: 1, POSER: 1}, 0.5
+Report = Callable[[str, int, int, float], None]
+"""Takes a network's name, its steps done and in all, and its recent loss."""
 
 
 def train_to_file(
@@ -42,54 +42,55 @@ def train_to_file(
     steps: int | None,
     seed: int,
     workers: int,
-    report: Callable[[str, int, int, float], None],
+    report: Report,
 ) -> None:
     """Fine-tune on `samples` or, without them, learn from rendered frames. Work in progress stays beside `output`."""
-    weights = read_weights(start) if start or samples else None
-    steps = steps or (_FINE_STEPS if weights else _STEPS)
-    each = {network: max(1, round(share * steps)) for network, share in _SHARES.items()}
-    work = output.with_name(f"{output.name}.seed-{seed}")
-    with blaming(work, "cannot be made"):
-        work.mkdir(exist_ok=True)
-    whole, close_ups = (
-        (labelled(samples, side, samples[0].sequence),) * 2
-        if samples
-        else rendered(work, frames or _FRAMES, seed, workers)
-    )
+    weights = read_weights(start) if start or samples else {}
+    steps, work = steps or (_FINE_STEPS if weights else _STEPS), output.with_name(f"{output.name}.seed-{seed}")
+    own = cache(lambda: (labelled(samples, side, samples[0].sequence),) * 2 if samples else None)
+
+    def examples(second: bool) -> tuple[Examples, Examples]:
+        return own() or rendered(work, frames or _FRAMES, seed, workers, blurred=second)
+
+    first = examples(False)
     # Checkpoints belong to one set of labels and one start.
-    identity = hashlib.sha256(b"".join(map(np.ndarray.tobytes, [whole.centres, *(weights or {}).values()]))).hexdigest()
-    with blaming(work, "cannot be written"):
-        (work := work / f"{identity[:12]}-{steps}").mkdir(exist_ok=True)
-
-    def told(network: Architecture, done: int, loss: float) -> None:
-        report(network.name, done, each[network], loss)
-
-    write_weights(
-        output, _train(whole, close_ups, work, steps=each, start=weights, seed=seed, workers=workers, report=told)
-    )
-    shutil.rmtree(work.parent)
-
-
-def _train(
-    frames: Examples,
-    close_ups: Examples,
-    work: Path,
-    *,
-    steps: Mapping[Architecture, int],
-    start: Weights | None,
-    seed: int,
-    workers: int,
-    report: Callable[[Architecture, int, float], None],
-) -> Weights:
-    """Checkpoints go in the folder `work`, from which a run goes on. With `start`, those weights are fine-tuned."""
+    identity = hashlib.sha256(b"".join(map(np.ndarray.tobytes, [first[0].centres, *weights.values()]))).hexdigest()
+    with blaming(work, "cannot be made"):
+        (checkpoints := work / f"{identity[:12]}-{steps}").mkdir(parents=True, exist_ok=True)
     # Threads do not survive a fork, and a core for each network is the better use of two.
     torch.set_num_threads(1)
-    slot, apart = frames.nearest_hand(frames.places)
-    on_hands = frames.places[(apart < ON_HAND) & frames.usable[frames.places.frame, slot]]
-    material = Material(frames, close_ups, on_hands, frames.places[apart > CLEAR], frames.places[:0])
+    trainer = _Trainer(checkpoints, steps, _FINE_RATE if weights else _RATE, seed, workers, report)
+    weights = trainer.round(*first, weights, second=False)
+    del first
+    write_weights(output, trainer.round(*examples(True), weights, second=True))
+    shutil.rmtree(work)
 
-    def train(architecture: Architecture) -> Weights:
-        torch.manual_seed(seed)
+
+@dataclass(frozen=True)
+class _Trainer:
+    folder: Path
+    steps: int
+    rate: float
+    seed: int
+    workers: int
+    report: Report
+
+    def round(self, frames: Examples, close_ups: Examples, start: Weights, second: bool) -> Weights:
+        slot, apart = frames.nearest_hand(frames.places)
+        on_hands = frames.places[(apart < ON_HAND) & frames.usable[frames.places.frame, slot]]
+        material = partial(Material, frames, close_ups, on_hands, clear := frames.places[apart > CLEAR], second)
+        scout = {} if second else self._train(material(clear), start, SCOUT)
+        if not (path := self.folder / f"lures{'-2' * second}.npz").exists():
+            write_arrays(path, vars(find_lures(frames, clear, start | scout, second, self.workers)))
+        train = partial(self._train, material(Places(**read_arrays(path))), start)
+        networks, workers = [POSER, FINDER, SCOUT][: 2 + second], 1 if torch.cuda.is_available() else self.workers
+        return scout | {
+            name: part for trained in forked_map(train, networks, workers) for name, part in trained.items()
+        }
+
+    def _train(self, material: Material, start: Weights, architecture: Architecture) -> Weights:
+        """The small networks run a whole schedule in each round; the poser runs one over both."""
+        torch.manual_seed(self.seed)
         module = WindowNetwork(architecture)
         names = {key: f"{architecture.name}.{key}" for key in module.state_dict()}
         if start:
@@ -98,25 +99,11 @@ def _train(
         def loss(random: np.random.Generator, device: torch.device) -> torch.Tensor:
             return loss_of(module, BATCHES[architecture](material, random), device)
 
-        count, rate = steps[architecture], _FINE_RATE if start else _RATE
-        fit(module, loss, count, seed, work / f"{architecture.name}.pt", partial(report, architecture), rate)
+        def report(done: int, loss: float) -> None:
+            self.report(architecture.name, done, steps, loss)
+
+        steps, again = max(1, round(_SHARES[architecture] * self.steps)), material.second and architecture != POSER
+        until = round(_FIRST_ROUND * steps) if architecture == POSER and not material.second else steps
+        checkpoint = self.folder / f"{architecture.name}{'-2' * again}.pt"
+        fit(module, loss, steps, self.seed + again, checkpoint, report, self.rate, until)
         return {names[key]: value.cpu().numpy().astype(np.float16) for key, value in module.state_dict().items()}
-
-    scout = train(SCOUT)
-    if not (path := work / "lures.npz").exists():
-        write_arrays(path, vars(_lures(frames, material.clear, scout)))
-    material = replace(material, lures=Places(**read_arrays(path)))
-    finder, poser = forked_map(train, [FINDER, POSER], 1 if torch.cuda.is_available() else workers)
-    return scout | finder | poser
-
-
-def _lures(frames: Examples, clear: Places, weights: Weights) -> Places:
-    """The places that are most like hands to the scout, moved to where it puts the hand's centre."""
-    scout, scores, moved = load_network(SCOUT, weights), np.zeros(len(clear)), np.zeros_like(clear.point)
-    for start in range(0, len(clear), _CHUNK):
-        rows = slice(start, start + _CHUNK)
-        windows = Windows.facing(clear.point[rows], SCOUT.reach * DEFAULT_SIZE, UP)
-        outputs: Array = scout(frames.pictures(clear.frame[rows], windows, SCOUT))
-        scores[rows], moved[rows] = outputs[:, IS_HAND], windows.to_camera(outputs[:, None, CENTRE])[:, 0]
-    best = Places(clear.frame, moved)[np.argsort(-scores)[: _LURES_A_FRAME * len(frames.centres)]]
-    return best[frames.nearest_hand(best)[1] > CLEAR]

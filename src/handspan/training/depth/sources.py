@@ -1,6 +1,7 @@
 """Where the depth networks' examples come from: the renderer, or a labelled set."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,13 +21,21 @@ MAX_BYTES = 2**33
 _CLOSE_UPS_A_FRAME = 10
 
 
-def rendered(work: Path, frames: int, seed: int, workers: int) -> tuple[Examples, Examples]:
-    """Whole frames and close-ups, which are kept in the folder `work`."""
-    plans = ("frames", Recipe(), frames), ("close-ups", Recipe(CLOSE_UP, close_up=True), _CLOSE_UPS_A_FRAME * frames)
-    shards = [
-        write_shards(work / name, recipe, count, seed=2 * seed + number, workers=workers, compress=False)
-        for number, (name, recipe, count) in enumerate(plans)
-    ]
+def rendered(work: Path, frames: int, seed: int, workers: int, blurred: bool) -> tuple[Examples, Examples]:
+    """Whole frames and close-ups, which are kept in the folder `work`. `blurred` adds more from that sensor."""
+    close_ups = _CLOSE_UPS_A_FRAME * frames
+    plans = [("frames", Recipe(), frames), ("close-ups", Recipe(CLOSE_UP, close_up=True), close_ups)]
+    if blurred:
+        shares = zip(plans, (0.6, 0.4), strict=True)
+        plans += [
+            (f"blurred-{name}", replace(recipe, sensor="blurred"), max(1, int(share * count)))
+            for (name, recipe, count), share in list(shares)
+        ]
+    shards: list[list[Path]] = [[], []]
+    for number, (name, recipe, count) in enumerate(plans):
+        shards[number % 2] += write_shards(
+            work / name, recipe, count, seed=4 * seed + number, workers=workers, compress=False
+        )
     return Examples.read(shards[0]), Examples.read(shards[1])
 
 

@@ -78,6 +78,6 @@ def _photographed(picture: Image, pixels: Array, random: np.random.Generator) ->
         cv2.line(picture, ends[0], ends[1], random.uniform(0, 255, 3).tolist(), int(random.uniform(8, 45)))
     noise = np.empty(picture.shape, np.int16)
     cv2.setRNGSeed(int(random.integers(2**31)))
-    cv2.randn(noise, (0, 0, 0), (random.uniform(1, 10),) * 3)
+    cv2.randn(noise, np.zeros(3), np.full(3, random.uniform(1, 10)))
     noisy = cv2.add(picture, noise, dtype=cv2.CV_8U)
     return np.asarray(cv2.GaussianBlur(noisy, (0, 0), *(0.6 + 2 * random.random(1) ** 3)), np.uint8)

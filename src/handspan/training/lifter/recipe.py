@@ -75,7 +75,7 @@ def train_lifter(
 def examples(readings: dict[str, Array], random: np.random.Generator, variants: int) -> list[Array]:
     """Features, spreads and true joints, axes and angles, `variants` times over.
 
-    Rendering is slow, so each reading also serves for nearby hands: it moves as their true joints do, and keeps its error.
+    Rendering is slow, so each reading also serves for nearby hands: it moves with their joints, and keeps its error.
     """
     rays = readings["joints"][..., :2] / readings["joints"][..., 2:]
     errors = lengths(readings["points"][..., :2] - rays[:, None]).mean(axis=2) * readings["joints"][:, None, 9, 2]

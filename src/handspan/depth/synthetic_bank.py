@@ -1,0 +1,81 @@
+"""Banks of rendered exemplars.
+
+Hamming distance favours whatever is small and plain: a fist seen end on is nearer to any lump than an open hand is to
+the best exemplar of one. So a bank keeps only the exemplars that no window of hand-free scenes is near.
+"""
+
+import os
+import sys
+from contextlib import suppress
+from itertools import islice
+
+import numpy as np
+import platformdirs
+
+from handspan.core.camera import Camera
+from handspan.core.errors import HandspanError
+from handspan.core.parallel import forked_map
+from handspan.core.rotations import Array, lengths
+from handspan.core.settings import Poses
+from handspan.depth import voxels
+from handspan.depth.bank import VERSION, Bank
+from handspan.depth.nearest import Index
+from handspan.synth.frames import Recipe, stream
+
+DEFAULT_COUNT, MAX_COUNT = 100_000, 1_000_000
+_BATCH, _TURNS = 500, 8
+# In voxels of difference from every hand-free window.
+_DISTINCT = 1350
+_SCENES, _CLEAR_OF_HANDS = 400, 0.12
+
+
+def synthetic_bank(count: int, seed: int = 0, poses: Poses = "natural", *, distinct: bool = True) -> Bank:
+    """Hands with their forearms, and nothing else."""
+    if count > MAX_COUNT:
+        raise HandspanError(f"exemplars: {count:,} is over the limit of {MAX_COUNT:,}")
+    recipe = Recipe((80, 80), poses, "blurred", clutter=False, close_up=True)
+    lookalikes = Index(_hand_free_windows(seed)) if distinct else None
+    middle = np.full((1, 3), voxels.SIDE // 2)
+
+    def batch(number: int) -> Bank:
+        bank = Bank.of(islice(stream(recipe, np.random.default_rng([seed, number, 1])), _BATCH))
+        surfaces = voxels.SIDE - bank.counts.astype(np.int16)
+        return bank[np.array([not lookalikes.nearest(s, middle, _DISTINCT) for s in surfaces])] if lookalikes else bank
+
+    batches = [batch(0)]
+    while (made := _TURNS * sum(map(len, batches))) < count:
+        more = -(-(count - made) * len(batches) // max(made, _BATCH))
+        batches += forked_map(batch, range(len(batches), len(batches) + more), os.cpu_count() or 1)
+    return Bank(*map(np.concatenate, zip(*(vars(bank).values() for bank in batches), strict=True))).in_all_turns()[
+        :count
+    ]
+
+
+def _hand_free_windows(seed: int) -> Array:
+    random, recipe, found = np.random.default_rng(seed), Recipe(sensor="blurred"), []
+    for frame in islice(stream(recipe, random), _SCENES):
+        camera = Camera(*frame["camera"].tolist())
+        surface = voxels.surface(frame["depth"], camera)
+        middles = voxels.occupied_windows(surface, camera, recipe.size)
+        middles = middles[random.random(len(middles)) < 0.1]
+        on_a_hand = (lengths(voxels.centres(middles)[:, None] - frame["joints"].mean(axis=1)) < _CLEAR_OF_HANDS).any(
+            axis=1
+        )
+        counts = voxels.counts(surface, middles[~on_a_hand])
+        # No hand fills a third of a window.
+        found.append(counts[counts.sum(axis=(1, 2)) < voxels.SIDE**3 // 3])
+    return np.concatenate(found)
+
+
+def default_bank() -> Bank:
+    """Made on first use, and kept in the user's cache."""
+    path = platformdirs.user_cache_path("handspan") / f"exemplars-{VERSION}-{DEFAULT_COUNT}.npz"
+    with suppress(HandspanError):
+        return Bank.load(path)
+    print("handspan: rendering the exemplars (once)", file=sys.stderr, flush=True)
+    bank = synthetic_bank(DEFAULT_COUNT)
+    # A cache that cannot be written costs only time.
+    with suppress(HandspanError, OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        bank.save(path)
+    return bank
