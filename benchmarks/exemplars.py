@@ -17,9 +17,8 @@ from handspan.core.skeletons import DEXYCB, HANDSPAN
 from handspan.datasets.depth import DEPTH_SETS
 from handspan.datasets.samples import Sample
 from handspan.depth import voxels
-from handspan.depth.exemplars import Exemplars
-from handspan.depth.nearest import Index
-from handspan.depth.synthetic_bank import synthetic_bank
+from handspan.depth.exemplars import Exemplars, Search
+from handspan.depth.synthetic_bank import default_bank, synthetic_bank
 from handspan.media.depth import metres, millimetres
 from handspan.synth.frames import Recipe, stream
 from handspan.training.exemplars import build_bank
@@ -41,41 +40,41 @@ def default(stride, _):
     print(f"the default bank on CVAR: {(found.mean(axis=1) < 100).mean():.1%} of {len(found)} frames")
 
 
-def growth(stride, largest):
-    whole, samples = synthetic_bank(largest), CVAR[:: max(stride, 30)]
-    for count in (10**power for power in range(2, 7) if 10**power <= largest):
-        bank, seconds = whole[:count], []
-        index, tracker = Index(bank.counts), handspan.DepthTracker(hands=1, method=Exemplars(bank))
+def curve(stride, _):
+    whole, samples = default_bank(), CVAR[:: 2 * stride]
+    for count in (100, 1000, 10_000, len(whole)):
+        tracker = handspan.DepthTracker(hands=1, method=Exemplars(whole[:count]))
         means = np.array(
             [errors(tracker.detect(s.depth(), s.camera), s.hands[0].joints, "cvar").mean() for s in samples]
         )
-        for sample in samples[::3]:
-            frame, start = millimetres(sample.depth()), time.perf_counter()
-            surface = voxels.surface(frame, sample.camera)
-            index.nearest(surface, middles := voxels.occupied_windows(surface, sample.camera, frame.shape[::-1]))
-            seconds.append(
-                (
-                    time.perf_counter() - start,
-                    exhaustive_seconds(surface, middles, bank.counts) if count == 10**4 else 0,
-                    len(middles),
-                )
+        print(f"{count:>9,} of the default bank: {(means < 100).mean():.0%} of {len(means)} frames")
+
+
+def growth(_, largest):
+    """With unselected exemplars, which are quicker to make, and lead to fewer windows being pruned."""
+    whole, frames = synthetic_bank(largest, distinct=False), [(millimetres(s.depth()), s.camera) for s in CVAR[::140]]
+    for count in (10**power for power in range(3, 7) if 10**power <= largest):
+        search, rows = Search(whole[:count]), []
+        for frame in frames[:1] + frames:
+            start = time.perf_counter()
+            search.index.nearest(*(windows := search.windows(*frame)))
+            ours = time.perf_counter() - start
+            rows.append(
+                (ours, exhaustive_seconds(*windows, search.bank.counts) if count == 10**4 else 0, len(windows[1]))
             )
-        ours, theirs, windows = np.mean(seconds, axis=0)
+        ours, theirs, windows = np.mean(rows[1:], axis=0)
         ratio = f", {theirs / ours:.0f}x an exhaustive scan ({theirs:.1f} s)" if theirs else ""
-        print(
-            f"{count:>9,}: {(means < 100).mean():.0%}, median {np.median(means):.0f} mm; "
-            f"{1000 * ours:.0f} ms for {windows:.0f} windows{ratio}"
-        )
+        print(f"{count:>9,}: {1000 * ours:.0f} ms for {windows:.0f} windows{ratio}")
 
 
 def across_sets(stride, _):
     sets = {name: [sample for sample in CVAR if sample.sequence == name] for name in ("P1", "P4", "P5", "P7")}
     sets["dexycb"] = [
-        Sample("", "dexycb", DEXYCB_CAMERA, [Pose(DEXYCB, joints.astype(float), "left")], read_depth=lambda d=depth: d)
+        Sample("", "dexycb", DEXYCB_CAMERA, [Pose(DEXYCB, joints.astype(float), "right")], read_depth=lambda d=depth: d)
         for depth, joints in dexycb_frames()
     ]
     banks = {name: build_bank(samples[1::2], "right", None, 0) for name, samples in sets.items()}
-    banks |= {poses: synthetic_bank(10_000, poses=poses) for poses in ("natural", "paper")}
+    banks |= {"natural": default_bank()[:10_000], "paper": synthetic_bank(10_000, poses="paper")}
     tests = {name: samples[:: 2 * max(1, stride * len(samples) // 700)] for name, samples in sets.items()}
     tests["synthetic"] = [
         Sample(
@@ -103,7 +102,7 @@ def across_sets(stride, _):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (default, growth, across_sets)}
+    parts = {part.__name__: part for part in (default, curve, growth, across_sets)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stride", type=int, default=10, help="take about every nth frame")
     parser.add_argument("--largest", type=int, default=10**6)

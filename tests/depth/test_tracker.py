@@ -67,7 +67,7 @@ def test_two_hands_keep_their_ids_through_a_gap(tracker):
     assert all(mean_error(hand.joints, MODEL.joints(pair[hand.side == "left"])) < 0.014 for hand in hands)
 
 
-@pytest.mark.parametrize("value", [0, np.nan, np.inf, 0.5, 3])
+@pytest.mark.parametrize("value", [0, np.nan, np.inf, 0.05, 0.5, 9])
 def test_no_hand_is_an_empty_list(tracker, value):
     assert tracker.detect(np.full((480, 640), value, np.float32), CAMERA) == []
 

@@ -15,9 +15,11 @@ from handspan.model.anatomy import DEFAULT_SIZE
 from handspan.model.estimate import Estimate
 
 # Log-odds of a hand that the scout, the finder, and finder plus poser must reach; and the poser, to keep one.
-_SCOUTED, _FOUND, _CONFIRMED, _KEPT = -2.5, -0.5, 4.0, 1.0
+_SCOUTED, _FOUND, _CONFIRMED, _KEPT = -2.5, -2.0, 4.5, 1.0
 _PLACES_A_HAND, _SPACING = 6, 0.04
 _SURE_OF_SIDE = 3.5
+# In odds, on synthetic frames: the poser learned with its window framed by the truth.
+_OVERCONFIDENCE = 6.0
 
 
 class Cascade:
@@ -92,7 +94,8 @@ class Cascade:
         estimate = Estimate.from_outputs(joints / size, axes, angles, window.axes, np.array([left]))
         # Accurate only if it is a hand, and of this side. The two looks at the side are far from independent.
         odds = np.array([output[nets.IS_HAND], output[nets.IS_ACCURATE], abs(rightness / 2 + leaning)])
-        score = float(np.prod(0.5 + 0.5 * np.tanh(odds / 2)))
+        raw = np.prod(0.5 + 0.5 * np.tanh(odds / 2))
+        score = float(raw / (raw + _OVERCONFIDENCE * (1 - raw)))
         return Sighting(estimate[0], size, left, score, rightness), float(output[nets.IS_HAND])
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from handspan.core.camera import Camera
 from handspan.core.rotations import Array, lengths, nearest_rotation
 from handspan.depth import voxels
@@ -13,24 +15,39 @@ from handspan.model.estimate import Estimate
 # A match that differs by more than this share of the two volumes is of something else.
 _WORST_MISMATCH = 0.35
 _OTHER_HAND = 0.25
+# A window that is this much emptier than nearly every exemplar counts as empty.
+_EMPTIEST, _SAMPLE = 0.9, 50_000
+
+
+class Search:
+    """One bank's tree, and the windows that are worth comparing with it."""
+
+    def __init__(self, bank: Bank) -> None:
+        self.bank, self.index = bank, Index(bank.counts)
+        self._least = _EMPTIEST * np.percentile(voxels.fullness(bank.counts[:_SAMPLE]), 2, axis=0)
+
+    def windows(self, frame: Array, camera: Camera) -> tuple[Array, Array]:
+        """The scene's surface, and the windows' middles."""
+        surface = voxels.surface(frame, camera)
+        middles = voxels.occupied_windows(surface, camera, (frame.shape[1], frame.shape[0]))
+        return surface, middles[(voxels.fullness(voxels.counts(surface, middles)) >= self._least).all(axis=1)]
 
 
 class Exemplars:
     def __init__(self, bank: Bank) -> None:
-        self._whole, self._indices = bank, dict[float, tuple[Bank, Index]]()
+        self._whole, self._searches = bank, dict[float, Search]()
 
     def __call__(
         self, frame: Array, camera: Camera, limit: int, earlier: Sequence[Sighting], leaning: float
     ) -> list[Sighting]:
         """Each frame stands alone. A further hand is the best match away from those already found."""
-        if leaning not in self._indices:
+        if leaning not in self._searches:
             bank = self._whole[self._whole.left == (leaning < 0)] if leaning else self._whole
             if not len(bank):
                 return []
-            self._indices[leaning] = bank, Index(bank.counts)
-        bank, index = self._indices[leaning]
-        surface, found, under = voxels.surface(frame, camera), list[Sighting](), voxels.SIDE**3 + 1
-        middles = voxels.occupied_windows(surface, camera, (frame.shape[1], frame.shape[0]))
+            self._searches[leaning] = Search(bank)
+        search, found, under = self._searches[leaning], list[Sighting](), voxels.SIDE**3 + 1
+        (surface, middles), bank, index = search.windows(frame, camera), search.bank, search.index
         while len(found) < limit and (match := index.nearest(surface, middles, under)):
             distance, window, row = match
             mismatch = distance / (int(bank.counts[row].sum()) + int(voxels.counts(surface, middles[[window]]).sum()))

@@ -1,7 +1,7 @@
 """Banks of rendered exemplars.
 
 Hamming distance favours whatever is small and plain: a fist seen end on is nearer to any lump than an open hand is to
-the best exemplar of one. So a bank keeps only the exemplars that no window of hand-free scenes is near.
+the best exemplar of one. So a bank keeps only the full exemplars that no window of hand-free scenes is near.
 """
 
 import os
@@ -22,10 +22,12 @@ from handspan.depth.bank import VERSION, Bank
 from handspan.depth.nearest import Index
 from handspan.synth.frames import Recipe, stream
 
-DEFAULT_COUNT, MAX_COUNT = 100_000, 1_000_000
+DEFAULT_COUNT, MAX_COUNT = 40_000, 1_000_000
 _BATCH, _TURNS = 500, 8
 # In voxels of difference from every hand-free window.
-_DISTINCT = 1350
+_DISTINCT = 1400
+# A whole hand with an arm that leaves the window, as `voxels.fullness` counts.
+_FULL = np.array([165, 3, 36])
 _SCENES, _CLEAR_OF_HANDS = 400, 0.12
 
 
@@ -39,8 +41,11 @@ def synthetic_bank(count: int, seed: int = 0, poses: Poses = "natural", *, disti
 
     def batch(number: int) -> Bank:
         bank = Bank.of(islice(stream(recipe, np.random.default_rng([seed, number, 1])), _BATCH))
+        if not lookalikes:
+            return bank
+        bank = bank[(voxels.fullness(bank.counts) >= _FULL).all(axis=1)]
         surfaces = voxels.SIDE - bank.counts.astype(np.int16)
-        return bank[np.array([not lookalikes.nearest(s, middle, _DISTINCT) for s in surfaces])] if lookalikes else bank
+        return bank[np.array([not lookalikes.nearest(s, middle, _DISTINCT) for s in surfaces], bool)]
 
     batches = [batch(0)]
     while (made := _TURNS * sum(map(len, batches))) < count:
@@ -57,13 +62,14 @@ def _hand_free_windows(seed: int) -> Array:
         camera = Camera(*frame["camera"].tolist())
         surface = voxels.surface(frame["depth"], camera)
         middles = voxels.occupied_windows(surface, camera, recipe.size)
-        middles = middles[random.random(len(middles)) < 0.1]
+        middles = middles[random.random(len(middles)) < 0.25]
         on_a_hand = (lengths(voxels.centres(middles)[:, None] - frame["joints"].mean(axis=1)) < _CLEAR_OF_HANDS).any(
             axis=1
         )
         counts = voxels.counts(surface, middles[~on_a_hand])
         # No hand fills a third of a window.
-        found.append(counts[counts.sum(axis=(1, 2)) < voxels.SIDE**3 // 3])
+        counts = counts[counts.sum(axis=(1, 2)) < voxels.SIDE**3 // 3]
+        found.append(counts[(voxels.fullness(counts) >= 0.8 * _FULL).all(axis=1)])
     return np.concatenate(found)
 
 

@@ -57,6 +57,14 @@ def counts(nearest: Array, middles: Array) -> Array:
     return (middles[:, 2, None, None].astype(np.int16) + _HALF - views).clip(0, SIDE).astype(np.uint8)
 
 
+def fullness(counts: Array) -> Array:
+    """(N, 3): each window's filled columns, those on its rim, and those of its middle 7x7 whose surface is near it."""
+    filled, middle = counts > 0, counts[:, _HALF - 3 : _HALF + 4, _HALF - 3 : _HALF + 4]
+    parts = filled, filled[:, 1:-1, 1:-1], (middle > _HALF - 7) & (middle < _HALF + 7)
+    whole, inner, solid = (part.reshape(len(part), part[:1].size).sum(axis=1, dtype=np.int16) for part in parts)
+    return np.column_stack([whole, whole - inner, solid])
+
+
 def centres(middles: Array) -> Array:
     """Where those windows' centres are, in metres."""
     return middles * VOXEL + _ORIGIN

@@ -15,7 +15,8 @@ from handspan.media.images import decode_image, read_image
 Depth = NDArray[np.float32]
 # Creative's cameras write 32001 for no reading.
 _NO_READING_MM = 32000
-_NEAREST_SCENE, _FARTHEST_SCENE, _FEW_READINGS = 0.08, 6.0, 20
+# A live camera may be covered, or face a far wall, so only what no camera reads is refused.
+_ANY_SCENE, _FEW_READINGS = (0.01, 32.0), 20
 
 
 def read_depth_png(path: Path) -> Depth:
@@ -58,8 +59,13 @@ def millimetres(depth: Depth) -> NDArray[np.uint16]:
     return (1000 * np.where((depth > 0) & (depth < _NO_READING_MM / 1000), depth, 0) + 0.5).astype(np.uint16)
 
 
-def checked_depth(depth: Any, subject: object = "depth", remedy: str = "it must be in metres") -> Depth:
-    """With NaN for every kind of no reading. Refused if its distances cannot be those of a scene with hands."""
+def checked_depth(
+    depth: Any,
+    subject: object = "depth",
+    remedy: str = "it must be in metres",
+    within: tuple[float, float] = _ANY_SCENE,
+) -> Depth:
+    """With NaN for every kind of no reading. Refused if it has readings, but none `within` those metres."""
     if not (isinstance(depth, np.ndarray) and depth.ndim == 2 and depth.dtype.kind == "f" and depth.size):
         found = f"{depth.dtype} {depth.shape}" if isinstance(depth, np.ndarray) else type(depth).__name__
         raise HandspanError(f"{subject}: expected an array of floats (height, width) in metres, got {found}")
@@ -67,8 +73,7 @@ def checked_depth(depth: Any, subject: object = "depth", remedy: str = "it must 
         raise HandspanError(f"{subject}: is over the limit of {MAX_PIXELS:,} pixels")
     some = depth.ravel()[:: 1 + 2 * (depth.size // 8192)]
     some = some[(some > 0) & (some < np.inf)]
-    # A renderer's background may be very far, and most of the frame.
-    if len(some) > _FEW_READINGS and not (np.median(some) > _NEAREST_SCENE and some.min() < _FARTHEST_SCENE):
+    if len(some) > _FEW_READINGS and not ((some > within[0]) & (some < within[1])).any():
         raise HandspanError(
             f"{subject}: its distances are about {np.median(some):.3g} m, which is implausible; {remedy}"
         )

@@ -15,6 +15,8 @@ from handspan.media.depth import Depth, checked_depth, read_msra_bin, unpacked_n
 from handspan.media.images import decode_image, is_image
 
 SUFFIXES = (".png", ".tif", ".tiff", ".pgm", ".npy", ".exr", ".bin")
+# A file with nothing between these metres is in some other unit.
+_SCENE = (0.1, 6.0)
 # Saturation, and the value that Creative's cameras write.
 _NO_READING = (65535, 32001)
 
@@ -41,7 +43,7 @@ def read_depths(path: Path, scale: float | None) -> Iterator[Depth]:
             values = np.where(np.isin(values, _NO_READING), 0, values)
         with np.errstate(over="ignore"):
             depth = values.astype(np.float32) * np.float32(scale or (0.001 if whole else 1))
-        yield checked_depth(depth, path, "give the metres in one unit with --depth-scale")
+        yield checked_depth(depth, path, "give the metres in one unit with --depth-scale", _SCENE)
 
 
 def _stored(path: Path) -> Array:
