@@ -157,8 +157,9 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (real, synthetic, speed, rendering)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model")
+    parser.add_argument("--side", choices=("left", "right"))
     parser.add_argument("--stride", type=int, default=1, help="take every nth frame")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     arguments = parser.parse_args()
     for name in arguments.only:
-        parts[name](handspan.DepthTracker(weights=arguments.model), arguments.stride)
+        parts[name](handspan.DepthTracker(weights=arguments.model, side=arguments.side), arguments.stride)

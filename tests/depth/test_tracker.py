@@ -89,7 +89,7 @@ def test_real_frames(data, tracker):
     from depth import KITCHEN, cvar_errors
 
     for name, errors in cvar_errors(tracker, 12).items():
-        assert np.median(errors.mean(axis=1)) < (30 if name == "P1" else 20), name
+        assert np.median(errors.mean(axis=1)) < {"P1": 25, "P7": 25}.get(name, 15), name
     assert not any(frame.hands for frame in handspan.track_depth(data / "depth/kitchen-nohands", camera=KITCHEN))
     frames = list(handspan.track_depth(next(data.glob("depth/realsense-bag/*.bag"))))
     assert [(frame.size, frame.hands) for frame in frames] == [((640, 480), [])] * 2

@@ -16,8 +16,10 @@ from handspan.model.estimate import Estimate
 
 # Log-odds of a hand that the scout, the finder, and finder plus poser must reach; and the poser, to keep one.
 _SCOUTED, _FOUND, _CONFIRMED, _KEPT = -2.5, -2.0, 4.5, 1.0
-_PLACES_A_HAND, _SPACING = 6, 0.04
+_PLACES_A_HAND, _SPACING = 4, 0.04
 _SURE_OF_SIDE = 3.5
+# Far things are coarse and noisy, and the networks learned from hands within 1.7 m.
+_FAR, _DOUBT_A_METRE = 1.5, 8.0
 # In odds, on synthetic frames: the poser learned with its window framed by the truth.
 _OVERCONFIDENCE = 6.0
 
@@ -36,7 +38,9 @@ class Cascade:
             if odds > _KEPT and not any(other.is_at(hand.centre) for other in found):
                 found.append(hand)
         for first, centre, size, up in self._candidates(limit, found) if len(found) < limit else ():
-            if len(found) < limit and not any(other.is_at(centre) for other in found):
+            # A doubtful find is worth the poser's time only while there is no hand.
+            if len(found) < limit and (first > 0 or not found) and not any(other.is_at(centre) for other in found):
+                first -= _DOUBT_A_METRE * max(0, float(lengths(centre)) - _FAR)
                 hand, odds = self._posed(centre, size, up, 0, leaning, enough=_CONFIRMED - first - 2)
                 if first + odds > _CONFIRMED and odds > 0 and not any(other.is_at(hand.centre) for other in found):
                     found.append(hand)
@@ -51,7 +55,6 @@ class Cascade:
         places = places_to_look(self._frame[0], self._lens[0])
         for network, least, most, spacing in (
             (SCOUT, _SCOUTED, _PLACES_A_HAND * (limit + 1), _SPACING),
-            (FINDER, _FOUND - 1, limit + 2, 2 * _SPACING),
             (FINDER, _FOUND, limit + 1, 2 * _SPACING),
         ):
             if not len(places):

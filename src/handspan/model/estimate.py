@@ -12,7 +12,6 @@ from handspan.model.posture import Posture
 from handspan.model.solver import Evidence, Prior, refine
 
 _PRECISION = np.diag((12 / (HIGHEST - LOWEST)) ** 2)
-_FIRST_STEPS, _LATER_STEPS = 4, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +35,9 @@ class Estimate:
         return Estimate(self.joints[index], self.rotation[index], self.angles[index])
 
 
-def settle(model: HandModel, estimate: Estimate, left: bool, errors: Array, shape: Array | None) -> Posture:
+def settle(
+    model: HandModel, estimate: Estimate, left: bool, errors: Array, shape: Array | None, steps: int = 2
+) -> Posture:
     """The nearest hand of size 1 that the model can make. Its shape is fitted too, unless one is given.
 
     `errors` (3,) are the joints', across and along the line of sight.
@@ -45,6 +46,5 @@ def settle(model: HandModel, estimate: Estimate, left: bool, errors: Array, shap
     joints, first = estimate.joints @ sight, np.zeros(model.shapes) if shape is None else shape
     start = Posture(sight.T @ estimate.rotation, joints[0], estimate.angles, first, np.array(1.0), np.array(left))[None]
     prior = Prior(estimate.angles, _PRECISION, 1, size_spread=0, shape_spread=float(shape is None))
-    steps = _FIRST_STEPS if shape is None else _LATER_STEPS
     found = refine(model, Evidence(HANDSPAN, joints[None], errors), start, prior, steps)[0][0]
     return Posture(sight @ found.rotation, sight @ found.position, found.angles, found.shape, np.array(1.0), found.left)

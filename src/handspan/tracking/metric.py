@@ -65,7 +65,8 @@ class Calibration:
 
     def fitted(self, estimate: Estimate, left: bool, camera: Camera, earlier: Posture | None = None) -> FittedHand:
         """The model nearest to `estimate`, in metres. It keeps the shape and size of an `earlier` frame's posture."""
-        posture = settle(self.model, estimate, left, _ERRORS, None if earlier is None else earlier.shape)
+        shape, steps = (None, 4) if earlier is None else (earlier.shape, 2)
+        posture = settle(self.model, estimate, left, _ERRORS, shape, steps)
         if earlier is not None:
             size = float(earlier.size)
         elif self._bone is not None:
