@@ -56,7 +56,11 @@ def track(
     calibration.model.triangles(False, forearm=forearm)
     boxes = [options.parse_numbers("box", text, "left,top,right,bottom") for text in box] if box else None
     streams = [each for source in parse_sources(sources, fps) for each in separate_photos(source, fps)]
-    inputs = [Path(path) for path in (*sources, *streams, mano) if isinstance(path, str | Path)]
+    inputs = [
+        Path(path)
+        for path in (*sources, *(each for s in streams for each in separate_photos(s, None)), mano)
+        if isinstance(path, str | Path)
+    ]
     depths = depth_frames(depth, None, None, depth_scale) if depth else None
     protect_inputs([*inputs, *(depth_files(depth) if depth else ())], [output, overlay])
     follow = partial(

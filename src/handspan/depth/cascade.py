@@ -35,7 +35,11 @@ class Cascade:
         found: list[Sighting] = []
         for hand in earlier:
             hand, odds = self._posed(hand.centre, hand.size, hand.joints[9] - hand.joints[0], hand.rightness, leaning)
-            if odds > _KEPT and not any(other.is_at(hand.centre) for other in found):
+            if (
+                odds > _KEPT
+                and _lies_on_the_surface(hand, frame, camera)
+                and not any(other.is_at(hand.centre) for other in found)
+            ):
                 found.append(hand)
         for first, centre, size, up in self._candidates(limit, found) if len(found) < limit else ():
             # A doubtful find is worth the poser's time only while there is no hand.
@@ -100,6 +104,13 @@ class Cascade:
         raw = np.prod(0.5 + 0.5 * np.tanh(odds / 2))
         score = float(raw / (raw + _OVERCONFIDENCE * (1 - raw)))
         return Sighting(estimate[0], size, left, score, rightness), float(output[nets.IS_HAND])
+
+
+def _lies_on_the_surface(hand: Sighting, frame: Array, camera: Camera) -> bool:
+    """The poser has only ever seen windows with something in them, and would follow a hand that has gone."""
+    x, y = np.rint(camera.project(hand.joints)).astype(int).T
+    inside = (x >= 0) & (x < frame.shape[1]) & (y >= 0) & (y < frame.shape[0])
+    return np.count_nonzero(np.abs(frame[y[inside], x[inside]] / 1000 - hand.joints[inside, 2]) < 0.04) >= 3
 
 
 def _spaced(points: Array, scores: Array, least: float, most: int, spacing: float) -> list[int]:
