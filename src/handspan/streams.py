@@ -12,6 +12,7 @@ from handspan.core.frame import Frame
 from handspan.core.settings import DEFAULT_HANDS, DEFAULT_SIZE, Device, check_hand_count
 from handspan.gestures.model import GestureModel
 from handspan.gestures.recognizer import Recognizer
+from handspan.media.background import read_ahead
 from handspan.media.source import Source, frames, is_photo, separate_photos, source_name
 
 # Recognition needs none of these, so they are loaded on use.
@@ -109,6 +110,8 @@ class Tracks:
         stream = frames(source, fps=fps, size=size)
         if not photo:
             stream = tracked(stream, hands=self._hands, mirrored=self._calibration.mirrored, device=self._device)
+            # The networks free the interpreter, so a file's next frames can be followed while this one is fitted.
+            stream = stream if isinstance(source, int) else read_ahead(stream)
         with closing(stream):
             for frame in stream:
                 measured = next(depths, None) if depths else None
