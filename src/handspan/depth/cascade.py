@@ -110,7 +110,8 @@ def _lies_on_the_surface(hand: Sighting, frame: Array, camera: Camera) -> bool:
     """The poser has only ever seen windows with something in them, and would follow a hand that has gone."""
     x, y = np.rint(camera.project(hand.joints)).astype(int).T
     inside = (x >= 0) & (x < frame.shape[1]) & (y >= 0) & (y < frame.shape[0])
-    return np.count_nonzero(np.abs(frame[y[inside], x[inside]] / 1000 - hand.joints[inside, 2]) < 0.04) >= 3
+    near = np.abs(frame[y[inside], x[inside]] / 1000 - hand.joints[inside, 2]) < 0.04
+    return int(near.sum()) >= 3
 
 
 def _spaced(points: Array, scores: Array, least: float, most: int, spacing: float) -> list[int]:

@@ -43,7 +43,7 @@ def synthetic_bank(count: int, seed: int = 0, poses: Poses = "natural", *, disti
         bank = Bank.of(islice(stream(recipe, np.random.default_rng([seed, number, 1])), _BATCH))
         if not lookalikes:
             return bank
-        bank = bank[(voxels.fullness(bank.counts) >= _FULL).all(axis=1)]
+        bank = bank[np.flatnonzero((voxels.fullness(bank.counts) >= _FULL).all(axis=1))]
         surfaces = voxels.SIDE - bank.counts.astype(np.int16)
         return bank[np.array([not lookalikes.nearest(s, middle, _DISTINCT) for s in surfaces], bool)]
 

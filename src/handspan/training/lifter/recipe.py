@@ -1,5 +1,6 @@
 """Training the lifter on the landmark networks' readings of rendered hands."""
 
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -44,7 +45,7 @@ class Lifter(nn.Module):
 def train_lifter(
     output: Path, *, shards: int, steps: int, seed: int, workers: int, report: Callable[[int, float], None]
 ) -> None:
-    """Write the weights. Readings and the checkpoint are kept in a folder beside them, from which a run goes on."""
+    """Write the weights. Readings and the checkpoint wait in a folder beside them, from which a run goes on."""
     work = output.with_name(f"{output.name}.seed-{seed}")
     with blaming(work, "cannot be made"):
         work.mkdir(exist_ok=True)
@@ -70,6 +71,7 @@ def train_lifter(
         output,
         {name: value.cpu().numpy().T.astype(np.float16, order="C") for name, value in module.state_dict().items()},
     )
+    shutil.rmtree(work)
 
 
 def examples(readings: dict[str, Array], random: np.random.Generator, variants: int) -> list[Array]:
