@@ -20,13 +20,13 @@ def write_arrays(path: Path, arrays: Mapping[str, Any], compress: bool = True) -
         (np.savez_compressed if compress else np.savez)(file, **arrays)
 
 
-def read_versioned(path: Path, format: str, version: int, maker: str) -> dict[str, NDArray[Any]]:
-    """The other arrays of a file whose `format` and `version` are these. `maker` is the command that writes it."""
+def read_versioned(path: Path, format: str, version: int, kind: str) -> dict[str, NDArray[Any]]:
+    """The other arrays of a file whose `format` and `version` are these. `kind` tells a user what it should be."""
     arrays = read_arrays(path)
-    if str(arrays.pop("format", "")) != format:
-        raise HandspanError(f"{path}: is not a file from `{maker}`")
-    if (found := str(arrays.pop("version", ""))) != str(version):
-        raise HandspanError(f"{path}: has format version {found}, which needs a newer handspan")
+    if str(arrays.pop("format", None)) != format:
+        raise HandspanError(f"{path}: is not {kind}")
+    if (found := str(arrays.pop("version", None))) != str(version):
+        raise HandspanError(f"{path}: has format version {found[:9]}, and this handspan reads {version}; upgrade")
     return arrays
 
 

@@ -60,3 +60,10 @@ class Camera:
         """Pixels (..., 2) and their depths (...) to points (..., 3), in the depths' unit."""
         z = np.asarray(depth, np.float64)[..., None]
         return np.concatenate([(pixels - (self.cx, self.cy)) * z / (self.fx, self.fy), z], axis=-1)
+
+
+def values_at(picture: NDArray[Any], pixels: NDArray[Any]) -> NDArray[Any]:
+    """What a picture (H, W) holds nearest to each of `pixels` (N, 2); NaN outside it."""
+    x, y = np.rint(pixels).astype(int).T
+    inside = (x >= 0) & (x < picture.shape[1]) & (y >= 0) & (y < picture.shape[0])
+    return np.where(inside, picture[y * inside, x * inside], np.nan)

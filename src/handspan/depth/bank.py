@@ -90,7 +90,7 @@ class Bank:
 
     @classmethod
     def load(cls, path: Path) -> "Bank":
-        arrays = read_versioned(path, FORMAT, VERSION, "handspan train depth --method exemplars")
+        arrays = read_versioned(path, FORMAT, VERSION, "a file from `handspan train depth --method exemplars`")
         count = arrays.get("left", np.zeros(0)).size
         for key, shape in _SHAPES.items():
             part = arrays.get(key, np.zeros(0))

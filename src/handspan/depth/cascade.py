@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from handspan.core.camera import Camera
+from handspan.core.camera import Camera, values_at
 from handspan.core.rotations import Array, lengths
 from handspan.depth import architecture as nets
 from handspan.depth.architecture import FINDER, NETWORKS, POSER, SCOUT, Architecture
@@ -84,11 +84,10 @@ class Cascade:
             looks = {}
             for left in sorted((False, True), reverse=rightness + leaning < 0):
                 window = Windows.facing(centre[None], POSER.reach * size, up + 1e-6, left)
-                looks[left] = window, self._look(POSER, window)
-                rightness += (-1 if left else 1) * float(looks[left][1][0, nets.IS_RIGHT])
-                if (rightness + leaning) * (-1 if left else 1) > _SURE_OF_SIDE or looks[left][1][
-                    0, nets.IS_HAND
-                ] < enough:
+                outputs, sign = self._look(POSER, window), -1 if left else 1
+                looks[left] = window, outputs
+                rightness += sign * float(outputs[0, nets.IS_RIGHT])
+                if sign * (rightness + leaning) > _SURE_OF_SIDE or outputs[0, nets.IS_HAND] < enough:
                     break
             left = rightness + leaning < 0 if len(looks) == 2 else left
             window, outputs = looks[left]
@@ -108,9 +107,7 @@ class Cascade:
 
 def _lies_on_the_surface(hand: Sighting, frame: Array, camera: Camera) -> bool:
     """The poser has only ever seen windows with something in them, and would follow a hand that has gone."""
-    x, y = np.rint(camera.project(hand.joints)).astype(int).T
-    inside = (x >= 0) & (x < frame.shape[1]) & (y >= 0) & (y < frame.shape[0])
-    near = np.abs(frame[y[inside], x[inside]] / 1000 - hand.joints[inside, 2]) < 0.04
+    near = np.abs(values_at(frame, camera.project(hand.joints)) / 1000 - hand.joints[:, 2]) < 0.04
     return int(near.sum()) >= 3
 
 

@@ -23,7 +23,7 @@ def write_weights(path: Path, weights: Weights) -> None:
 
 def read_weights(path: Path | None = None) -> Weights:
     """A file from `handspan train depth`, or the shipped one."""
-    arrays = read_versioned(path := path or SHIPPED, FORMAT, VERSION, "handspan train depth")
+    arrays = read_versioned(path := path or SHIPPED, FORMAT, VERSION, "a file from `handspan train depth`")
     for network in NETWORKS:
         for index, (kernel, inputs, outputs, _) in enumerate(network.layers()):
             for kind, shape in (("kernels", (outputs, kernel**2 * inputs)), ("biases", (outputs,))):

@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from handspan.core.arrays import read_arrays
+from handspan.core.arrays import read_versioned, write_arrays
 from handspan.core.errors import HandspanError
-from handspan.core.files import replacing
 from handspan.core.settings import MAX_MEMBERS
 from handspan.gestures.architecture import LAYERS
 
@@ -32,13 +30,7 @@ class GestureModel:
     def load(cls, path: Path | None = None) -> "GestureModel":
         """The model in `path`, or the shipped one."""
         path = path or SHIPPED
-        arrays = read_arrays(path)
-        if str(arrays.get("format")) != _FORMAT:
-            raise HandspanError(f"{path}: is not a gesture model (`handspan train gestures` writes them)")
-        if (version := str(arrays.get("version"))) != str(_VERSION):
-            raise HandspanError(
-                f"{path}: has format version {version[:9]}, and this handspan reads {_VERSION}; upgrade"
-            )
+        arrays = read_versioned(path, _FORMAT, _VERSION, "a gesture model (`handspan train gestures` writes them)")
         members = arrays["heads"].shape[:1] if "heads" in arrays else ()
         layers = {}
         for name, (inputs, outputs) in LAYERS.items():
@@ -50,6 +42,5 @@ class GestureModel:
         return cls(layers)
 
     def save(self, path: Path) -> None:
-        halved: dict[str, Any] = {name: layer.astype(np.float16) for name, layer in self.layers.items()}
-        with replacing(path) as temporary, temporary.open("wb") as file:
-            np.savez(file, format=_FORMAT, version=_VERSION, **halved)
+        halved = {name: layer.astype(np.float16) for name, layer in self.layers.items()}
+        write_arrays(path, {"format": _FORMAT, "version": _VERSION, **halved}, compress=False)

@@ -8,7 +8,7 @@ from itertools import islice
 import cv2
 import numpy as np
 
-from handspan.core.camera import Camera
+from handspan.core.camera import Camera, values_at
 from handspan.core.errors import HandspanError
 from handspan.core.mesh import Mesh
 from handspan.core.rotations import IDENTITY, Array, between, from_vector
@@ -109,9 +109,8 @@ def _labels(scene: Scene, turn: Array, camera: Camera, depth: Array) -> dict[str
         row["joints"][index] = joints
         for name in ("rotation", "angles", "shape", "size", "left"):
             row[name][index] = getattr(posture, name)
-        x, y = np.rint(camera.project(joints)).astype(int).T
-        inside = (x >= 0) & (x < depth.shape[1]) & (y >= 0) & (y < depth.shape[0]) & (joints[:, 2] > 0)
-        row["visible"][index] = inside & (joints[:, 2] - depth[y * inside, x * inside] < _FLESH * posture.size)
+        covering = joints[:, 2] - values_at(depth, camera.project(joints))
+        row["visible"][index] = (joints[:, 2] > 0) & (covering < _FLESH * posture.size)
     return row | {"camera": np.array(camera.values, np.float32)}
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from handspan.core.camera import values_at
 from handspan.core.errors import HandspanError
 from handspan.core.hand import Hand
 from handspan.core.rotations import Array
@@ -51,8 +52,6 @@ def _ratio(fit: FittedHand, depth: Array) -> float | None:
     corner, zoom = pixels.min(axis=0), _SIDE / np.ptp(pixels, axis=0).max()
     drawn = rasterise(mesh, fit.camera.cropped(zoom, zoom * corner), (_SIDE, _SIDE)).depth
     rows, columns = np.nonzero(np.isfinite(drawn))
-    x, y = np.rint(np.column_stack([columns, rows]) / zoom + corner).astype(int).T
-    inside = (x >= 0) & (x < depth.shape[1]) & (y >= 0) & (y < depth.shape[0])
-    ratios = depth[y[inside], x[inside]] / drawn[rows[inside], columns[inside]]
+    ratios = values_at(depth, np.column_stack([columns, rows]) / zoom + corner) / drawn[rows, columns]
     ratios = ratios[(ratios > 1 / _LARGEST_RATIO) & (ratios < _LARGEST_RATIO)]
     return float(np.median(ratios)) if len(ratios) >= _MIN_READINGS else None
