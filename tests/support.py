@@ -8,12 +8,14 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 
-from handspan.core.rotations import at_random
+from handspan.core.rotations import at_random, from_vector
 from handspan.model.hand_model import default_model
 from handspan.synth import performance, poses
 from handspan.synth.colour import draw_hand
+from handspan.synth.gesture_keys import OPEN, Key, pose
 from handspan.synth.raster import rasterise
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -105,3 +107,33 @@ def mean_error(found, truth):
 
 def centred(points):
     return points - points.mean(axis=-2, keepdims=True)
+
+
+def performed(keys, seed=None):
+    """Landmarks (T, 21, 3) in pixels of the model following some keys; with a `seed`, as another take."""
+    postures, camera = performance.postures(keys), performance.CAMERA
+    if seed is not None:
+        random = np.random.default_rng(seed)
+        postures = performance.postures([key._replace(seconds=key.seconds * random.uniform(0.8, 1.3)) for key in keys])
+        postures = replace(
+            postures,
+            rotation=from_vector(random.normal(0, 0.1, 3)) @ postures.rotation,
+            position=postures.position + random.normal(0, 0.02, 3),
+            angles=postures.angles + random.normal(0, 0.05, postures.angles.shape[1]),
+        )
+    joints = default_model().joints(postures)
+    behind = camera.fx * (joints[..., 2:] / joints[:, :1, 2:] - 1)
+    return np.concatenate([camera.project(joints), behind], axis=-1).astype(np.float32)
+
+
+WAVE = [Key(0.3, OPEN), Key(0.3, OPEN), *[Key(0.25, OPEN, lean=0.5), Key(0.25, OPEN, lean=-0.5)] * 2, Key(0.3, OPEN)]
+HORNS = [Key(0.4, pose(("index", "little"))), Key(1.8, pose(("index", "little")))]
+
+
+def examples_of(keys, folder, name):
+    return [save_landmarks(folder / f"{name}{seed}.npz", performed(keys, seed)) for seed in range(5)]
+
+
+def save_pair(folder, name, *postures):
+    cv2.imwrite(str(folder / f"{name}_rgb.png"), photo(*postures)[..., ::-1])
+    cv2.imwrite(str(folder / f"{name}_depth.png"), (1000 * depth_of(*postures)).astype(np.uint16))

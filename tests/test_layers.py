@@ -9,10 +9,10 @@ ROWS = [
     {"core"},
     {"media", "inference", "model"},
     {"gestures", "tracking", "synth", "depth"},
-    {"scoring", "datasets", "streams", "depth_streams"},
+    {"scoring", "datasets", "streams", "depth_streams", "teaching"},
     {"export", "report"},
-    {"training", "predicting"},
-    {"cli"},
+    {"training", "predicting", "labelling", "baselines", "batch"},
+    {"cli", "web", "control"},
 ]
 
 

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from handspan.model.hand_model import default_model as default_model
     from handspan.streams import recognize as recognize
     from handspan.streams import track as track
+    from handspan.teaching import forget as forget
+    from handspan.teaching import teach as teach
     from handspan.tracking.stills import Detector as Detector
     from handspan.tracking.tracker import Tracker as Tracker
 
@@ -39,6 +41,8 @@ _MODULES = {
     "fit": "model.fitting",
     "frames": "media.source",
     "recognize": "streams",
+    "teach": "teaching",
+    "forget": "teaching",
     "track": "streams",
     "track_depth": "depth_streams",
 }

@@ -14,7 +14,7 @@ from handspan.core.files import replacing
 from handspan.core.pose import Pose
 from handspan.core.skeletons import FREIHAND, HANDSPAN, Skeleton
 from handspan.core.vocabulary import NO_GESTURE, Segment
-from handspan.datasets import freihand
+from handspan.datasets import freihand, labels
 from handspan.datasets.annotations import FRAME_RATE, IPN_CLASSES, Classes
 from handspan.datasets.depth import DEPTH_SETS
 from handspan.datasets.ipn import drift_scale
@@ -24,8 +24,8 @@ from handspan.export import records
 from handspan.export.benchmarks import write_depth, write_freihand, write_segments
 from handspan.gestures.isolated import classify
 from handspan.gestures.model import GestureModel
-from handspan.gestures.network import NO_HAND
 from handspan.gestures.recognizer import Recognizer
+from handspan.gestures.trunk import NO_HAND
 from handspan.streams import events_by_frame, tracked
 
 if TYPE_CHECKING:
@@ -53,8 +53,13 @@ def predict_poses(
     elif benchmark := DEPTH_SETS.get(dataset):
         samples, skeleton = benchmark.samples(folder), benchmark.skeleton
         write = partial(write_depth, answers=answers, camera=benchmark.camera)
+    elif dataset == "annotations":
+        samples, skeleton = labels.samples(folder), HANDSPAN
+        write = partial(write_depth, answers=answers, camera=samples[0].camera)
     else:
-        raise HandspanError(f"dataset: must be freihand or one of {', '.join(DEPTH_SETS)}, not {dataset!r}")
+        raise HandspanError(
+            f"dataset: must be freihand, annotations or one of {', '.join(DEPTH_SETS)}, not {dataset!r}"
+        )
     with _keeping(output, answers, write):
         for sample in progress(samples):
             hands = [hand.convert(skeleton) for hand in method(sample)]

@@ -12,6 +12,7 @@ from handspan.core.frame import Frame
 from handspan.core.settings import DEFAULT_HANDS, DEFAULT_SIZE, Device, check_hand_count
 from handspan.gestures.model import GestureModel
 from handspan.gestures.recognizer import Recognizer
+from handspan.gestures.taught import Taught
 from handspan.media.background import read_ahead
 from handspan.media.source import Source, frames, is_photo, separate_photos, source_name
 
@@ -32,12 +33,22 @@ def recognize(
     size: tuple[int, int] = DEFAULT_SIZE,
     device: Device = "auto",
     model: GestureModel | str | os.PathLike[str] | None = None,
+    taught: Taught | str | os.PathLike[str] | None = None,
+    only_taught: bool = False,
 ) -> Generator[Event]:
     """An event as each gesture is recognised and, with `ends`, another when it is over.
 
     `source`, `fps` and `size` are those of `frames`; the rest are those of `Recognizer`.
     """
-    recognizer = Recognizer(hands=hands, mirrored=mirrored, device=device, model=model, source=source_name(source))
+    recognizer = Recognizer(
+        hands=hands,
+        mirrored=mirrored,
+        device=device,
+        model=model,
+        source=source_name(source),
+        taught=taught,
+        only_taught=only_taught,
+    )
     with closing(events_by_frame(recognizer, frames(source, fps=fps, size=size, lazy=True))) as results:
         for _, events in results:
             yield from (event for event in events if ends or event.phase == "begin")

@@ -14,7 +14,7 @@ def believing(pointing=0.0, under_way=0.0, finished=0.0):
 
 def fired(beliefs, seconds=4):
     decoder, times = Decoder(), np.arange(15 * seconds) / 15
-    return [time for time in times for decision in decoder.step(beliefs, time, True) if decision.phase == "begin"]
+    return [time for time in times for decision in decoder.decide(beliefs, time, True) if decision.phase == "begin"]
 
 
 @pytest.mark.parametrize(("belief", "times"), [(0.99, [0.4]), (0.75, [1.0]), (0.55, [])])

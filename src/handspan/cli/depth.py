@@ -27,6 +27,7 @@ def depth(
     side: options.KnownSide = None,
     hands: options.Hands = DEFAULT_HANDS,
     mirrored: options.Mirrored = False,
+    osc: options.Osc = None,
     forearm: options.Forearm = False,
     mano: options.Mano = None,
 ) -> None:
@@ -59,6 +60,7 @@ def depth(
         overlay,
         as_json=as_json,
         forearm=forearm,
+        osc=osc,
     ).run(streams)
 
 

@@ -25,8 +25,9 @@ class GestureRun(Run):
         *,
         as_json: bool,
         pointer: bool = False,
+        osc: str | None = None,
     ) -> None:
-        super().__init__()
+        super().__init__(osc)
         self._open_frames, self._new_recognizer = open_frames, new_recognizer
         self._output, self._overlay, self._as_json, self._pointer = output, overlay, as_json, pointer
         self._add_record: Callable[[Record], object] | None = None
@@ -69,6 +70,8 @@ class GestureRun(Run):
             for row in rows:
                 self._add_record(row)
         for result, row in zip(results, rows, strict=True):
+            if self._osc:
+                self._osc.send_result(result)
             if self._as_json:
                 say(json.dumps(row))
             elif row["phase"] != "end":

@@ -25,6 +25,9 @@ def gestures(
     fps: options.Fps = None,
     size: options.Size = f"{DEFAULT_SIZE[0]}x{DEFAULT_SIZE[1]}",
     model: options.Model = None,
+    taught: options.Taught = None,
+    only_taught: options.OnlyTaught = False,
+    osc: options.Osc = None,
     device: options.DeviceChoice = "auto",
 ) -> None:
     """Recognise gestures in videos, a camera or landmark files."""
@@ -33,17 +36,27 @@ def gestures(
     from handspan.cli.gesture_run import GestureRun
     from handspan.gestures.model import GestureModel
     from handspan.gestures.recognizer import Recognizer
+    from handspan.gestures.taught import Taught
     from handspan.media.source import frames, parse_sources
 
     streams = parse_sources(sources, fps)
     if overlay and len(streams) > 1:
         raise HandspanError(f"{overlay}: an overlay shows one source, and {len(streams)} were given")
-    protect_inputs(map(Path, sources), [output, overlay])
+    protect_inputs([*map(Path, sources), *filter(None, [model, taught])], [output, overlay])
     GestureRun(
         partial(frames, fps=fps, size=options.parse_size(size), lazy=not overlay),
-        partial(Recognizer, hands=hands, mirrored=mirrored, device=device, model=GestureModel.load(model)),
+        partial(
+            Recognizer,
+            hands=hands,
+            mirrored=mirrored,
+            device=device,
+            model=GestureModel.load(model),
+            taught=Taught.load(taught) if taught else None,
+            only_taught=only_taught,
+        ),
         output,
         overlay,
         as_json=as_json,
         pointer=pointer,
+        osc=osc,
     ).run(streams)

@@ -11,18 +11,25 @@ import typer
 import handspan
 from handspan.cli import score, train
 from handspan.cli.console import complain, say
+from handspan.cli.control import control
 from handspan.cli.demo import demo
 from handspan.cli.depth import depth, synth
 from handspan.cli.gestures import gestures
+from handspan.cli.pages import annotate, live
 from handspan.cli.predict import predict
+from handspan.cli.teach import teach
 from handspan.cli.track import track
 from handspan.core.errors import HandspanError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(demo)
 app.command()(gestures)
+app.command()(live)
+app.command()(teach)
+app.command()(control)
 app.command()(track)
 app.command()(depth)
+app.command()(annotate)
 app.command()(synth)
 app.command()(predict)
 app.command()(score.stats)

@@ -23,6 +23,11 @@ Size = Annotated[
 DeviceChoice = Annotated[Device, typer.Option(help="Where the image networks run.")]
 Fold = Annotated[str | None, typer.Option(help="Only the videos that the folder's videos.csv puts in this fold.")]
 Model = Annotated[Path | None, typer.Option(help="A model from `handspan train`.")]
+Taught = Annotated[Path | None, typer.Option(help="Also recognise the gestures in this file from `handspan teach`.")]
+OnlyTaught = Annotated[bool, typer.Option("--only-taught", help="Recognise those in place of the built-in ones.")]
+Osc = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Also send the results as OSC, in real time.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, help="On this machine only; 0 picks a free one.")]
+Browser = Annotated[bool, typer.Option(help="Open the page in your browser.")]
 Intrinsics = Annotated[
     str | None, typer.Option(metavar="fx,fy,cx,cy", help="The camera, in pixels of the upright picture.")
 ]

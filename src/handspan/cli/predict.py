@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def predict(
-    dataset: Literal["ipn", "nvgesture", "freihand", "icvl", "nyu", "msra", "cvar"],
+    dataset: Literal["ipn", "nvgesture", "freihand", "icvl", "nyu", "msra", "cvar", "annotations"],
     folder: Annotated[Path, typer.Argument(help="The data set, laid out as it is distributed.")],
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The benchmark's file. For gestures: .jsonl, .json, .csv or .txt.")
@@ -75,7 +75,7 @@ def _pose_method(
 
     if dataset != "freihand":
         tracker = DepthTracker(hands=1, side=side, method=method, weights=model, model=mano)
-        return predicting.depth_method(tracker, skeleton_named(dataset))
+        return predicting.depth_method(tracker, skeleton_named("handspan" if dataset == "annotations" else dataset))
     skeleton = predicting.freihand_skeleton(folder)
     if skeleton.name != "freihand":
         complain(f"{folder}: its reference bones are too long for FreiHAND's joints, so handspan's are given")

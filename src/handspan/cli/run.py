@@ -5,22 +5,25 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing
-from typing import TypeVar
 
 import typer
 
 from handspan.cli.console import INTERRUPTED, complain, printable, say, stop_requests
 from handspan.core.errors import HandspanError
+from handspan.core.frame import Frame
+from handspan.media.background import in_real_time
 from handspan.media.source import Source
-
-Item = TypeVar("Item")
 
 
 class Run(ABC):
     """One command's work."""
 
-    def __init__(self) -> None:
-        self._exits = ExitStack()
+    def __init__(self, osc: str | None = None) -> None:
+        self._exits, self._osc = ExitStack(), None
+        if osc is not None:
+            from handspan.export.osc import OscSender
+
+            self._osc = self._exits.enter_context(closing(OscSender(osc)))
         # `None` until a frame has been read: before that there is nothing to keep, and Ctrl-C acts at once.
         self._stop: threading.Event | None = None
         self._status = 0
@@ -62,7 +65,8 @@ class Run(ABC):
         if self._stopping:
             raise KeyboardInterrupt
 
-    def _until_stopped(self, source: Source, stream: Generator[Item]) -> Generator[Item]:
+    def _until_stopped(self, source: Source, stream: Generator[Frame]) -> Generator[Frame]:
+        stream = in_real_time(stream) if self._osc else stream
         with closing(stream):
             for item in stream:
                 if not self._stop:

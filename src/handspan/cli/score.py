@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from handspan.cli import options
-from handspan.cli.console import printable, protect_inputs, say, say_table
+from handspan.cli.console import complain, printable, protect_inputs, say, say_table
 from handspan.core.errors import HandspanError
 
 if TYPE_CHECKING:
@@ -123,6 +123,7 @@ def depth(
     from handspan.cli.score_output import score_each, short_names, show
     from handspan.datasets.depth import DEPTH_SETS, Frames
     from handspan.datasets.pairing import paired, part_indices
+    from handspan.datasets.samples import Lazy
     from handspan.report.poses import depth_panels
     from handspan.scoring.depth import score_depth
 
@@ -139,9 +140,49 @@ def depth(
 
     scores = score_each(predictions, benchmark.read_text, score)
     panels = partial(
-        depth_panels, benchmark=benchmark, truth=labels, found=dict(zip(short_names(list(scores)), found, strict=True))
+        depth_panels,
+        skeleton=benchmark.skeleton,
+        samples=Lazy(partial(benchmark.sample, labels), range(len(indices))),
+        found=dict(zip(short_names(list(scores)), found, strict=True)),
     )
     show(f"{context.info_name}: {truth.name}{f', {part}' if part else ''}", scores, as_json, report, panels)
+
+
+@app.command()
+def annotations(
+    truth: Annotated[Path, typer.Argument(help="Labels from `handspan annotate`.")],
+    predictions: Annotated[
+        list[Path], typer.Argument(help="Other such labels, or text from `handspan predict annotations`.")
+    ],
+    as_json: options.Json = False,
+    report: Report = None,
+) -> None:
+    """A method against your own labels or, with two people's labels, their agreement."""
+    from handspan.cli.score_output import score_each, short_names, show
+    from handspan.core.skeletons import HANDSPAN
+    from handspan.datasets import labels
+    from handspan.report.poses import depth_panels
+    from handspan.scoring.depth import score_depth
+
+    protect_inputs(predictions, [report])
+    whole = labels.samples(truth)
+    others = {path: labels.samples(path) for path in predictions if path.is_dir()}
+    rows = labels.shared_rows(whole, list(others.values()))
+    if not rows:
+        raise HandspanError(f"{truth}: shares no frame with {', '.join(map(str, others))}")
+    if len(rows) < len(whole):
+        complain(f"{truth}: {len(whole) - len(rows)} of its {len(whole)} frames are not in every set, and are left out")
+    samples = [whole[row] for row in rows]
+    (joints, visible), found = labels.stacked(samples), []
+
+    def score(answers: "Points") -> "DepthScore":
+        found.append(answers)
+        return score_depth(joints, answers, HANDSPAN, visible, [sample.sequence for sample in samples])
+
+    scores = score_each(predictions, lambda path: labels.answers(whole, rows, others.get(path, path)), score)
+    named = dict(zip(short_names(list(scores)), found, strict=True))
+    panels = partial(depth_panels, skeleton=HANDSPAN, samples=samples, found=named)
+    show(f"annotations: {truth.name}", scores, as_json, report, panels)
 
 
 def stats(

@@ -31,6 +31,7 @@ def track(
     ] = None,
     depth: Annotated[Path | None, typer.Option(help="Aligned depth, one frame for each: a file or a folder.")] = None,
     depth_scale: options.DepthScale = None,
+    osc: options.Osc = None,
     forearm: options.Forearm = False,
     mano: options.Mano = None,
     hands: options.Hands = DEFAULT_HANDS,
@@ -66,4 +67,4 @@ def track(
     follow = partial(
         Tracks(hands, device, calibration).of, fps=fps, size=options.parse_size(size), boxes=boxes, depths=depths
     )
-    TrackRun(follow, is_photo, output, overlay, as_json=as_json, forearm=forearm).run(streams)
+    TrackRun(follow, is_photo, output, overlay, as_json=as_json, forearm=forearm, osc=osc).run(streams)

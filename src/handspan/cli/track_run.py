@@ -30,8 +30,9 @@ class TrackRun(Run):
         *,
         as_json: bool,
         forearm: bool,
+        osc: str | None,
     ) -> None:
-        super().__init__()
+        super().__init__(osc)
         self._track, self._output, self._overlay = track, output, overlay
         self._is_still, self._as_json, self._forearm = is_still, as_json, forearm
         self._outputs: list[AddFrame] = []
@@ -39,6 +40,8 @@ class TrackRun(Run):
 
     def _open_outputs(self, sources: Sequence[Source]) -> None:
         one_frame = len(sources) == 1 and self._is_still(sources[0])
+        if osc := self._osc:
+            self._outputs.append(lambda _, frame: osc.send_frame(frame))
         if self._output:
             writing = writing_tracks(self._output, sources=len(sources), one_frame=one_frame, forearm=self._forearm)
             self._outputs.append(self._exits.enter_context(writing))

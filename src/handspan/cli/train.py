@@ -9,7 +9,9 @@ import typer
 
 from handspan.cli import options
 from handspan.cli.console import complain, needing_extra, protect_inputs, say
+from handspan.core.errors import HandspanError
 from handspan.core.settings import MAX_MEMBERS, DepthMethod, Side
+from handspan.core.vocabulary import ACTIONS
 
 app = typer.Typer(help="Train or derive the networks.", no_args_is_help=True)
 
@@ -44,6 +46,31 @@ def gestures(
 
 def _report(members: int, steps: int, member: int, done: int, loss: float) -> None:
     complain(f"network {member + 1} of {members}: step {done} of {steps}, loss {loss:.3f}")
+
+
+@app.command()
+def embedding(
+    folder: Folder,
+    output: Output,
+    fold: options.Fold = None,
+    without: Annotated[list[str] | None, typer.Option(help="An action to withhold. May be repeated.")] = None,
+    steps: Annotated[int, typer.Option(min=1)] = 10_000,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+) -> None:
+    """Train the embedding that `handspan teach` builds on. Run it again to go on after an interruption."""
+    from handspan.datasets.ipn import read_recordings
+
+    if unknown := set(without or ()) - set(ACTIONS):
+        raise HandspanError(f"without: must be one of {', '.join(ACTIONS)}, not {min(unknown)!r}")
+    with needing_extra("train"):
+        from handspan.training.embedding.recipe import train_embedding
+    recordings, report = read_recordings(folder, fold), partial(_report, 1, steps, 0)
+    protect_inputs(folder.glob("landmarks/*.npz"), [output])
+    train_embedding(
+        recordings, output, withheld=without or (), steps=steps, seed=seed, workers=workers or 1, report=report
+    )
+    say(str(output))
 
 
 @app.command()

@@ -7,13 +7,13 @@ from handspan.core.errors import HandspanError, blaming
 MAX_TEXT_BYTES = 2**28
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """A UTF-8 file's text."""
     with (
         blaming(path, "cannot be read", UnicodeError),
         path.open(encoding="utf-8-sig", newline="") as file,
     ):
-        text = file.read(MAX_TEXT_BYTES + 1)
-    if len(text) > MAX_TEXT_BYTES:
-        raise HandspanError(f"{path}: is over the limit of {MAX_TEXT_BYTES // 2**20} MiB")
+        text = file.read(limit + 1)
+    if len(text) > limit:
+        raise HandspanError(f"{path}: is over the limit of {limit / 2**20:.3g} MiB")
     return text

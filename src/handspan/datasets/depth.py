@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -60,16 +60,10 @@ class DepthSet:
         return self.read_text(path, partial=True)
 
     def read_text(self, path: Path, partial: bool = False) -> Frames:
-        text = read_joint_text(path, len(self.skeleton.joints), partial)
-        if (found := text.values[~np.isnan(text.values[..., 2])]).size:
-            if np.median(found[:, 2]) < 0 or (found[:, :2] < 0).mean() > 0.2:
-                raise HandspanError(f"{path}: seems to hold x, y and z, and must hold pixels u and v, then depth in mm")
-            check_unit(f"{path}: the depths", float(np.median(found[:, 2])), 1000 * TYPICAL_DEPTH, "millimetres")
-        names = ["/".join(name.replace("\\", "/").split("/")[-3:]).removeprefix("./") for name in text.names]
-        sequences = [PurePosixPath(name).parent.name for name in names]
-        if not any(sequences) and sum(self.test_sequences.values()) == len(names):
-            sequences = [name for name, length in self.test_sequences.items() for _ in range(length)]
-        return Frames(names, sequences, self.camera.unproject(text.values[..., :2], text.values[..., 2] / 1000))
+        frames = read_frames(path, self.skeleton, self.camera, partial)
+        if any(frames.sequences) or sum(self.test_sequences.values()) != len(frames.names):
+            return frames
+        return replace(frames, sequences=[name for name, length in self.test_sequences.items() for _ in range(length)])
 
     def samples(self, folder: Path, split: str = "test") -> Sequence[Sample]:
         frames = self.read_native(self, folder, split)
@@ -81,6 +75,18 @@ class DepthSet:
         hands = [Pose(self.skeleton, joints, visible=frames.visible.get(name)) for joints in present]
         color = image.with_name(image.name.replace("depth", "rgb")) if image and self.depth_format == "nyu" else None
         return Sample(name, frames.sequences[index], self.camera, hands, color, image, self.depth_format)
+
+
+def read_frames(path: Path, skeleton: Skeleton, camera: Camera, partial: bool = False) -> Frames:
+    """Text of (u, v, depth in mm)."""
+    text = read_joint_text(path, len(skeleton.joints), partial)
+    if (found := text.values[~np.isnan(text.values[..., 2])]).size:
+        if np.median(found[:, 2]) < 0 or (found[:, :2] < 0).mean() > 0.2:
+            raise HandspanError(f"{path}: seems to hold x, y and z, and must hold pixels u and v, then depth in mm")
+        check_unit(f"{path}: the depths", float(np.median(found[:, 2])), 1000 * TYPICAL_DEPTH, "millimetres")
+    names = ["/".join(name.replace("\\", "/").split("/")[-3:]).removeprefix("./") for name in text.names]
+    sequences = [PurePosixPath(name).parent.name for name in names]
+    return Frames(names, sequences, camera.unproject(text.values[..., :2], text.values[..., 2] / 1000))
 
 
 def _joined(parts: Sequence[Frames]) -> Frames:

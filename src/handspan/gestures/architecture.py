@@ -12,12 +12,17 @@ DILATIONS = (1, 2, 4)
 TAPS = 3
 NORM_EPSILON = 1e-5
 
-# Inputs and outputs of each affine layer.
-LAYERS = {
-    "embed": (FEATURE_SIZE, EMBEDDING),
-    "narrow": (EMBEDDING, WIDTH),
-    **{f"look{block}": (TAPS * WIDTH, WIDTH) for block in range(len(DILATIONS))},
-    **{f"mix{block}": (WIDTH, WIDTH) for block in range(len(DILATIONS))},
-    "gates": (2 * WIDTH, 4 * WIDTH),
-    "heads": (2 * WIDTH, BELIEF_SIZE),
-}
+
+def layer_shapes(outputs: int = BELIEF_SIZE) -> dict[str, tuple[int, int]]:
+    """Inputs and outputs of each affine layer."""
+    return {
+        "embed": (FEATURE_SIZE, EMBEDDING),
+        "narrow": (EMBEDDING, WIDTH),
+        **{f"look{block}": (TAPS * WIDTH, WIDTH) for block in range(len(DILATIONS))},
+        **{f"mix{block}": (WIDTH, WIDTH) for block in range(len(DILATIONS))},
+        "gates": (2 * WIDTH, 4 * WIDTH),
+        "heads": (2 * WIDTH, outputs),
+    }
+
+
+LAYERS = layer_shapes()

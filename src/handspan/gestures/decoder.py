@@ -30,7 +30,7 @@ class Decision:
     score: float
 
 
-class _Streak:
+class Streak:
     """How long one candidate has held without a break."""
 
     def __init__(self) -> None:
@@ -43,32 +43,37 @@ class _Streak:
         return self._steps / STEPS_PER_SECOND if candidate else 0.0
 
 
-class Decoder:
-    """One hand's state. At most one gesture is open at a time, and every begin gets its end."""
+class OneAtATime:
+    """At most one gesture is open at a time, and every begin gets its end."""
 
-    def __init__(self) -> None:
-        self.open: Decision | None = None
-        self._last_action = -math.inf
-        self._not_pointing_at = math.inf
-        self._action, self._doubt = _Streak(), _Streak()
-        self._evidence = dict.fromkeys(POINTING, 0.0)
+    open: Decision | None = None
 
-    def step(self, beliefs: NDArray[np.float32], time: float, present: bool) -> list[Decision]:
-        """What one more step decides; `present` says whether the hand was seen in it."""
-        action, pointing = self._new_action(beliefs, time), self._new_pointing(beliefs, time, present)
-        over = self._is_over(beliefs)
-        acting = self.open is not None and self.open.gesture in ACTIONS and not over
-        begun = action or (None if acting else pointing)
-        decisions = self.close() if over or begun else []
-        if begun:
-            self.open = begun
-            decisions.append(begun)
-        return decisions
+    def begin(self, decision: Decision) -> list[Decision]:
+        ended, self.open = self.close(), decision
+        return [*ended, decision]
 
     def close(self) -> list[Decision]:
         """End the open gesture, if there is one."""
         ended, self.open = self.open, None
         return [replace(ended, phase="end")] if ended else []
+
+
+class Decoder(OneAtATime):
+    """One hand's state."""
+
+    def __init__(self) -> None:
+        self._last_action = -math.inf
+        self._not_pointing_at = math.inf
+        self._action, self._doubt = Streak(), Streak()
+        self._evidence = dict.fromkeys(POINTING, 0.0)
+
+    def decide(self, beliefs: NDArray[np.float32], time: float, present: bool) -> list[Decision]:
+        """What one more step decides; `present` says whether the hand was seen in it."""
+        action, pointing = self._new_action(beliefs, time), self._new_pointing(beliefs, time, present)
+        over = self._is_over(beliefs)
+        acting = self.open is not None and self.open.gesture in ACTIONS and not over
+        begun = action or (None if acting else pointing)
+        return self.begin(begun) if begun else self.close() if over else []
 
     def _new_action(self, beliefs: NDArray[np.float32], time: float) -> Decision | None:
         evidence = beliefs[UNDER_WAY] + beliefs[FINISHED]

@@ -1,16 +1,17 @@
 """Everything that recognition remembers of one hand."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from handspan.core.hand import Hand, Side
 from handspan.core.skeleton import INDEX_TIP
-from handspan.gestures.decoder import Decision, Decoder
+from handspan.gestures.deciders import Decider
+from handspan.gestures.decoder import Decision
 from handspan.gestures.features import in_view
-from handspan.gestures.model import GestureModel
-from handspan.gestures.network import NO_HAND, Network
+from handspan.gestures.trunk import NO_HAND
 from handspan.tracking.smoothing import Smoother
 
 # Frames further apart than this say nothing about the time between them.
@@ -19,10 +20,10 @@ _CARRY_SECONDS = 0.07
 
 
 class HandState:
-    """Resamples one hand's poses to the network's steps, and keeps its network, decoder and fingertip."""
+    """Resamples one hand's poses to the network's steps, and keeps its decider and fingertip."""
 
-    def __init__(self, model: GestureModel, mirrored: bool, arriving: bool) -> None:
-        self._network, self.decoder = Network(model, arriving), Decoder()
+    def __init__(self, new_decider: Callable[[bool], Decider], mirrored: bool, arriving: bool) -> None:
+        self.decider = new_decider(arriving)
         self._flip = np.array([-1 if mirrored else 1, 1, 1], np.float32)
         self._earlier = self._latest = (-math.inf, NO_HAND)
         self._fingertip = Smoother()
@@ -41,11 +42,10 @@ class HandState:
 
     def step(self, time: float) -> list[Decision]:
         """Advance the network to `time`, which lies between the last two observations or near one."""
-        pose = self._pose_at(time)
-        return self.decoder.step(self._network.step(pose), time, present=not np.isnan(pose[0, 0]))
+        return self.decider.step(self._pose_at(time), time)
 
     def step_unseen(self, time: float) -> list[Decision]:
-        return self.decoder.step(self._network.step(NO_HAND), time, present=False)
+        return self.decider.step(NO_HAND, time)
 
     def fingertip(self, time: float) -> NDArray[np.float32] | None:
         """Pixels (2,), carried on from the last observation; `None` if that did not show the hand."""

@@ -7,7 +7,8 @@ from handspan.core.vocabulary import ACTIONS, POINTING
 from handspan.gestures.beliefs import FINISHED, POINTING_HEAD, UNDER_WAY
 from handspan.gestures.features import STEPS_PER_SECOND, in_view
 from handspan.gestures.model import GestureModel
-from handspan.gestures.network import NO_HAND, Network
+from handspan.gestures.network import Network
+from handspan.gestures.trunk import NO_HAND
 
 _CLOSING_STEPS = 4
 # Pointing lasts longer than an action; a stretch this long is as likely to be either.

@@ -14,10 +14,13 @@ from handspan.core.event import Event, Pointer
 from handspan.core.frame import Frame, Image
 from handspan.core.hand import MEMORY_SECONDS, Hand
 from handspan.core.settings import DEFAULT_HANDS, Device, check_hand_count
+from handspan.core.vocabulary import GESTURES
+from handspan.gestures.deciders import deciders
 from handspan.gestures.decoder import Decision
 from handspan.gestures.features import STEPS_PER_SECOND
 from handspan.gestures.hand_state import HandState
 from handspan.gestures.model import GestureModel
+from handspan.gestures.taught import Taught
 
 if TYPE_CHECKING:
     from handspan.tracking.follower import Follower
@@ -33,6 +36,7 @@ class Recognizer:
     """Recognises the gestures of up to `hands` hands in one stream.
 
     `mirrored` says that the picture is a mirror image. `model` is a file from `handspan train gestures`.
+    `taught` is a file from `handspan teach`; its gestures join the built-in ones, or with `only_taught` replace them.
     `source` is copied into the events.
     """
 
@@ -44,9 +48,17 @@ class Recognizer:
         device: Device = "auto",
         model: GestureModel | str | os.PathLike[str] | None = None,
         source: str | None = None,
+        taught: Taught | str | os.PathLike[str] | None = None,
+        only_taught: bool = False,
     ) -> None:
         check_hand_count(hands)
-        self._model = model if isinstance(model, GestureModel) else GestureModel.load(Path(model) if model else None)
+        model = model if isinstance(model, GestureModel) else GestureModel.load(Path(model) if model else None)
+        taught = Taught.load(Path(taught)) if isinstance(taught, str | os.PathLike) else taught
+        if only_taught and taught is None:
+            raise HandspanError("only taught: needs a file of taught gestures")
+        self._new_decider = deciders(None if only_taught else model, taught)
+        self.gestures = tuple(dict.fromkeys([*GESTURES * (not only_taught), *(taught.names if taught else ())]))
+        """The names that its events can have."""
         self._limit, self._mirrored, self._device, self._source = hands, mirrored, device, source
         self._restart()
 
@@ -85,7 +97,7 @@ class Recognizer:
         for hand, state in self._states.items():
             steps = range(self._steps, self._steps + _FLUSH_STEPS)
             decisions = [decision for step in steps for decision in state.step_unseen(self._step_time(step))]
-            events += self._events(hand, decisions + state.decoder.close())
+            events += self._events(hand, decisions + state.decider.close())
         self._restart()
         return events
 
@@ -96,7 +108,7 @@ class Recognizer:
         for hand, state in self._states.items():
             if (tip := state.fingertip(self._time)) is not None:
                 x, y = np.clip(tip / self._size, 0, 1).tolist()
-                gesture = state.decoder.open.gesture if state.decoder.open else None
+                gesture = state.decider.open.gesture if state.decider.open else None
                 pointers.append(Pointer(self._source, self._time, hand, state.side, x, y, gesture))
         return pointers
 
@@ -116,14 +128,14 @@ class Recognizer:
         self.hands, self._time, self._size = hands, time, size
         events = []
         for hand in [hand for hand, state in self._states.items() if time - state.seen > MEMORY_SECONDS]:
-            events += self._events(hand, self._states[hand].decoder.close())
+            events += self._events(hand, self._states[hand].decider.close())
             del self._states[hand]
         if time - self._step_time(self._steps) > MEMORY_SECONDS:
             self._origin, self._steps = time, 0
 
         by_id = {hand.id: hand for hand in hands}
         for hand in sorted(by_id.keys() - self._states.keys()):
-            self._states[hand] = HandState(self._model, self._mirrored, arriving=time - self._origin > _ARRIVAL_SECONDS)
+            self._states[hand] = HandState(self._new_decider, self._mirrored, time - self._origin > _ARRIVAL_SECONDS)
         for hand, state in self._states.items():
             state.observe(by_id.get(hand), time, size)
         while self._is_due(time):

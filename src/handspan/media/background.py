@@ -1,6 +1,7 @@
 """Reading frames on another thread while the caller works."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Generator
 from contextlib import closing
@@ -9,6 +10,7 @@ from handspan.core.frame import Frame
 
 _READ_AHEAD_PIXELS = 8_000_000
 _READ_AHEAD_FRAMES = 16
+_LONGEST_WAIT = 2.0
 
 
 def read_ahead(frames: Generator[Frame]) -> Generator[Frame]:
@@ -19,6 +21,18 @@ def read_ahead(frames: Generator[Frame]) -> Generator[Frame]:
 def newest(frames: Generator[Frame]) -> Generator[Frame]:
     """For live sources: always the latest frame, so a slow caller skips frames and never lags."""
     return _relay(frames, drop_stale=True)
+
+
+def in_real_time(frames: Generator[Frame]) -> Generator[Frame]:
+    """Every frame, none sooner than its time. A live source's are never kept waiting."""
+    origin = None
+    with closing(frames):
+        for frame in frames:
+            early = 0 if origin is None else origin + frame.time - time.monotonic()
+            time.sleep(min(max(early, 0), _LONGEST_WAIT))
+            if origin is None or early > _LONGEST_WAIT:
+                origin = time.monotonic() - frame.time
+            yield frame
 
 
 def _relay(frames: Generator[Frame], drop_stale: bool) -> Generator[Frame]:

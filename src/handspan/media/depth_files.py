@@ -19,6 +19,7 @@ SUFFIXES = (".png", ".tif", ".tiff", ".pgm", ".npy", ".exr", ".bin")
 _SCENE = (0.1, 6.0)
 # Saturation, and the value that Creative's cameras write.
 _NO_READING = (65535, 32001)
+_PNG_16_BIT_GREY = bytes([16, 0])
 
 
 def holds_one_frame(path: Path) -> bool:
@@ -26,6 +27,21 @@ def holds_one_frame(path: Path) -> bool:
     with suppress(HandspanError):
         return path.suffix.lower() != ".npy" or len(_stored(path)) == 1
     return True
+
+
+def is_depth_image(path: Path) -> bool:
+    """Whether a file holds distances rather than colours, as far as its suffix or PNG header shows."""
+    if path.suffix.lower() != ".png":
+        return path.suffix.lower() in SUFFIXES
+    with blaming(path, "cannot be read"), path.open("rb") as file:
+        return file.read(26)[24:] == _PNG_16_BIT_GREY
+
+
+def read_depth(path: Path, scale: float | None) -> Depth:
+    """A file's only frame."""
+    if not holds_one_frame(path):
+        raise HandspanError(f"{path}: holds several frames; save each in a file of its own")
+    return next(read_depths(path, scale))
 
 
 def read_depths(path: Path, scale: float | None) -> Iterator[Depth]:

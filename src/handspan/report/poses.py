@@ -7,8 +7,7 @@ import numpy as np
 
 from handspan.core.errors import HandspanError
 from handspan.core.geometry import Points
-from handspan.core.skeletons import FREIHAND
-from handspan.datasets.depth import DepthSet, Frames
+from handspan.core.skeletons import FREIHAND, Skeleton
 from handspan.datasets.samples import Sample
 from handspan.report import charts
 from handspan.report.markup import Markup, figure, section, table, tag
@@ -49,7 +48,7 @@ def freihand_panels(scores: Mapping[str, FreihandScore], truth: Points, samples:
 
 
 def depth_panels(
-    scores: Mapping[str, DepthScore], benchmark: DepthSet, truth: Frames, found: Mapping[str, Points]
+    scores: Mapping[str, DepthScore], skeleton: Skeleton, samples: Sequence[Sample], found: Mapping[str, Points]
 ) -> list[Markup]:
     """`found` holds each method's joints (N, J, 3)."""
     plots = [
@@ -63,9 +62,9 @@ def depth_panels(
     ]
     joints = [
         [tag("th", joint), *(tag("td", formatted(s.joint_errors[joint])) for s in scores.values())]
-        for joint in benchmark.skeleton.joints
+        for joint in skeleton.joints
     ]
-    starts = np.arange(0, len(truth.names), -(-len(truth.names) // _TIMELINE_POINTS))
+    starts = np.arange(0, len(samples), -(-len(samples) // _TIMELINE_POINTS))
     peaks = [np.maximum.reduceat(score.max_errors, starts) for score in scores.values()]
     timeline = charts.curves(
         starts + 1, peaks, ("frame", "max joint error, mm"), (starts + 1)[:: len(starts) // 6 + 1].tolist(), 200, 1020
@@ -78,16 +77,14 @@ def depth_panels(
     for method, (name, score) in enumerate(scores.items()):
         drawings = []
         for index in _worst_apart(score.max_errors):
-            sample = benchmark.sample(truth, index)
+            sample = samples[index]
             labels, image = [hand.joints for hand in sample.hands or ()], None
             with suppress(HandspanError):
                 image = charts.shaded(
                     sample.depth(), float(np.nanmedian([*labels, found[name][index]], axis=(0, 1))[2])
                 )
             project = sample.camera.project
-            drawing = charts.hands(
-                benchmark.skeleton, list(map(project, labels)), project(found[name][index]), method, image
-            )
+            drawing = charts.hands(skeleton, list(map(project, labels)), project(found[name][index]), method, image)
             error = (
                 f"{score.max_errors[index]:.0f} mm"
                 if np.isfinite(score.max_errors[index])

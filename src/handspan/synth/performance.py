@@ -1,27 +1,28 @@
 """The hand model making gestures for a camera, as in the demo's video."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 
 from handspan.core.camera import Camera
 from handspan.core.frame import Image
-from handspan.core.rotations import Array, from_vector, unit
+from handspan.core.rotations import from_vector, unit
 from handspan.media.writer import writing_video
-from handspan.model.anatomy import ANGLES, angle_vector
+from handspan.model.anatomy import ANGLES
 from handspan.model.hand_model import default_model
 from handspan.model.posture import Posture
 from handspan.synth.colour import PALM_TO_CAMERA, Look, draw_hand
+from handspan.synth.gesture_keys import KEYS, Key
 
 VIDEO = Path(__file__).parents[1] / "weights" / "demo.mp4"
 GESTURES = ("point_one_finger", "open_twice", "point_two_fingers", "throw_left")
 SIZE, FPS = (640, 480), 30
 CAMERA = Camera.usual(SIZE)
 _DISTANCE = 0.42
+_DEMO = [key for gesture in GESTURES for key in KEYS[gesture]]
 LOOK = Look(
     np.array([0.72, 0.45, 0.33]),
     unit(np.array([[-0.5, -0.6, -0.8], [0.7, -0.1, -0.7], [0, 0.4, -1]])),
@@ -30,56 +31,28 @@ LOOK = Look(
 )
 
 
-def _pose(straight: tuple[str, ...], **degrees: float) -> Array:
-    """A fist with the thumb across it, but for the `straight` fingers and the angles named."""
-    thumb = {"cmc_flexion": 24, "cmc_abduction": 24, "cmc_twist": 22, "mcp_flexion": 34, "ip_flexion": 30}
-    angles = {"mcp_flexion": 72, "pip_flexion": 98, "dip_flexion": 50} | {f"thumb_{k}": v for k, v in thumb.items()}
-    angles |= {f"{finger}_{joint}_flexion": 7 for finger in straight for joint in ("mcp", "pip", "dip")}
-    return angle_vector(**angles | degrees)
-
-
-_FIST, _ONE, _TWO = _pose(()), _pose(("index",)), _pose(("index", "middle"), index_mcp_abduction=6)
-_OPEN = angle_vector(pip_flexion=6, index_mcp_abduction=12, ring_mcp_abduction=-12, little_mcp_abduction=-28)
-_PATH = [(0.3, -0.06, 0.085, 0), (0.9, 0.04, 0.07, 0.15), (0.8, 0, 0.11, 0), (0.8, -0.08, 0.075, -0.1)]
-_OPENINGS = [
-    (0.4, _FIST),
-    (0.2, _FIST),
-    (0.2, _OPEN),
-    (0.15, _OPEN),
-    (0.2, _FIST),
-    (0.1, _FIST),
-    (0.2, _OPEN),
-    (0.9, _OPEN),
-]
-# Seconds to get there, the pose, the wrist's x and y in metres, and the lean in radians.
-_KEYS: list[tuple[Any, ...]] = [
-    *((seconds, _ONE, *place) for seconds, *place in _PATH),
-    *((seconds, pose, -0.04, 0.09, 0) for seconds, pose in _OPENINGS),
-    *((seconds, _TWO, *place) for seconds, *place in _PATH),
-    (0.4, _FIST, -0.07, 0.085, -0.1),
-    (0.3, _FIST, -0.085, 0.085, -0.2),
-    (0.35, _OPEN, 0.01, 0.06, 1.0),
-    (0.9, _OPEN, 0.02, 0.06, 1.1),
-]
-
-
-def postures() -> Posture:
+def postures(keys: Sequence[Key] = _DEMO) -> Posture:
     """One for each frame, easing from each key to the next."""
-    times, values = np.cumsum([key[0] for key in _KEYS]), np.array([np.hstack(key[1:]) for key in _KEYS])
-    place = np.interp(np.arange(0, times[-1], 1 / FPS), times, np.arange(len(_KEYS)))
-    before = np.minimum(place.astype(int), len(_KEYS) - 2)
+    times, values = np.cumsum([key[0] for key in keys]), np.array([np.hstack(key[1:]) for key in keys])
+    place = np.interp(np.arange(0, times[-1], 1 / FPS), times, np.arange(len(keys)))
+    before = np.minimum(place.astype(int), len(keys) - 2)
     rows = values[before] + (1 - np.cos(np.pi * (place - before)))[:, None] / 2 * (values[before + 1] - values[before])
-    angles, (x, y, lean) = rows[:, : len(ANGLES)], rows[:, len(ANGLES) :].T
+    angles, (x, y, lean, bow) = rows[:, : len(ANGLES)], rows[:, len(ANGLES) :].T
     angles[:, -2:] = np.column_stack([np.full_like(lean, -0.2), 0.35 * lean])
-    rotation = from_vector(np.outer(lean, (0, 0, 1))) @ PALM_TO_CAMERA @ from_vector(np.array([0.15, 0.2, 0]))
+    rotation = (
+        from_vector(np.outer(lean, (0, 0, 1)))
+        @ PALM_TO_CAMERA
+        @ from_vector(np.outer(bow, (1, 0, 0)))
+        @ from_vector(np.array([0.15, 0.2, 0]))
+    )
     position = np.column_stack([x, y, np.full_like(x, _DISTANCE)])
     return replace(default_model().posture(angles), rotation=rotation, position=position)
 
 
-def pictures() -> Iterator[Image]:
+def pictures(keys: Sequence[Key] = _DEMO) -> Iterator[Image]:
     """Drawn at twice the size and shrunk, for smooth edges."""
     corners = np.array([[(88, 104, 126), (70, 84, 106)], [(52, 62, 80), (40, 48, 64)]], np.uint8)
-    backdrop, every = np.asarray(cv2.resize(corners, (2 * SIZE[0], 2 * SIZE[1])), np.uint8), postures()
+    backdrop, every = np.asarray(cv2.resize(corners, (2 * SIZE[0], 2 * SIZE[1])), np.uint8), postures(keys)
     for index in range(len(every.size)):
         picture = backdrop.copy()
         draw_hand(picture, default_model(), every[index], CAMERA.cropped(2, (-0.5, -0.5)), LOOK)
@@ -97,7 +70,7 @@ def pictures() -> Iterator[Image]:
         yield picture
 
 
-def write_video(path: Path) -> None:
+def write_video(path: Path, keys: Sequence[Key] = _DEMO) -> None:
     with writing_video(path) as add:
-        for index, picture in enumerate(pictures()):
+        for index, picture in enumerate(pictures(keys)):
             add(picture, index / FPS)

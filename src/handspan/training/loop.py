@@ -1,79 +1,134 @@
-"""The training loop: seeded, in mixed precision where the hardware has it, and resumable."""
+"""The training loop: seeded, in mixed precision where the hardware has it, resumable, and shared under torchrun."""
 
+import os
 import pickle
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor, distributed, nn
+from torch.utils.data import DataLoader, Dataset
 
 from handspan.core.errors import blaming
 from handspan.core.files import replacing
 
+Batch = TypeVar("Batch")
 _LEARNING_RATE, _WEIGHT_DECAY = 6e-3, 0.05
 _WARM_UP_SHARE = 0.03
 CHECKPOINT_STEPS = 250
+CHECKPOINT_FAULTS = (RuntimeError, ValueError, LookupError, EOFError, pickle.UnpicklingError)
 
 
 def fit(
     module: nn.Module,
-    loss_of: Callable[[np.random.Generator, torch.device], Tensor],
+    draw: Callable[[np.random.Generator], Batch],
+    loss_of: Callable[[Batch, torch.device], Tensor],
     steps: int,
     seed: int,
     checkpoint: Path,
     report: Callable[[int, float], None],
     rate: float = _LEARNING_RATE,
     until: int | None = None,
+    loaders: int = 0,
 ) -> None:
     """Train `module` in place, going on from `checkpoint` if it exists, and pausing at step `until` if that is given.
 
     Each step's randomness depends only on `seed` and its number, so a resumed run ends as an unbroken one does.
-    `report` gets the steps done and their recent mean loss at each checkpoint.
+    `report` gets the steps done and their recent mean loss at each checkpoint. `loaders` processes draw the batches.
     """
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = best_device()
     module.to(device).train()
     optimisers = _optimisers(module)
     parts: list[nn.Module | torch.optim.Optimizer] = [module, *optimisers]
-    done = 0
+    done, last, losses = 0, steps if until is None else until, []
     if checkpoint.exists():
-        faults = (RuntimeError, ValueError, KeyError, EOFError, pickle.UnpicklingError)
-        with blaming(checkpoint, "is not a checkpoint of this run; delete it to start again", *faults):
+        with blaming(checkpoint, "is not a checkpoint of this run; delete it to start again", *CHECKPOINT_FAULTS):
             saved = torch.load(checkpoint, map_location=device, weights_only=True)
             done = saved["done"]
             for part, state in zip(parts, saved["states"], strict=True):
                 part.load_state_dict(state)
-
-    losses = []
+    loaders *= sys.platform == "linux"
+    batches = DataLoader(
+        _Batches(draw, seed),
+        None,
+        sampler=range(done, last),
+        num_workers=loaders,
+        collate_fn=lambda batch: batch,
+        multiprocessing_context="fork" if loaders else None,
+    )
     halved = torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device))
-    for step in range(done, last := steps if until is None else until):
-        random = np.random.default_rng([seed, step])
-        torch.manual_seed(int(random.integers(2**62)))
+    for step, (torch_seed, batch) in enumerate(batches, done):
+        torch.manual_seed(torch_seed)
         module.zero_grad()
         with halved:
-            loss = loss_of(random, device)
+            loss = loss_of(batch, device)
         torch.autograd.backward(loss)
+        _average_gradients(module)
         nn.utils.clip_grad_norm_(module.parameters(), 1)
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = rate * min((step + 1) / (_WARM_UP_SHARE * steps), 1 - step / steps)
             optimiser.step()
-        losses.append(loss.item())
-        if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == last:
+        losses.append(loss.detach())
+        if ((step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == last) and not _rank():
             with replacing(checkpoint) as temporary:
                 torch.save({"done": step + 1, "states": [part.state_dict() for part in parts]}, temporary)
-            report(step + 1, float(np.mean(losses)))
-            losses.clear()
+            report(step + 1, torch.stack(losses[-CHECKPOINT_STEPS:]).mean().item())
+        del losses[:-CHECKPOINT_STEPS]
     module.eval()
+
+
+def best_device() -> torch.device:
+    """Under torchrun, this process's own GPU."""
+    return torch.device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def team() -> Iterator[bool]:
+    """Join torchrun's other processes, if there are any. Gives whether this is the one that writes the result."""
+    if "WORLD_SIZE" not in os.environ:
+        yield True
+        return
+    if (device := best_device()).type == "cuda":
+        torch.cuda.set_device(device)
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield not _rank()
+    finally:
+        distributed.destroy_process_group()
+
+
+def _rank() -> int:
+    return distributed.get_rank() if distributed.is_initialized() else 0
+
+
+def _average_gradients(module: nn.Module) -> None:
+    if distributed.is_initialized():
+        gradients = [parameter.grad for parameter in module.parameters() if parameter.grad is not None]
+        joined = torch.cat([gradient.flatten() for gradient in gradients]) / distributed.get_world_size()
+        distributed.all_reduce(joined)
+        for gradient, mean in zip(gradients, torch.split(joined, [each.numel() for each in gradients]), strict=True):
+            gradient.copy_(mean.view(gradient.shape))
+
+
+class _Batches(Dataset[tuple[int, Any]]):
+    def __init__(self, draw: Callable[[np.random.Generator], Any], seed: int) -> None:
+        self._draw, self._seed, self._rank = draw, seed, _rank()
+
+    def __getitem__(self, step: int) -> tuple[int, Any]:
+        random = np.random.default_rng([self._seed, step, self._rank])
+        return int(random.integers(2**62)), self._draw(random)
 
 
 def _optimisers(module: nn.Module) -> list[torch.optim.Optimizer]:
     """Muon for matrices, where it learns far more per step than AdamW, and AdamW for the rest."""
     matrices = [parameter for parameter in module.parameters() if parameter.ndim == 2]
     others = [parameter for parameter in module.parameters() if parameter.ndim != 2]
-    return [
-        torch.optim.Muon(matrices, weight_decay=_WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, weight_decay=0),
-    ]
+    muon = [torch.optim.Muon(matrices, weight_decay=_WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw")] if matrices else []
+    return [*muon, torch.optim.AdamW(others, weight_decay=0)]
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -96,14 +96,23 @@ class _Trainer:
         if start:
             module.load_state_dict({key: torch.from_numpy(start[name]) for key, name in names.items()})
 
-        def loss(random: np.random.Generator, device: torch.device) -> torch.Tensor:
-            return loss_of(module, BATCHES[architecture](material, random), device)
-
         def report(done: int, loss: float) -> None:
             self.report(architecture.name, done, steps, loss)
 
         steps, again = max(1, round(_SHARES[architecture] * self.steps)), material.second and architecture != POSER
         until = round(_FIRST_ROUND * steps) if architecture == POSER and not material.second else steps
         checkpoint = self.folder / f"{architecture.name}{'-2' * again}.pt"
-        fit(module, loss, steps, self.seed + again, checkpoint, report, self.rate, until)
+        draw, loaders = partial(BATCHES[architecture], material), (self.workers - 1) * torch.cuda.is_available()
+        fit(
+            module,
+            draw,
+            partial(loss_of, module),
+            steps,
+            self.seed + again,
+            checkpoint,
+            report,
+            self.rate,
+            until,
+            loaders,
+        )
         return {names[key]: value.cpu().numpy().astype(np.float16) for key, value in module.state_dict().items()}

@@ -6,17 +6,19 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from handspan.gestures.architecture import DILATIONS, LAYERS, NORM_EPSILON, TAPS, WIDTH
+from handspan.gestures.architecture import DILATIONS, LAYERS, NORM_EPSILON, TAPS, WIDTH, layer_shapes
+from handspan.gestures.beliefs import BELIEF_SIZE
 
 _DROPOUT = 0.15
 
 
 class GestureModule(nn.Module):
-    """Features (B, T, F) to the logits (B, T, BELIEF_SIZE) of each step, from that step and earlier ones."""
+    """Features (B, T, F) to the `outputs` (B, T, O) of each step, from that step and earlier ones."""
 
-    def __init__(self) -> None:
+    def __init__(self, outputs: int = BELIEF_SIZE) -> None:
         super().__init__()
-        self.layers = nn.ModuleDict({name: nn.Linear(*shape) for name, shape in LAYERS.items() if name != "gates"})
+        shapes = layer_shapes(outputs)
+        self.layers = nn.ModuleDict({name: nn.Linear(*shape) for name, shape in shapes.items() if name != "gates"})
         self.memory = nn.LSTM(WIDTH, WIDTH, batch_first=True)
 
     def forward(self, features: Tensor) -> Tensor:

@@ -17,6 +17,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from handspan.core.errors import blaming
+from handspan.core.rotations import Array
 from handspan.datasets.ipn import Recording
 from handspan.gestures.architecture import LAYERS
 from handspan.gestures.beliefs import HEADS
@@ -82,16 +83,21 @@ def _train_member(run: _Run, member: int) -> dict[str, NDArray[np.float32]]:
     torch.manual_seed(seed)
     module = GestureModule()
     checkpoint = run.checkpoints / f"member-{member}.pt"
-    fit(module, partial(_loss, module, run.corpus), run.steps, seed, checkpoint, partial(run.report, member))
+    draw, loss = partial(_batch, run.corpus), partial(_loss, module)
+    fit(module, draw, loss, run.steps, seed, checkpoint, partial(run.report, member))
     return module.affine_layers()
 
 
-def _loss(module: GestureModule, corpus: Corpus, random: np.random.Generator, device: torch.device) -> Tensor:
+def _batch(corpus: Corpus, random: np.random.Generator) -> tuple[Array, Array]:
     splicer = Splicer(corpus, random)
     examples = [splicer.draw(_SEQUENCE_STEPS) for _ in range(_SEQUENCES)]
     inputs = varied_features(np.stack([example.poses for example in examples]), random)
-    targets = torch.from_numpy(np.concatenate([example.targets for example in examples])).to(device)
-    logits = module(torch.from_numpy(inputs).to(device)).float().flatten(0, 1)
+    return inputs, np.concatenate([example.targets for example in examples])
+
+
+def _loss(module: GestureModule, batch: tuple[Array, Array], device: torch.device) -> Tensor:
+    inputs, targets = (torch.from_numpy(part).to(device) for part in batch)
+    logits = module(inputs).float().flatten(0, 1)
     losses = [
         weight * functional.cross_entropy(logits[:, head], target, reduction="sum") / (target != IGNORED).sum().clamp(1)
         for head, weight, target in zip(HEADS, _HEAD_WEIGHTS, targets.T, strict=True)

@@ -121,25 +121,18 @@ class Splicer:
             times = np.minimum(
                 start + (end - start) * random.uniform(0.2, 0.8) + speed * np.arange(steps) / STEPS_PER_SECOND, end
             )
-            return _Piece(_sample(video.poses, times * FRAME_RATE), gesture, from_its_start=False), True
+            return _Piece(poses_at(video.poses, times * FRAME_RATE), gesture, from_its_start=False), True
         # Long pointing and rest teach little for their cost.
         kept = random.uniform(1.5, 5)
         shortened = segment.gesture not in ACTIONS and end - start > kept + 1 and random.random() < 0.7
         natural_end = shortened and random.random() < 0.7
-        times = self._times(start, start + kept if shortened else end, pace)
-        poses = _sample(video.poses, times * FRAME_RATE)
+        times = wavering_times(random, start, start + kept if shortened else end, pace)
+        poses = poses_at(video.poses, times * FRAME_RATE)
         if natural_end:
             half = len(poses) // 2
-            ending = _sample(video.poses, self._times(end - kept / 2, end, pace) * FRAME_RATE)
-            poses = np.concatenate([poses[:half], _blended(poses[half - 1], ending)])
+            ending = poses_at(video.poses, wavering_times(random, end - kept / 2, end, pace) * FRAME_RATE)
+            poses = np.concatenate([poses[:half], blended(poses[half - 1], ending)])
         return _Piece(poses, gesture), shortened and not natural_end
-
-    def _times(self, start: float, end: float, pace: float) -> NDArray[np.float64]:
-        random = self._random
-        steps = max(2, round((end - start) * STEPS_PER_SECOND / pace / np.exp(random.normal(0, 0.1))))
-        knots = random.normal(0, _WAVER, 2 + steps // 10)
-        speed = np.exp(np.interp(np.linspace(0, len(knots) - 1, steps), np.arange(len(knots)), knots))
-        return start + (end - start) * (np.cumsum(speed) - speed * random.random()) / speed.sum()
 
     def _interrupt(self, pieces: list[_Piece]) -> bool:
         """Sometimes hold the last pose, or take the hand away; say whether it did."""
@@ -156,7 +149,15 @@ class Splicer:
         return chance < 0.13
 
 
-def _sample(poses: NDArray[np.float32], rows: NDArray[np.float64]) -> NDArray[np.float32]:
+def wavering_times(random: np.random.Generator, start: float, end: float, pace: float) -> NDArray[np.float64]:
+    """The seconds that each step shows, when a stretch is played at about `pace`."""
+    steps = max(2, round((end - start) * STEPS_PER_SECOND / pace / np.exp(random.normal(0, 0.1))))
+    knots = random.normal(0, _WAVER, 2 + steps // 10)
+    speed = np.exp(np.interp(np.linspace(0, len(knots) - 1, steps), np.arange(len(knots)), knots))
+    return start + (end - start) * (np.cumsum(speed) - speed * random.random()) / speed.sum()
+
+
+def poses_at(poses: NDArray[np.float32], rows: NDArray[np.float64]) -> NDArray[np.float32]:
     """Poses at fractional rows: interpolated, or the nearest where a neighbour has no hand."""
     rows = np.clip(rows, 0, len(poses) - 1.001)
     low = rows.astype(int)
@@ -165,7 +166,7 @@ def _sample(poses: NDArray[np.float32], rows: NDArray[np.float64]) -> NDArray[np
     return np.where(np.isnan(between), poses[np.rint(rows).astype(int)], between)
 
 
-def _blended(previous: NDArray[np.float32], poses: NDArray[np.float32]) -> NDArray[np.float32]:
+def blended(previous: NDArray[np.float32], poses: NDArray[np.float32]) -> NDArray[np.float32]:
     """`poses`, moved and eased so that they go on from the pose `previous`."""
     offset = previous.mean(axis=0) - poses[0].mean(axis=0)
     if np.isnan(offset).any():
@@ -177,7 +178,7 @@ def _blended(previous: NDArray[np.float32], poses: NDArray[np.float32]) -> NDArr
 
 
 def _joined(pieces: list[_Piece], piece: _Piece) -> _Piece:
-    return _Piece(_blended(pieces[-1].poses[-1], piece.poses), piece.gesture)
+    return _Piece(blended(pieces[-1].poses[-1], piece.poses), piece.gesture)
 
 
 def _targets(pieces: list[_Piece], mirrored: bool) -> NDArray[np.int64]:

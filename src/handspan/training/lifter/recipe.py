@@ -59,14 +59,16 @@ def train_lifter(
         np.concatenate(column) for column in zip(*forked_map(shard_examples, range(shards), workers), strict=True)
     ]
 
-    def loss_of(random: np.random.Generator, device: torch.device) -> Tensor:
-        rows = random.integers(len(columns[0]), size=_BATCH)
+    def draw(random: np.random.Generator) -> Array:
+        return random.integers(len(columns[0]), size=_BATCH)
+
+    def loss_of(rows: Array, device: torch.device) -> Tensor:
         features, *rest = (torch.from_numpy(column[rows]).to(device) for column in columns)
         return _loss(module(features), features, *rest)
 
     torch.manual_seed(seed)
     module = Lifter()
-    fit(module, loss_of, steps, seed, work / f"{shards}-{steps}.pt", report)
+    fit(module, draw, loss_of, steps, seed, work / f"{shards}-{steps}.pt", report)
     write_arrays(
         output,
         {name: value.cpu().numpy().T.astype(np.float16, order="C") for name, value in module.state_dict().items()},

@@ -1,0 +1,69 @@
+"""The pages' speed in Chromium.
+
+python benchmarks/pages.py [SCREENSHOT]
+"""
+
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from browsing import as_camera, browsing, serving
+
+from handspan.core.camera import Camera
+from handspan.core.skeleton import JOINTS
+from handspan.labelling.editor import Editor
+from handspan.synth.performance import VIDEO
+
+
+def round_trips(video: Path, work: Path, screenshot: str | None = None) -> np.ndarray:
+    """Milliseconds (N, 2) from taking each camera frame to having its results, and the tracker's share of them."""
+    with serving("live") as (address, _), browsing(address, as_camera(video, work / "camera.y4m")) as page:
+        page.wait_for_timeout(14_000)
+        timings = page.evaluate("import('./live.js').then((live) => live.timings)")
+        print(f"  {1000 * (len(timings) - 1) / (timings[-1]['now'] - timings[0]['now']):.1f} frames a second")
+        if screenshot:
+            page.locator("#making", has_text="point_two_fingers").wait_for()
+            page.wait_for_timeout(500)
+            page.screenshot(path=screenshot, quality=88)
+    return np.array([(timing["lag"], timing["tracking"]) for timing in timings[-200:]])
+
+
+def clicks(folder: Path, work: Path) -> None:
+    """Clicking true joints of DexYCB's frames one by one, from our estimate and from nothing."""
+    editor, seconds, errors = Editor(folder, work / "labels", Camera(621.797, 621.403, 302.414, 236.884), None), [], {}
+    truths = [np.load(path)["joint_3d"].reshape(21, 3) for path in sorted(folder.rglob("*.npz"))]
+    for index in range(0, len(editor.pairs), 3):
+        for start in ("estimate", "blank"):
+            editor.open(index)
+            if start == "blank" or len(editor.drafts) != 1:
+                editor.clear()
+                editor.add_hand()
+            if not editor.drafts[0].posture.left:
+                editor.switch_side(0)
+            for count, joint in enumerate([0, 8, 4, 17, 12, 20, 5, 16], 1):
+                began = time.perf_counter()
+                editor.place(0, JOINTS[joint], tuple(editor.view.camera.project(truths[index][joint]).tolist()))
+                seconds.append(time.perf_counter() - began)
+                found = editor.drafts[0].label(editor.view).joints
+                errors.setdefault((start, count), []).append(np.linalg.norm(found - truths[index], axis=1).mean())
+    median, worst = 1000 * np.percentile(seconds, [50, 99])
+    print(f"annotate: a click's fit and save take {median:.1f} ms, or {worst:.1f} at the 99th percentile")
+    for start in ("estimate", "blank"):
+        print(
+            f"  from {start}, after 1 to 8 clicks, mm:",
+            *(f"{1000 * np.mean(errors[start, n]):.0f}" for n in range(1, 9)),
+        )
+
+
+if __name__ == "__main__":
+    data = Path(os.environ["HANDSPAN_DATA"])
+    with tempfile.TemporaryDirectory() as name:
+        for video, picture in ((VIDEO, (sys.argv[1:] or [None])[0]), (min((data / "video/signs").iterdir()), None)):
+            print(f"live, {video.name}")
+            lag, tracking = round_trips(video, Path(name), picture).T
+            added = np.percentile(lag - tracking, [50, 95])
+            print(f"  tracker {np.median(tracking):.1f} ms; the round trip adds {added[0]:.1f}; 95% {added[1]:.1f}")
+        clicks(data / "depth/dexycb-clip", Path(name))

@@ -1,0 +1,1 @@
+"""The desktop pointer and keys, driven by gestures."""

@@ -1,0 +1,122 @@
+"""A folder of labels from `handspan annotate`: a JSON file for each frame."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+
+from handspan.core.camera import Camera
+from handspan.core.errors import HandspanError, blaming, naming
+from handspan.core.files import replacing
+from handspan.core.pose import Pose
+from handspan.core.skeleton import JOINTS
+from handspan.core.skeletons import HANDSPAN
+from handspan.core.text import read_text
+from handspan.datasets.depth import Frames, read_frames
+from handspan.datasets.pairing import paired
+from handspan.datasets.samples import Sample
+from handspan.media.depth_files import read_depth
+from handspan.media.images import in_natural_order
+
+FOLDER, MAX_HANDS = "annotations", 2
+_FORMAT, _VERSION, _MAX_BYTES = "handspan annotation", 1, 2**20
+Number = Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]
+_Each = msgspec.Meta(min_length=len(JOINTS), max_length=len(JOINTS))
+
+
+class LabelledHand(msgspec.Struct):
+    side: Literal["left", "right"]
+    joints: Annotated[list[tuple[Number, Number, Number]], _Each]
+    """Metres, in the camera's frame."""
+    visible: Annotated[list[bool], _Each]
+    clicks: dict[str, tuple[Number, Number]] = {}
+    """Pixels by joint name. The other joints are the model's."""
+    flagged: list[str] = []
+    """The joints whose visibility the user set."""
+
+
+class Labels(msgspec.Struct, kw_only=True):
+    format: str = _FORMAT
+    version: int = _VERSION
+    color: str | None = None
+    depth: str | None = None
+    """These two are paths from the labels' folder."""
+    depth_scale: float | None = None
+    camera: tuple[float, float, float, float]
+    assumed: list[str] = []
+    hands: Annotated[list[LabelledHand], msgspec.Meta(max_length=MAX_HANDS)]
+
+
+class _Header(msgspec.Struct):
+    format: str
+    version: int
+
+
+def write_labels(path: Path, labels: Labels) -> None:
+    with blaming(path.parent, "cannot be made"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as temporary, blaming(path, "cannot be written", UnicodeError):
+        temporary.write_bytes(msgspec.json.encode(labels) + b"\n")
+
+
+def read_labels(path: Path) -> Labels:
+    text = read_text(path, _MAX_BYTES)
+    with blaming(path, "is not a label file from `handspan annotate`", msgspec.DecodeError, RecursionError, ValueError):
+        header = msgspec.json.decode(text, type=_Header)
+        if header.format != _FORMAT:
+            raise ValueError("it has another format")
+        if header.version != _VERSION:
+            raise HandspanError(
+                f"{path}: has format version {header.version}, and this handspan reads {_VERSION}; upgrade"
+            )
+        labels = msgspec.json.decode(text, type=Labels)
+        if any({*hand.clicks, *hand.flagged} - set(JOINTS) for hand in labels.hands):
+            raise ValueError("it names a joint that hands do not have")
+    with naming(path):
+        Camera.checked(labels.camera)
+    return labels
+
+
+def samples(folder: Path) -> Sequence[Sample]:
+    """The labelled frames, given the labels' folder or the one that holds it as `annotations`."""
+    folder = folder / FOLDER if (folder / FOLDER).is_dir() else folder
+    paths = in_natural_order([path for path in folder.rglob("*.json") if not path.name.startswith(".")])
+    if not paths:
+        raise HandspanError(f"{folder}: holds no labels from `handspan annotate`")
+    return [_sample(path, path.relative_to(folder).with_suffix("")) for path in paths]
+
+
+def _sample(path: Path, name: Path) -> Sample:
+    labels = read_labels(path)
+    hands = [Pose(HANDSPAN, np.array(hand.joints), hand.side, np.array(hand.visible)) for hand in labels.hands]
+    color, depth = (path.parent / picture if picture else None for picture in (labels.color, labels.depth))
+    read = partial(read_depth, depth, labels.depth_scale) if depth else None
+    return Sample(name.as_posix(), name.parent.name, Camera(*labels.camera), hands, color, depth, read_depth=read)
+
+
+def stacked(labelled: Sequence[Sample]) -> tuple[np.ndarray, np.ndarray]:
+    """Joints (N, 2, 21, 3), NaN for an absent hand, and which are visible (N, 2, 21)."""
+    joints, visible = np.full((len(labelled), MAX_HANDS, 21, 3), np.nan), np.ones((len(labelled), MAX_HANDS, 21), bool)
+    for row, sample in enumerate(labelled):
+        for slot, hand in enumerate(sample.hands or ()):
+            joints[row, slot], visible[row, slot] = hand.joints, hand.visible
+    return joints, visible
+
+
+def shared_rows(truth: Sequence[Sample], others: Sequence[Sequence[Sample]]) -> list[int]:
+    """The frames of `truth` that all the other sets have labelled too."""
+    names = [{sample.name for sample in other} for other in others]
+    return [row for row, sample in enumerate(truth) if all(sample.name in each for each in names)]
+
+
+def answers(truth: Sequence[Sample], rows: list[int], other: Sequence[Sample] | Path) -> np.ndarray:
+    """The first hand (len(rows), 21, 3) in those frames, from other labels or from text with a line for each frame."""
+    if not isinstance(other, Path):
+        by_name = {sample.name: sample for sample in other}
+        return stacked([by_name[truth[row].name] for row in rows])[0][:, 0]
+    found = read_frames(other, HANDSPAN, truth[0].camera)
+    with naming(other):
+        return paired(Frames([sample.name for sample in truth], [""] * len(truth), stacked(truth)[0]), rows, found)

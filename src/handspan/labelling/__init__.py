@@ -1,0 +1,1 @@
+"""Labelling hands in a folder of frames."""

@@ -1,0 +1,1 @@
+"""Training of the embedding in which gestures are taught."""

@@ -1,0 +1,1 @@
+"""Local pages. Each is static files and one WebSocket."""

@@ -1,0 +1,52 @@
+"""What a page and the server say to each other: four bytes of length, that much JSON, and then any bytes."""
+
+import json
+import threading
+from typing import Any, ClassVar, Protocol
+
+import cv2
+import msgspec
+
+from handspan.core.errors import HandspanError, blaming
+from handspan.core.frame import Image
+
+Reply = tuple[dict[str, Any], bytes]
+_MAX_JSON_BYTES = 2**12
+# A picture of 1920x1080 with four channels.
+MAX_MESSAGE_BYTES = 2**23
+MESSAGE_RATE = 300
+# Pages may share an editor or a file of gestures.
+_one_at_a_time = threading.Lock()
+
+
+class Request(msgspec.Struct, tag=str.lower, forbid_unknown_fields=True):
+    """Its `type` in JSON is its class's name."""
+
+
+class Session(Protocol):
+    requests: ClassVar[msgspec.json.Decoder[Any]]
+
+    def handle(self, request: Any, payload: memoryview) -> Reply: ...
+
+    def close(self) -> None: ...
+
+
+def answer(session: Session, message: bytes) -> bytes:
+    """Every message gets one reply, which for a bad one is an `error`."""
+    length = int.from_bytes(message[:4], "little")
+    try:
+        with blaming("message", "is not understood", msgspec.DecodeError, UnicodeError, RecursionError):
+            request = session.requests.decode(message[4 : 4 + min(length, _MAX_JSON_BYTES)])
+        with _one_at_a_time:
+            fields, payload = session.handle(request, memoryview(message)[4 + length :])
+    except HandspanError as error:
+        fields, payload = {"error": str(error)}, b""
+    text = json.dumps(fields, separators=(",", ":")).encode()
+    return len(text).to_bytes(4, "little") + text + payload
+
+
+def jpeg(image: Image, longest: int) -> bytes:
+    if (zoom := longest / max(image.shape)) < 1:
+        size = [max(1, round(zoom * side)) for side in image.shape[1::-1]]
+        image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)  # type: ignore[assignment]
+    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, 90))[1].tobytes()
