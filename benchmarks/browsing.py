@@ -40,7 +40,7 @@ def as_camera(video: Path, path: Path) -> Path:
 @contextmanager
 def browsing(address: str, camera: Path | None = None) -> Iterator[Page]:
     """Without a `camera`, the browser refuses it. A script's error on the page fails the block."""
-    flags = ["--use-fake-device-for-media-stream", "--enable-unsafe-swiftshader", "--disable-background-networking"]
+    flags = ["--use-fake-device-for-media-stream", "--disable-gpu", "--disable-background-networking"]
     flags += (
         ["--use-fake-ui-for-media-stream", f"--use-file-for-fake-video-capture={camera}"]
         if camera

@@ -3,14 +3,18 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError, naming
 from handspan.core.event import Event
 from handspan.core.files import replacing
+from handspan.core.frame import Image
+from handspan.core.hand import Hand
 from handspan.core.pose import Pose
 from handspan.core.skeletons import FREIHAND, HANDSPAN, Skeleton
 from handspan.core.vocabulary import NO_GESTURE, Segment
@@ -31,9 +35,11 @@ from handspan.streams import events_by_frame, tracked
 if TYPE_CHECKING:
     from handspan.depth.tracker import DepthTracker
     from handspan.model.hand_model import HandModel
+    from handspan.model.posture import Posture
 
 # FreiHAND's reference bone is 28 mm and handspan's 42, on average.
 _LONGEST_FREIHAND_BONE = 0.037
+PhotoPoser = Callable[["HandModel", Image, Camera, Hand], "Posture"]
 PoseMethod = Callable[[Sample], Sequence[Pose]]
 """A frame's hands, most confident first."""
 
@@ -132,8 +138,12 @@ def freihand_skeleton(folder: Path) -> Skeleton:
     return FREIHAND if np.median(bones) < _LONGEST_FREIHAND_BONE else HANDSPAN
 
 
-def photo_method(skeleton: Skeleton, model: "HandModel | None" = None) -> PoseMethod:
-    """handspan's one hand for each picture, however hard. FreiHAND's own hands are all right ones."""
+def photo_method(skeleton: Skeleton, model: "HandModel | None" = None, poser: PhotoPoser | None = None) -> PoseMethod:
+    """handspan's one hand for each picture, however hard. FreiHAND's own hands are all right ones.
+
+    A `poser` is told where that hand is, and gives the answer in its place.
+    """
+    from handspan.model.hand_model import chosen_model
     from handspan.tracking.stills import Detector
 
     detector = Detector()
@@ -153,6 +163,12 @@ def photo_method(skeleton: Skeleton, model: "HandModel | None" = None) -> PoseMe
         with naming(sample.color_path):
             hands = detect() or detect(boxes=[np.multiply((0.2, 0.2, 0.8, 0.8), (width, height) * 2).tolist()])
         hand = min(hands, key=lambda hand: np.hypot(*hand.pixels.mean(axis=0) - (width / 2, height / 2)))
+        if poser:
+            own = chosen_model(model)
+            posture = poser(own, image, sample.camera, hand)
+            bone = float(np.linalg.norm(np.subtract(*own.joints(posture, skeleton)[9:11])))
+            posture = posture.scaled((sample.reference_bone or bone) / bone)
+            return [Pose(skeleton, own.joints(posture, skeleton), hand.side, vertices=own.skin(posture))]
         assert hand.fit
         return [Pose(skeleton, hand.fit.joints_in(skeleton.name), hand.side, vertices=hand.mesh().vertices)]
 
@@ -160,12 +176,23 @@ def photo_method(skeleton: Skeleton, model: "HandModel | None" = None) -> PoseMe
 
 
 def depth_method(tracker: "DepthTracker", skeleton: Skeleton) -> PoseMethod:
-    """Each frame alone, with no hint of where the hand is."""
+    """Each frame alone, with no hint of where the hand is. A baseline tracker gets each sequence's first true pose."""
+    give, begun, steps = getattr(tracker.method, "give", None), set[str](), count()
 
     def method(sample: Sample) -> list[Pose]:
         depth = sample.depth()
+        if give and sample.sequence not in begun:
+            if not sample.hands:
+                return []
+            begun.add(sample.sequence)
+            tracker.restart()
+            give(sample.hands[0])
         with naming(sample.depth_path):
-            hands = tracker.detect(depth, sample.camera)
+            hands = (
+                tracker.update(depth, sample.camera, next(steps) / FRAME_RATE)
+                if give
+                else tracker.detect(depth, sample.camera)
+            )
         return [Pose(skeleton, hand.fit.joints_in(skeleton.name), hand.side) for hand in hands if hand.fit]
 
     return method

@@ -4,11 +4,12 @@ import os
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Protocol, Unpack
 
 from handspan.core.errors import HandspanError, naming
-from handspan.core.event import Event
+from handspan.core.event import Event, Pointer
 from handspan.core.frame import Frame
+from handspan.core.hand import Hand
 from handspan.core.settings import DEFAULT_HANDS, DEFAULT_SIZE, Device, check_hand_count
 from handspan.gestures.model import GestureModel
 from handspan.gestures.recognizer import Recognizer
@@ -54,7 +55,20 @@ def recognize(
             yield from (event for event in events if ends or event.phase == "begin")
 
 
-def events_by_frame(recognizer: Recognizer, stream: Generator[Frame]) -> Generator[tuple[Frame | None, list[Event]]]:
+class EventSource(Protocol):
+    """A `Recognizer`, or another method with its interface."""
+
+    hands: list[Hand]
+
+    @property
+    def pointers(self) -> list[Pointer]: ...
+
+    def update_frame(self, frame: Frame) -> list[Event]: ...
+
+    def flush(self) -> list[Event]: ...
+
+
+def events_by_frame(recognizer: EventSource, stream: Generator[Frame]) -> Generator[tuple[Frame | None, list[Event]]]:
     """Each frame with its events, then `None` with the flushed ones, even if the stream breaks."""
     try:
         with closing(stream):

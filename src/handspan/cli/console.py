@@ -47,6 +47,10 @@ def complain(message: str) -> None:
     print(f"handspan: {printable(message)}", file=sys.stderr, flush=True)
 
 
+def report_step(network: str, steps: int, done: int, loss: float) -> None:
+    complain(f"{network}: step {done} of {steps}, loss {loss:.3f}")
+
+
 @contextmanager
 def stop_requests() -> Iterator[threading.Event]:
     """Turn Ctrl-C and SIGTERM into a flag to check at a safe point; a second one interrupts at once."""

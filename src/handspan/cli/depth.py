@@ -8,7 +8,9 @@ from typing import Annotated
 import typer
 
 from handspan.cli import options
-from handspan.cli.console import complain, protect_inputs, say
+from handspan.cli.console import complain, needing_extra, protect_inputs, say
+from handspan.cli.methods import depth_tracker
+from handspan.core.parallel import cores
 from handspan.core.settings import DEFAULT_HANDS, Poses, Sensor
 
 
@@ -33,7 +35,6 @@ def depth(
 ) -> None:
     """Find 3D joints, angles and meshes in depth frames or recordings."""
     from handspan.cli.track_run import TrackRun
-    from handspan.depth.tracker import DepthTracker
     from handspan.depth_streams import follow_depth
     from handspan.media.depth_files import holds_one_frame
     from handspan.media.depth_source import depth_files, is_recording
@@ -51,7 +52,7 @@ def depth(
     ]
     if fps and (loose := [source for source in sources if source not in folders and not is_recording(source)]):
         streams = [in_natural_order(list(map(Path, loose))), *(source for source in sources if source not in loose)]
-    tracker = DepthTracker(hands=hands, mirrored=mirrored, side=side, method=method, weights=model, model=mano)
+    tracker = depth_tracker(method, model, hands, mirrored, side, mano, "the default method's pose wherever it starts")
     follow = partial(follow_depth, tracker, camera=camera, fps=fps, depth_scale=depth_scale)
     TrackRun(
         follow,
@@ -80,8 +81,10 @@ def synth(
     depth_scale: options.DepthScale = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,
+    ray: options.Ray = None,
 ) -> None:
     """Render labelled depth frames. Run it again to go on after an interruption, or with a larger count."""
+    from handspan.batch.workers import each_on_ray
     from handspan.media.depth_files import read_depths
     from handspan.media.depth_source import depth_files
     from handspan.synth.frames import CLOSE_UP, Recipe, kept_backgrounds
@@ -92,12 +95,15 @@ def synth(
     )
     frame = options.parse_size(size) if size else CLOSE_UP if close_up else Recipe().size
     recipe = Recipe(frame, poses, sensor, clutter, close_up, parts, colour, kept_backgrounds(behind))
-    write_shards(
-        output,
-        recipe,
-        count,
-        seed=seed,
-        workers=workers or os.cpu_count() or 1,
-        report=lambda path: complain(f"wrote {path}"),
-    )
+    spread, workers = partial(each_on_ray, ray) if ray else None, workers or cores()
+    with needing_extra("ray"):
+        write_shards(
+            output,
+            recipe,
+            count,
+            seed=seed,
+            workers=workers,
+            report=lambda path: complain(f"wrote {path}"),
+            spread=spread,
+        )
     say(str(output))

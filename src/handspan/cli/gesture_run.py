@@ -10,16 +10,15 @@ from handspan.cli.run import Run
 from handspan.core.event import Event, Pointer
 from handspan.core.frame import Frame, Image
 from handspan.export.records import Record, record, writing_records
-from handspan.gestures.recognizer import Recognizer
 from handspan.media.source import Source, source_name
-from handspan.streams import events_by_frame
+from handspan.streams import EventSource, events_by_frame
 
 
 class GestureRun(Run):
     def __init__(
         self,
         open_frames: Callable[[Source], Generator[Frame]],
-        new_recognizer: Callable[..., Recognizer],
+        new_recognizer: Callable[..., EventSource],
         output: Path | None,
         overlay: Path | None,
         *,

@@ -1,12 +1,13 @@
 """`handspan gestures`: its arguments."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from handspan.cli import options
-from handspan.cli.console import protect_inputs
+from handspan.cli.console import needing_extra, protect_inputs
 from handspan.core.errors import HandspanError
 from handspan.core.settings import DEFAULT_HANDS, DEFAULT_SIZE
 
@@ -24,7 +25,9 @@ def gestures(
     mirrored: options.Mirrored = False,
     fps: options.Fps = None,
     size: options.Size = f"{DEFAULT_SIZE[0]}x{DEFAULT_SIZE[1]}",
+    method: options.GestureMethod = "landmarks",
     model: options.Model = None,
+    detector: options.Detector = None,
     taught: options.Taught = None,
     only_taught: options.OnlyTaught = False,
     osc: options.Osc = None,
@@ -42,10 +45,18 @@ def gestures(
     streams = parse_sources(sources, fps)
     if overlay and len(streams) > 1:
         raise HandspanError(f"{overlay}: an overlay shows one source, and {len(streams)} were given")
-    protect_inputs([*map(Path, sources), *filter(None, [model, taught])], [output, overlay])
-    GestureRun(
-        partial(frames, fps=fps, size=options.parse_size(size), lazy=not overlay),
-        partial(
+    protect_inputs([*map(Path, sources), *filter(None, [model, detector, taught])], [output, overlay])
+    new_recognizer: Callable[..., Any]
+    if method == "hierarchical":
+        if taught or pointer:
+            raise HandspanError("hierarchical: sees no hands, so --taught and --pointer do not apply")
+        with needing_extra("train"):
+            from handspan.baselines.video.hierarchy import Hierarchy, load_models
+        new_recognizer = partial(Hierarchy, *load_models(model, detector), mirrored=mirrored)
+    elif detector:
+        raise HandspanError(f"{detector}: a detector needs --method hierarchical")
+    else:
+        new_recognizer = partial(
             Recognizer,
             hands=hands,
             mirrored=mirrored,
@@ -53,7 +64,10 @@ def gestures(
             model=GestureModel.load(model),
             taught=Taught.load(taught) if taught else None,
             only_taught=only_taught,
-        ),
+        )
+    GestureRun(
+        partial(frames, fps=fps, size=options.parse_size(size), lazy=not overlay),
+        new_recognizer,
         output,
         overlay,
         as_json=as_json,

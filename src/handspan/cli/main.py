@@ -10,6 +10,7 @@ import typer
 
 import handspan
 from handspan.cli import score, train
+from handspan.cli.batch import batch
 from handspan.cli.console import complain, say
 from handspan.cli.control import control
 from handspan.cli.demo import demo
@@ -20,6 +21,7 @@ from handspan.cli.predict import predict
 from handspan.cli.teach import teach
 from handspan.cli.track import track
 from handspan.core.errors import HandspanError
+from handspan.core.settings import MAX_PIXELS
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(demo)
@@ -31,6 +33,7 @@ app.command()(track)
 app.command()(depth)
 app.command()(annotate)
 app.command()(synth)
+app.command()(batch)
 app.command()(predict)
 app.command()(score.stats)
 app.add_typer(score.app, name="score")
@@ -69,6 +72,9 @@ def limit_native_threads() -> None:
 def main() -> None:
     limit_native_threads()
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    # OpenCV would otherwise decode up to eight times the limit before handspan could refuse it.
+    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PIXELS))
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
         app(prog_name="handspan")
     except HandspanError as error:

@@ -3,12 +3,12 @@
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from handspan.core.errors import HandspanError
-from handspan.core.settings import MAX_HANDS, DepthData, DepthMethod, Device, Side
+from handspan.core.settings import LEARNED_BASELINES, MAX_HANDS, READY_BASELINES, DepthData, Device, Side
 
 if TYPE_CHECKING:
     from handspan.core.camera import Camera
@@ -28,6 +28,16 @@ OnlyTaught = Annotated[bool, typer.Option("--only-taught", help="Recognise those
 Osc = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Also send the results as OSC, in real time.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="On this machine only; 0 picks a free one.")]
 Browser = Annotated[bool, typer.Option(help="Open the page in your browser.")]
+Landmarks = Annotated[Path, typer.Argument(help="Holds landmarks/*.npz and annotations/Annot_List.txt.")]
+Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
+GestureMethod = Annotated[
+    Literal["landmarks", "hierarchical"], typer.Option(help="handspan's, or the IPN Hand paper's two 3D CNNs.")
+]
+Detector = Annotated[Path | None, typer.Option(help="For hierarchical: the detector. --model is the classifier.")]
+Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Work on this Ray cluster, such as `auto`.")]
+HandSize = Annotated[
+    float | None, typer.Option(metavar="METRES", help="From the wrist to the middle fingertip (0.18).")
+]
 Intrinsics = Annotated[
     str | None, typer.Option(metavar="fx,fy,cx,cy", help="The camera, in pixels of the upright picture.")
 ]
@@ -43,7 +53,9 @@ Forearm = Annotated[bool, typer.Option("--forearm", help="Give each mesh a strai
 DepthScale = Annotated[
     float | None, typer.Option(metavar="METRES", help="One unit of the depth files (0.001 for integers, 1 for floats).")
 ]
-Method = Annotated[DepthMethod, typer.Option(help="For depth: the networks, or a search of volumetric exemplars.")]
+Method = Annotated[
+    str, typer.Option(help=f"network, exemplars, or a baseline: {', '.join(LEARNED_BASELINES + READY_BASELINES)}.")
+]
 DepthModel = Annotated[Path | None, typer.Option(help="A file from `handspan train depth`, for that method.")]
 KnownSide = Annotated[Side | None, typer.Option(help="Which hand they all are, if you know.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result on the same machine.")]

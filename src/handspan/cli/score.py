@@ -1,7 +1,6 @@
 """`handspan score` and `handspan stats`."""
 
 import json
-import os
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,7 @@ import typer
 from handspan.cli import options
 from handspan.cli.console import complain, printable, protect_inputs, say, say_table
 from handspan.core.errors import HandspanError
+from handspan.core.parallel import cores
 
 if TYPE_CHECKING:
     from handspan.core.geometry import Points
@@ -87,7 +87,7 @@ def freihand(
     protect_inputs(
         [reader.joints_file(truth, split), *predictions], [report, *(freihand_score_files(output) if output else ())]
     )
-    labels, workers = reader.read_truth(truth, split), min(os.cpu_count() or 1, 8)
+    labels, workers = reader.read_truth(truth, split), min(cores(), 8)
     scores = score_each(
         predictions,
         reader.read_predictions,

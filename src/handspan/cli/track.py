@@ -20,9 +20,7 @@ def track(
     output: options.TrackOutput = None,
     overlay: options.MeshOverlay = None,
     intrinsics: options.Intrinsics = None,
-    hand_size: Annotated[
-        float | None, typer.Option(metavar="METRES", help="From the wrist to the middle fingertip (0.18).")
-    ] = None,
+    hand_size: options.HandSize = None,
     reference_bone: Annotated[
         float | None, typer.Option(metavar="METRES", help="FreiHAND's joint 9 to 10, in place of the hand size.")
     ] = None,

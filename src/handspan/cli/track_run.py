@@ -10,8 +10,9 @@ from handspan.cli.console import complain, say
 from handspan.cli.run import Run
 from handspan.core.errors import HandspanError
 from handspan.core.files import Numbered
-from handspan.core.frame import MAX_PIXELS, Frame
+from handspan.core.frame import Frame
 from handspan.core.hand import Hand
+from handspan.core.settings import MAX_PIXELS
 from handspan.export.drawing import with_hands
 from handspan.export.tracks import AddFrame, frame_record, writing_tracks
 from handspan.media.images import is_image, write_image

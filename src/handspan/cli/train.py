@@ -1,80 +1,29 @@
 """`handspan train`."""
 
-import os
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from handspan.cli import options
-from handspan.cli.console import complain, needing_extra, protect_inputs, say
+from handspan.cli import options, train_gestures
+from handspan.cli.console import needing_extra, protect_inputs, report_step, say
+from handspan.cli.options import Landmarks, Output
 from handspan.core.errors import HandspanError
-from handspan.core.settings import MAX_MEMBERS, DepthMethod, Side
-from handspan.core.vocabulary import ACTIONS
+from handspan.core.parallel import cores
+from handspan.core.settings import LEARNED_BASELINES, Side
 
 app = typer.Typer(help="Train or derive the networks.", no_args_is_help=True)
 
-Folder = Annotated[Path, typer.Argument(help="Holds landmarks/*.npz and annotations/Annot_List.txt.")]
-Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
+
+app.command()(train_gestures.gestures)
+app.command()(train_gestures.embedding)
+app.command("masks", help="Train HarDNet on rendered hands, for --extra.")(train_gestures.pixels)
+app.command("flow", help="Train SPyNet on synthetic motion, for --extra.")(train_gestures.pixels)
 
 
 @app.command()
-def gestures(
-    folder: Folder,
-    output: Output,
-    fold: options.Fold = None,
-    members: Annotated[int, typer.Option(min=1, max=MAX_MEMBERS, help="Networks in the ensemble.")] = 4,
-    steps: Annotated[int, typer.Option(min=1, help="Training steps for each.")] = 7000,
-    seed: options.Seed = 0,
-    workers: Annotated[int | None, typer.Option(min=1, help="Networks to train at once (one a core).")] = None,
-) -> None:
-    """Train the gesture recogniser on labelled landmarks. Run it again to go on after an interruption."""
-    from handspan.datasets.ipn import read_recordings
-
-    recordings = read_recordings(folder, fold)
-    protect_inputs(folder.glob("landmarks/*.npz"), [output])
-    with needing_extra("train"):
-        from handspan.training.gestures.recipe import train_gestures
-
-    complain(f"training on {len(recordings)} videos of {len({r.subject for r in recordings})} subjects")
-    workers = workers or os.cpu_count() or 1
-    report = partial(_report, members, steps)
-    train_gestures(recordings, output, members=members, steps=steps, seed=seed, workers=workers, report=report)
-    say(str(output))
-
-
-def _report(members: int, steps: int, member: int, done: int, loss: float) -> None:
-    complain(f"network {member + 1} of {members}: step {done} of {steps}, loss {loss:.3f}")
-
-
-@app.command()
-def embedding(
-    folder: Folder,
-    output: Output,
-    fold: options.Fold = None,
-    without: Annotated[list[str] | None, typer.Option(help="An action to withhold. May be repeated.")] = None,
-    steps: Annotated[int, typer.Option(min=1)] = 10_000,
-    seed: options.Seed = 0,
-    workers: options.Workers = None,
-) -> None:
-    """Train the embedding that `handspan teach` builds on. Run it again to go on after an interruption."""
-    from handspan.datasets.ipn import read_recordings
-
-    if unknown := set(without or ()) - set(ACTIONS):
-        raise HandspanError(f"without: must be one of {', '.join(ACTIONS)}, not {min(unknown)!r}")
-    with needing_extra("train"):
-        from handspan.training.embedding.recipe import train_embedding
-    recordings, report = read_recordings(folder, fold), partial(_report, 1, steps, 0)
-    protect_inputs(folder.glob("landmarks/*.npz"), [output])
-    train_embedding(
-        recordings, output, withheld=without or (), steps=steps, seed=seed, workers=workers or 1, report=report
-    )
-    say(str(output))
-
-
-@app.command()
-def quantize(folder: Folder, output: Output, seed: options.Seed = 0) -> None:
+def quantize(folder: Landmarks, output: Output, seed: options.Seed = 0) -> None:
     """Derive the 8-bit landmark network, calibrated on hands drawn from the folder's poses."""
     from handspan.datasets.ipn import read_recordings
 
@@ -100,7 +49,7 @@ def model(
 
 
 @app.command()
-def poses(folder: Folder, output: Output, seed: options.Seed = 0) -> None:
+def poses(folder: Landmarks, output: Output, seed: options.Seed = 0) -> None:
     """Derive the bank of natural poses, partly from the folder's landmarks."""
     from handspan.datasets.ipn import read_recordings
     from handspan.training.pose_bank import derive_poses
@@ -120,8 +69,8 @@ def lifter(
     with needing_extra("train"):
         from handspan.training.lifter.recipe import train_lifter
 
-    report = partial(_report, 1, steps, 0)
-    train_lifter(output, shards=shards, steps=steps, seed=seed, workers=os.cpu_count() or 1, report=report)
+    report = partial(report_step, "lifter", steps)
+    train_lifter(output, shards=shards, steps=steps, seed=seed, workers=cores(), report=report)
     say(str(output))
 
 
@@ -151,11 +100,13 @@ def depth(
     data: Annotated[Path | None, typer.Option(help="Labelled frames to use in place of newly rendered ones.")] = None,
     dataset: options.Dataset = "synth",
     side: Annotated[Side, typer.Option(help="Of the labelled hands, if they do not say.")] = "right",
-    method: Annotated[DepthMethod, typer.Option(help="The networks, or a bank of exemplars.")] = "network",
+    method: Annotated[
+        str, typer.Option(help=f"network, exemplars, or a baseline: {', '.join(LEARNED_BASELINES)}.")
+    ] = "network",
     start: Annotated[Path | None, typer.Option(help="Networks to fine-tune. With --data, the shipped ones.")] = None,
     frames: Annotated[int | None, typer.Option(min=1, help="To render, or the most to take from --data.")] = None,
     steps: Annotated[
-        int | None, typer.Option(min=1, help="For the pose network (12000, or 1000 to fine-tune).")
+        int | None, typer.Option(min=1, help="12000, or 1000 to fine-tune, or 3000 for a baseline.")
     ] = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,
@@ -163,20 +114,59 @@ def depth(
     """Train or fine-tune a depth method. Run it again to go on after an interruption."""
     from handspan.datasets.labelled_depth import depth_samples
 
-    workers, samples = workers or os.cpu_count() or 1, depth_samples(dataset, data, most=frames) if data else None
+    workers, samples = workers or cores(), depth_samples(dataset, data, most=frames) if data else None
     protect_inputs([*filter(None, [start]), *(data.glob("*") if data else ())], [output])
+
+    def report(network: str, done: int, total: int, loss: float) -> None:
+        report_step(network, total, done, loss)
+
     if method == "exemplars":
         from handspan.training.exemplars import build_bank
 
         build_bank(samples, side, frames, seed).save(output)
-    else:
+    elif method == "network":
         with needing_extra("train"):
             from handspan.training.depth.recipe import train_to_file
-
-        def report(network: str, done: int, total: int, loss: float) -> None:
-            complain(f"{network}: step {done} of {total}, loss {loss:.3f}")
-
         train_to_file(
             output, samples, side, start=start, frames=frames, steps=steps, seed=seed, workers=workers, report=report
         )
+    elif method in LEARNED_BASELINES:
+        with needing_extra("train"):
+            from handspan.training.depth.baselines import train_baseline
+
+            train_baseline(
+                method, output, samples, side, frames=frames, steps=steps, seed=seed, workers=workers, report=report
+            )
+    else:
+        raise HandspanError(
+            f"method: those that learn are network, exemplars, {', '.join(LEARNED_BASELINES)}; not {method!r}"
+        )
+    say(str(output))
+
+
+@app.command()
+def photos(
+    output: Output,
+    data: Annotated[Path | None, typer.Option(help="A set in FreiHAND's layout, in place of rendered hands.")] = None,
+    backbone: Annotated[str, typer.Option(help="A timm model.")] = "resnet18",
+    pretrained: Annotated[bool, typer.Option(help="Start from timm's weights, which it downloads.")] = True,
+    heat_maps: Annotated[bool, typer.Option("--heat-maps", help="Also show it the 2D joints (Boukhayma).")] = False,
+    reprojection: Annotated[bool, typer.Option("--reprojection", help="Add a loss in 2D (Boukhayma).")] = False,
+    mesh_loss: Annotated[bool, typer.Option("--mesh-loss", help="Add a loss on the vertices (Hasson).")] = False,
+    pictures: Annotated[int, typer.Option(min=2, max=300_000, help="Crops to make, of 50 kB each.")] = 60_000,
+    steps: Annotated[int, typer.Option(min=1)] = 3000,
+    mano: options.Mano = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+) -> None:
+    """Train FreiHAND's parameter-cnn baseline. Run it again to go on after an interruption."""
+    from handspan.datasets import freihand
+    from handspan.model.hand_model import chosen_model
+
+    protect_inputs([*filter(None, [mano]), *(data.glob("*.json") if data else ())], [output])
+    with needing_extra("timm"):
+        from handspan.training.photos import PhotoRun, train_photos
+    run = PhotoRun(backbone, pretrained, heat_maps, reprojection, mesh_loss, pictures, steps, seed)
+    samples, report = freihand.samples(data, "training") if data else None, partial(report_step, backbone, steps)
+    train_photos(samples, chosen_model(mano), run, output, workers or cores(), report)
     say(str(output))

@@ -71,7 +71,7 @@ def read_bindings(path: Path | None, gestures: Collection[str]) -> Bindings:
 
 
 def _settings(path: Path) -> dict[str, Any]:
-    with blaming(path, "is not TOML", tomllib.TOMLDecodeError, RecursionError):
+    with blaming(path, "is not TOML", ValueError, RecursionError):
         return {name.lower(): value for name, value in tomllib.loads(read_text(path, _MAX_BYTES)).items()}
 
 

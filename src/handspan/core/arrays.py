@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from handspan.core.errors import HandspanError, blaming
 from handspan.core.files import replacing
 
 MAX_ARCHIVE_BYTES = 2**30
+# NumPy parses a header as a Python literal, and lets the parser's errors through.
+NPY_FAULTS = (ValueError, EOFError, MemoryError, RuntimeError, OverflowError, TypeError, SyntaxError, TokenError)
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Any], compress: bool = True) -> None:
@@ -32,7 +35,7 @@ def read_versioned(path: Path, format: str, version: int, kind: str) -> dict[str
 
 def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
     """Every array in an `.npz` file, by name. Pickled objects are refused, so no code runs."""
-    faults = (ValueError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error)
+    faults = (*NPY_FAULTS, zipfile.BadZipFile, zlib.error)
     with blaming(path, "cannot be read as a NumPy .npz file", *faults), zipfile.ZipFile(path) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > MAX_ARCHIVE_BYTES:
             raise HandspanError(f"{path}: unpacks to more than the limit of {MAX_ARCHIVE_BYTES // 2**20} MiB")

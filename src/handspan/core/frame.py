@@ -10,7 +10,6 @@ from handspan.core.errors import HandspanError
 from handspan.core.hand import Hand
 
 Image = NDArray[np.uint8]
-MAX_PIXELS = 2**27
 
 
 class Frame:

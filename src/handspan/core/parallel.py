@@ -1,10 +1,9 @@
 """Spreading work that holds the interpreter's lock over several cores."""
 
-import multiprocessing
+import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -12,8 +11,16 @@ Result = TypeVar("Result")
 _inherited: list[Callable[[Any], Any]] = []
 
 
+def cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 def forked_map(function: Callable[[Item], Result], items: Sequence[Item], workers: int) -> list[Result]:
     """`map`, in forked processes that share the function's data instead of copying it. Only Linux forks safely."""
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
     workers = min(workers, len(items))
     if workers < 2 or sys.platform != "linux":
         return list(map(function, items))

@@ -10,9 +10,13 @@ Split = Literal["train", "test"]
 Media = Literal["videos", "frames", "landmarks"]
 DepthData = Literal["synth", "icvl", "nyu", "msra", "cvar", "dexycb", "annotations"]
 DepthMethod = Literal["network", "exemplars"]
+LEARNED_BASELINES = ("rdf", "hough", "lrf", "deepprior", "deepjoint", "deepseg", "epm", "cascades")
+READY_BASELINES = ("pso", "dynamics", "morphology")
+PHOTO_BASELINES = ("mean-shape", "fit", "parameter-cnn")
 Poses = Literal["natural", "paper"]
 Sensor = Literal["any", "time-of-flight", "structured-light", "blurred", "none"]
 DEFAULT_HANDS, MAX_HANDS = 2, 16
+MAX_PIXELS = 2**27
 MAX_MEMBERS = 32
 DEFAULT_SIZE = (640, 480)
 

@@ -34,6 +34,10 @@ class Classes:
     codes: tuple[str, ...] = ()
     numbered: bool = True
 
+    @property
+    def gestures(self) -> list[str]:
+        return [name for name in self.names if name != NO_GESTURE]
+
     def name_of(self, label: str) -> str | None:
         """The class that a name, code or number stands for."""
         key = re.sub(r"[\s-]+", "_", label.strip().lower().removesuffix(".0"))

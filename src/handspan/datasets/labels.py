@@ -102,7 +102,7 @@ def stacked(labelled: Sequence[Sample]) -> tuple[np.ndarray, np.ndarray]:
     joints, visible = np.full((len(labelled), MAX_HANDS, 21, 3), np.nan), np.ones((len(labelled), MAX_HANDS, 21), bool)
     for row, sample in enumerate(labelled):
         for slot, hand in enumerate(sample.hands or ()):
-            joints[row, slot], visible[row, slot] = hand.joints, hand.visible
+            joints[row, slot], visible[row, slot] = hand.joints, True if hand.visible is None else hand.visible
     return joints, visible
 
 

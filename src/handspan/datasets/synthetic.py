@@ -6,30 +6,24 @@ from functools import lru_cache
 from itertools import accumulate
 from pathlib import Path
 
-from handspan.core.arrays import read_arrays
 from handspan.core.camera import Camera
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import blaming
 from handspan.core.pose import Pose
 from handspan.core.rotations import Array
 from handspan.core.skeletons import HANDSPAN
 from handspan.datasets.samples import Lazy, Sample, find_files
 from handspan.media.depth import metres
-
-VERSION = 1
+from handspan.synth.shard_files import number_and_frames, read_shard
 
 
 def samples(folder: Path) -> Sequence[Sample]:
     """Every frame, with the hands of which any joint shows. Reading them in order is quickest."""
     shards = find_files(folder, "shard-*-*.npz")
-    with blaming(folder, "holds a shard that has been renamed", ValueError):
-        starts = [0, *accumulate(int(shard.stem.rpartition("-")[2]) for shard in shards)]
+    starts = [0, *accumulate(number_and_frames(shard)[1] for shard in shards)]
 
     @lru_cache(maxsize=1)
     def arrays(shard: Path) -> dict[str, Array]:
-        stored = read_arrays(shard)
-        if str(stored.get("version")) != str(VERSION):
-            raise HandspanError(f"{shard}: is not a shard of format version {VERSION}")
-        return stored
+        return read_shard(shard)
 
     def sample(index: int) -> Sample:
         shard = shards[number := bisect_right(starts, index) - 1]

@@ -4,7 +4,6 @@ Hamming distance favours whatever is small and plain: a fist seen end on is near
 the best exemplar of one. So a bank keeps only the full exemplars that no window of hand-free scenes is near.
 """
 
-import os
 import sys
 from contextlib import suppress
 from itertools import islice
@@ -14,7 +13,7 @@ import platformdirs
 
 from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError
-from handspan.core.parallel import forked_map
+from handspan.core.parallel import cores, forked_map
 from handspan.core.rotations import Array, lengths
 from handspan.core.settings import Poses
 from handspan.depth import voxels
@@ -50,7 +49,7 @@ def synthetic_bank(count: int, seed: int = 0, poses: Poses = "natural", *, disti
     batches = [batch(0)]
     while (made := _TURNS * sum(map(len, batches))) < count:
         more = -(-(count - made) * len(batches) // max(made, _BATCH))
-        batches += forked_map(batch, range(len(batches), len(batches) + more), os.cpu_count() or 1)
+        batches += forked_map(batch, range(len(batches), len(batches) + more), cores())
     return Bank(*map(np.concatenate, zip(*(vars(bank).values() for bank in batches), strict=True))).in_all_turns()[
         :count
     ]

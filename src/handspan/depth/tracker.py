@@ -14,7 +14,7 @@ from handspan.core.clock import check_time
 from handspan.core.errors import HandspanError
 from handspan.core.hand import MEMORY_SECONDS, Hand, Side, check_side
 from handspan.core.rotations import Array, lengths
-from handspan.core.settings import DEFAULT_HANDS, DepthMethod, check_hand_count
+from handspan.core.settings import DEFAULT_HANDS, check_hand_count
 from handspan.depth.sighting import Method, Sighting
 from handspan.media.depth import checked_depth, millimetres
 from handspan.model.estimate import settle
@@ -52,14 +52,14 @@ class DepthTracker:
         hands: int = DEFAULT_HANDS,
         mirrored: bool = False,
         side: Side | None = None,
-        method: DepthMethod | Method = "network",
+        method: str | Method = "network",
         weights: str | os.PathLike[str] | None = None,
         model: ModelChoice = None,
     ) -> None:
         check_hand_count(hands)
         self._limit, self._mirrored, self._model = hands, mirrored, chosen_model(model)
         self._leaning = {None: 0, "left": -math.inf, "right": math.inf}[side and check_side(side)]
-        self._method = _named(method, Path(weights) if weights else None) if isinstance(method, str) else method
+        self.method = _named(method, Path(weights) if weights else None) if isinstance(method, str) else method
         self.restart()
 
     def restart(self) -> None:
@@ -86,7 +86,7 @@ class DepthTracker:
         recent = [
             track.sighting for track in self._tracks if track.seen == self._time and time - track.seen < _FOLLOW_SECONDS
         ]
-        found = self._method(millimetres(depth), camera, self._limit, recent, self._leaning)
+        found = self.method(millimetres(depth), camera, self._limit, recent, self._leaning)
         self._time, free = time, list(self._tracks)
         return [self._hand(self._owner(hand, free), camera) for hand in sorted(found, key=lambda hand: -hand.score)]
 

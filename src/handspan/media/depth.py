@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError, blaming
-from handspan.core.frame import MAX_PIXELS, Frame, Image
+from handspan.core.frame import Frame, Image
+from handspan.core.settings import MAX_PIXELS
 from handspan.media.images import decode_image, read_image
 
 Depth = NDArray[np.float32]

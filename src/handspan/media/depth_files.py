@@ -7,10 +7,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from handspan.core.arrays import NPY_FAULTS
 from handspan.core.errors import HandspanError, blaming
-from handspan.core.frame import MAX_PIXELS
 from handspan.core.quiet import native_output_hidden
 from handspan.core.rotations import Array
+from handspan.core.settings import MAX_PIXELS
 from handspan.media.depth import Depth, checked_depth, read_msra_bin, unpacked_nyu
 from handspan.media.images import decode_image, is_image
 
@@ -70,7 +71,7 @@ def _stored(path: Path) -> Array:
     if suffix == ".exr":
         return _read_exr(path)[None]
     if suffix == ".npy":
-        with blaming(path, "cannot be read as a NumPy array", ValueError, EOFError):
+        with blaming(path, "cannot be read as a NumPy array", *NPY_FAULTS):
             values: Array = np.lib.format.open_memmap(path, "r")
         if values.ndim == 3 and values.shape[2] in (3, 4):
             return _one_channel(values)[None]

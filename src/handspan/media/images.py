@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from handspan.core.errors import HandspanError, blaming
 from handspan.core.files import replacing
-from handspan.core.frame import MAX_PIXELS, Frame, Image
+from handspan.core.frame import Frame, Image
+from handspan.core.settings import MAX_PIXELS
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 

@@ -6,8 +6,8 @@ from collections.abc import Generator, Sequence
 from pathlib import Path
 
 from handspan.core.errors import HandspanError, blaming
-from handspan.core.frame import MAX_PIXELS, Frame
-from handspan.core.settings import DEFAULT_SIZE
+from handspan.core.frame import Frame
+from handspan.core.settings import DEFAULT_SIZE, MAX_PIXELS
 from handspan.media.background import newest, read_ahead
 from handspan.media.images import image_frames, images_in, in_natural_order, is_image
 from handspan.media.landmarks import pose_frames, read_landmarks

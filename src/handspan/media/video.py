@@ -15,7 +15,8 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from handspan.core.errors import HandspanError, blaming
-from handspan.core.frame import MAX_PIXELS, Frame, Image
+from handspan.core.frame import Frame, Image
+from handspan.core.settings import MAX_PIXELS
 
 # FFmpeg draws any text file as a video with these.
 _TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}

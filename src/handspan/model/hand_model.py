@@ -30,7 +30,7 @@ from handspan.model.sites import Site, sites_of
 
 ASSET = Path(__file__).parents[1] / "weights" / "hand_model.npz"
 _CUPS = np.array([BONES.index(name) for name in ANCHORS[21:]])
-_RIG = Skeleton("rig", tuple(ANCHORS[pivot] for pivot in PIVOTS))
+RIG = Skeleton("rig", tuple(ANCHORS[pivot] for pivot in PIVOTS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ class HandModel:
 
     def pivots(self, posture: Posture) -> Array:
         """(..., B, 3): the point that each bone turns about."""
-        return self.joints(posture, _RIG)
+        return self.joints(posture, RIG)
 
     def skin(self, posture: Posture, *, forearm: bool = False) -> Array:
         """Vertices (..., V, 3), in metres."""
@@ -91,7 +91,7 @@ class HandModel:
             points = points + np.tensordot(changes, self.pose_corrections, 3)
         linear = bones.placed @ self.straightening * posture.size[..., None, None, None]
         modelled = blend(self.anchors, posture.shape)[..., PIVOTS, :, None]
-        shift = bones.points(blend(self.segments(_RIG), posture.shape))[..., None] - linear @ modelled
+        shift = bones.points(blend(self.segments(RIG), posture.shape))[..., None] - linear @ modelled
         transforms = np.concatenate([linear, shift], axis=-1).astype(np.float32)
         mixed = (self.weights[:count] @ transforms.reshape(*linear.shape[:-2], 12)).reshape(*points.shape, 4)
         return np.einsum("...ij,...j->...i", mixed[..., :3], points) + mixed[..., 3]
@@ -174,7 +174,7 @@ ModelChoice = HandModel | str | os.PathLike[str] | None
 
 
 def chosen_model(choice: ModelChoice) -> HandModel:
-    """The default, a model, or the one in a `MANO_RIGHT.pkl`."""
+    """The default, a model, or the one in a `MANORIGHT.pkl`."""
     if isinstance(choice, str | os.PathLike):
         from handspan.model.mano import read_mano
 

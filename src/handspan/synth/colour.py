@@ -1,6 +1,7 @@
 """Shaded colour pictures of hands."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -8,10 +9,11 @@ import numpy as np
 from handspan.core.camera import Camera
 from handspan.core.frame import Image
 from handspan.core.mesh import Mesh
-from handspan.core.rotations import Array, from_axes, lengths, unit
-from handspan.model.anatomy import BONES
+from handspan.core.rotations import Array, at_random, from_axes, lengths, unit
+from handspan.model.anatomy import BONES, DEFAULT_SIZE
 from handspan.model.hand_model import HandModel, default_model
 from handspan.model.posture import Posture
+from handspan.synth.poses import random_postures
 from handspan.synth.raster import rasterise
 from handspan.synth.scenes import Scene
 
@@ -46,11 +48,13 @@ class Look:
         return cls(skin, lights, strengths, random.uniform(0.05, 0.35), random.uniform(0, 0.15), sleeve)
 
 
-def draw_hand(picture: Image, model: HandModel, posture: Posture, camera: Camera, look: Look) -> None:
+def draw_hand(
+    picture: Image, model: HandModel, posture: Posture, camera: Camera, look: Look, shadows: bool = True
+) -> None:
     """Draw a hand and its forearm over `picture`."""
     mesh = model.mesh(posture, forearm=True)
     raster = rasterise(mesh, camera, picture.shape[1::-1])
-    colours = _lit(mesh, _albedo(model, look), look)
+    colours = _lit(mesh, _albedo(model, look), look, shadows)
     cv2.copyTo(cv2.convertScaleAbs(raster.interpolate(colours)), (raster.face >= 0).view(np.uint8), picture)
 
 
@@ -64,6 +68,7 @@ def scene_colours(mesh: Mesh, scene: Scene, look: Look, random: np.random.Genera
     return _lit(mesh, albedo if scene.meshes else np.zeros(3), look, shadows=False)
 
 
+@lru_cache(maxsize=1)
 def _albedo(model: HandModel, look: Look) -> Array:
     """(V, 3): a paler palm, redder fingertips, darker creases, and nails."""
     rest = Mesh(model.vertices[0], model.triangles(False, forearm=True))
@@ -114,3 +119,16 @@ def random_background(random: np.random.Generator, size: tuple[int, int]) -> Ima
         colour = (random.uniform(0, 200) + random.uniform(0, 55, 3)).tolist()
         cv2.line(picture, ends[0], ends[1], colour, 1 + int(0.3 * max(size) * random.random() ** 3))
     return picture
+
+
+def random_portrait(random: np.random.Generator) -> tuple[Image, Camera, Posture]:
+    """A right hand from any side, in the middle of a small picture."""
+    model, camera, picture = default_model(), Camera(300, 300, 79.5, 79.5), random_background(random, (160, 160))
+    posture = replace(
+        random_postures(random, 1, "natural")[0], rotation=at_random(random, 1)[0], size=np.array(DEFAULT_SIZE)
+    )
+    posture = replace(
+        posture, position=np.array([0, 0, random.uniform(0.5, 0.65)]) - model.joints(posture).mean(axis=0)
+    )
+    draw_hand(picture, model, posture, camera, Look.at_random(random))
+    return picture, camera, posture

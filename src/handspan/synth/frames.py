@@ -20,8 +20,8 @@ from handspan.synth.colour import Look, scene_colours
 from handspan.synth.raster import Raster, rasterise
 from handspan.synth.scenes import Scene, scenes
 from handspan.synth.sensors import sensed
+from handspan.synth.shard_files import VERSION
 
-VERSION = 1
 HANDS = 2
 CLOSE_UP = (112, 112)
 # In hand sizes: a joint shows if the skin in front of it is no thicker than this.

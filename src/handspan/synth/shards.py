@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import cv2
@@ -12,7 +12,8 @@ from handspan.core.errors import HandspanError, blaming
 from handspan.core.files import replacing
 from handspan.core.parallel import forked_map
 from handspan.core.text import read_text
-from handspan.synth.frames import VERSION, Recipe, render_shard
+from handspan.synth.frames import Recipe, render_shard
+from handspan.synth.shard_files import VERSION, number_and_frames
 
 MAX_SIDE = 1500
 _SHARD_PIXELS, _MAX_SHARD = 2**25, 2000
@@ -27,8 +28,12 @@ def write_shards(
     workers: int,
     compress: bool = True,
     report: Callable[[Path], None] = lambda path: None,
+    spread: Callable[[Callable[[int], None], list[int]], Iterable[int]] | None = None,
 ) -> list[Path]:
-    """Make `folder` hold `count` frames, rendering only the shards that it lacks. Returns all of them, in order."""
+    """Make `folder` hold `count` frames, rendering only the shards that it lacks. Returns all of them, in order.
+
+    `spread` runs the work elsewhere than on this machine's `workers`, and gives each shard's number when it is made.
+    """
     if not 16 <= min(recipe.size) <= max(recipe.size) <= MAX_SIDE:
         raise HandspanError(f"size: each side must be from 16 to {MAX_SIDE}, not {recipe.size[0]}x{recipe.size[1]}")
     _claim(folder, recipe, seed)
@@ -36,19 +41,27 @@ def write_shards(
     lengths = [min(length, count - start) for start in range(0, count, length)]
     paths = [folder / f"shard-{number:06}-{frames}.npz" for number, frames in enumerate(lengths)]
     for shorter in set(folder.glob("shard-*.npz")) - set(paths):
-        number, frames = map(int, shorter.stem.split("-")[1:])
+        number, frames = number_and_frames(shorter)
         if number >= len(paths) or frames > lengths[number]:
             raise HandspanError(f"{folder}: already holds more than {count} frames; use another folder")
 
+    root = folder.resolve()
+
     def make(number: int) -> None:
         cv2.setNumThreads(1)
-        write_arrays(paths[number], render_shard(recipe, seed, number, lengths[number]), compress)
+        write_arrays(root / paths[number].name, render_shard(recipe, seed, number, lengths[number]), compress)
         # A shorter one, from a smaller count, is the start of this one.
-        for shorter in set(folder.glob(f"shard-{number:06}-*.npz")) - {paths[number]}:
-            shorter.unlink()
+        for shorter in set(root.glob(f"shard-{number:06}-*.npz")) - {root / paths[number].name}:
+            shorter.unlink(missing_ok=True)
+
+    def make_here(number: int) -> None:
+        make(number)
         report(paths[number])
 
-    forked_map(make, [number for number, path in enumerate(paths) if not path.exists()], workers)
+    missing = [number for number, path in enumerate(paths) if not path.exists()]
+    for number in spread(make, missing) if spread else ():
+        report(paths[number])
+    forked_map(make_here, [] if spread else missing, workers)
     return paths
 
 

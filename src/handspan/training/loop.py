@@ -1,5 +1,6 @@
 """The training loop: seeded, in mixed precision where the hardware has it, resumable, and shared under torchrun."""
 
+import hashlib
 import os
 import pickle
 import sys
@@ -41,6 +42,7 @@ def fit(
     `report` gets the steps done and their recent mean loss at each checkpoint. `loaders` processes draw the batches.
     """
     device = best_device()
+    torch.backends.cudnn.benchmark = True
     module.to(device).train()
     optimisers = _optimisers(module)
     parts: list[nn.Module | torch.optim.Optimizer] = [module, *optimisers]
@@ -81,6 +83,11 @@ def fit(
     module.eval()
 
 
+def checkpoint_for(output: Path, *settings: object) -> Path:
+    """A place beside `output` that only a run with these settings uses."""
+    return output.with_name(f"{output.name}.checkpoint-{hashlib.sha256(repr(settings).encode()).hexdigest()[:8]}")
+
+
 def best_device() -> torch.device:
     """Under torchrun, this process's own GPU."""
     return torch.device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if torch.cuda.is_available() else "cpu")
@@ -97,6 +104,7 @@ def team() -> Iterator[bool]:
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
         yield not _rank()
+        distributed.barrier()
     finally:
         distributed.destroy_process_group()
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from handspan.core.arrays import read_arrays
 from handspan.core.rotations import Array, lengths, unit
 from handspan.depth.architecture import Architecture
 from handspan.depth.windows import Windows, places_to_look
 from handspan.model.anatomy import DEFAULT_SIZE
+from handspan.synth.shard_files import number_and_frames, read_shard
 
 _MIN_VISIBLE = 6
 # In hand sizes from a hand's centre: a place is on the hand, or clear of it.
@@ -47,9 +47,9 @@ class Examples:
     def read(cls, shards: Sequence[Path]) -> "Examples":
         """Filled in place, since joining them would need twice the memory."""
         arrays: dict[str, Array] = {}
-        total, start = sum(int(shard.stem.rpartition("-")[2]) for shard in shards), 0
+        total, start = sum(number_and_frames(shard)[1] for shard in shards), 0
         for shard in shards:
-            stored = {name: part for name, part in read_arrays(shard).items() if name != "version"}
+            stored = {name: part for name, part in read_shard(shard).items() if name != "version"}
             arrays = arrays or {name: np.empty((total, *part.shape[1:]), part.dtype) for name, part in stored.items()}
             for name, part in stored.items():
                 arrays[name][start : start + len(part)] = part

@@ -19,7 +19,7 @@ from handspan.training.embedding.performances import Performer
 from handspan.training.gestures.augment import varied_features
 from handspan.training.gestures.module import GestureModule
 from handspan.training.gestures.sequences import IGNORED
-from handspan.training.loop import fit
+from handspan.training.loop import checkpoint_for, fit
 
 _SEQUENCES, _SEQUENCE_STEPS = 30, 128
 _OUTPUTS, _SHARPNESS = 96, 16
@@ -41,6 +41,7 @@ def train_embedding(
     """Write an embedding that has seen nothing of the `withheld` gestures. A checkpoint waits beside it meanwhile."""
     random = np.random.default_rng(seed)
     performer = Performer(Material(recordings, withheld, random), random)
+    torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     torch.manual_seed(seed)
     network, classes = GestureModule(_OUTPUTS), nn.Linear(_OUTPUTS, performer.classes, bias=False)
@@ -57,7 +58,7 @@ def train_embedding(
         cosines = functional.normalize(outputs) @ functional.normalize(classes.weight).T
         return functional.cross_entropy(_SHARPNESS * cosines.float(), targets[targets != IGNORED])
 
-    checkpoint = output.with_name(f"{output.name}.{'-'.join(map(str, (len(recordings), steps, seed, *withheld)))}.pt")
+    checkpoint = checkpoint_for(output, [recording.name for recording in recordings], steps, seed, sorted(withheld))
     fit(nn.ModuleList([network, classes]), draw, loss_of, steps, seed, checkpoint, report, loaders=workers - 1)
     trained = network.affine_layers()
     layers = {name: trained[name].astype(np.float16).astype(np.float32)[None] for name in TRUNK_LAYERS}

@@ -71,7 +71,7 @@ function showFrame(frame, flipped) {
   drawPicture(frame, flipped);
   let offset = 0;
   const meshes = frame.hands.map((hand) => ({ ...hand, vertices: new Float32Array(frame.payload.slice(offset, (offset += hand.bytes))) }));
-  drawMeshes?.(meshes.filter((hand) => hand.bytes), flipped || setup.mirrored);
+  drawMeshes(meshes.filter((hand) => hand.bytes), flipped || setup.mirrored);
   const making = frame.hands.map((hand) => hand.gesture).filter(Boolean);
   if ($("making").textContent !== making.join(" · ")) $("making").textContent = making.join(" · ");
   lightGuide(making);
@@ -124,7 +124,6 @@ $("file").onchange = ({ target: { files: [file] } }) => file && play(file.name, 
   video.src = URL.createObjectURL(file);
   return video.play();
 }, browserFrame, false);
-$("mesh-hint").textContent = drawMeshes ? "3D mesh · drag to turn" : "This browser has no WebGL, so it cannot draw the mesh.";
 showTeaching(setup);
 if (setup.source) play(setup.source, () => {}, serverFrame, false);
 else playCamera();

@@ -1,77 +1,77 @@
-// The hands' meshes in WebGL. Dragging turns them.
+// The hands' meshes. Dragging turns them. They are small enough to rasterise here, so no GPU is needed.
 
-import { colourOf, fitToScreen } from "./page.js";
+import { colourOf } from "./page.js";
 
-const VERTEX = `
-attribute vec3 place, normal;
-uniform mat3 turn;
-uniform vec3 centre;
-uniform vec2 zoom;
-varying vec3 facing;
-void main() {
-  vec3 seen = turn * (place - centre);
-  facing = turn * normal;
-  gl_Position = vec4(seen.xy * zoom, seen.z, 1.0 + 1.2 * seen.z);
-}`;
-const FRAGMENT = `
-precision mediump float;
-uniform vec3 colour;
-varying vec3 facing;
-void main() {
-  vec3 normal = normalize(facing);
-  float light = max(dot(normal, normalize(vec3(-0.4, -0.6, -0.7))), 0.0);
-  float rim = pow(1.0 - abs(normal.z), 3.0);
-  gl_FragColor = vec4(colour * (0.2 + 0.72 * light) + 0.16 * pow(light, 24.0) + 0.22 * rim, 1.0);
-}`;
+const LONGEST = 560;
+const LIGHT = [-0.42, -0.63, -0.65];
 
-function normalsOf(points, faces, outwards) {
-  const normals = new Float32Array(points.length);
+// Each vertex's brightness, from the turned points.
+function shadesOf(points, faces, outwards) {
+  const normals = new Float32Array(points.length), shades = new Float32Array(points.length / 3);
   for (let face = 0; face < faces.length; face += 3) {
     const a = 3 * faces[face], b = 3 * faces[face + 1], c = 3 * faces[face + 2];
     for (let axis = 0; axis < 3; axis++) {
       const i = (axis + 1) % 3, j = (axis + 2) % 3;
       const area = (points[b + i] - points[a + i]) * (points[c + j] - points[a + j])
         - (points[b + j] - points[a + j]) * (points[c + i] - points[a + i]);
-      // Scaled up, because square metres this small are zero to a GPU's medium precision.
-      const scaled = 1e4 * outwards * area;
-      normals[a + axis] += scaled;
-      normals[b + axis] += scaled;
-      normals[c + axis] += scaled;
+      normals[a + axis] += area;
+      normals[b + axis] += area;
+      normals[c + axis] += area;
     }
   }
-  return normals;
+  for (let vertex = 0; vertex < shades.length; vertex++) {
+    const x = normals[3 * vertex], y = normals[3 * vertex + 1], z = normals[3 * vertex + 2];
+    const scale = outwards / Math.sqrt(x * x + y * y + z * z + 1e-9);
+    const light = Math.max(0, scale * (x * LIGHT[0] + y * LIGHT[1] + z * LIGHT[2])), rim = 1 - Math.abs(scale * z);
+    shades[vertex] = 0.2 + 0.76 * light + 0.25 * rim * rim * rim;
+  }
+  return shades;
 }
 
-// Gives a function that draws hands, or null if the browser has no WebGL.
-export function meshView(canvas, faceList) {
-  const gl = canvas.getContext("webgl");
-  if (!gl) return null;
-  const program = gl.createProgram();
-  for (const [kind, source] of [[gl.VERTEX_SHADER, VERTEX], [gl.FRAGMENT_SHADER, FRAGMENT]]) {
-    const shader = gl.createShader(kind);
-    gl.shaderSource(shader, source);
-    gl.compileShader(shader);
-    gl.attachShader(program, shader);
+// `points` are x and y in pixels, and depth.
+function rasterise({ data, width, height }, depths, points, faces, outwards, [red, green, blue]) {
+  const shades = shadesOf(points, faces, outwards);
+  for (let face = 0; face < faces.length; face += 3) {
+    const a = faces[face], b = faces[face + 1], c = faces[face + 2];
+    const ax = points[3 * a], ay = points[3 * a + 1], bx = points[3 * b], by = points[3 * b + 1];
+    const cx = points[3 * c], cy = points[3 * c + 1], area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax);
+    if (outwards * area >= 0) continue;
+    const left = Math.max(0, Math.ceil(Math.min(ax, bx, cx))), right = Math.min(width - 1, Math.max(ax, bx, cx));
+    const top = Math.max(0, Math.ceil(Math.min(ay, by, cy))), bottom = Math.min(height - 1, Math.max(ay, by, cy));
+    for (let y = top; y <= bottom; y++) {
+      for (let x = left; x <= right; x++) {
+        const u = ((bx - x) * (cy - y) - (by - y) * (cx - x)) / area, v = ((cx - x) * (ay - y) - (cy - y) * (ax - x)) / area;
+        const w = 1 - u - v, pixel = y * width + x;
+        if (u < -1e-5 || v < -1e-5 || w < -1e-5) continue;
+        const depth = u * points[3 * a + 2] + v * points[3 * b + 2] + w * points[3 * c + 2];
+        if (depth >= depths[pixel]) continue;
+        const shade = u * shades[a] + v * shades[b] + w * shades[c];
+        depths[pixel] = depth;
+        data[4 * pixel] = red * shade;
+        data[4 * pixel + 1] = green * shade;
+        data[4 * pixel + 2] = blue * shade;
+        data[4 * pixel + 3] = 255;
+      }
+    }
   }
-  gl.linkProgram(program);
-  gl.useProgram(program);
-  gl.enable(gl.DEPTH_TEST);
-  const faces = new Uint16Array(faceList);
-  gl.bindBuffer(gl.ELEMENT_ARRAY_BUFFER, gl.createBuffer());
-  gl.bufferData(gl.ELEMENT_ARRAY_BUFFER, faces, gl.STATIC_DRAW);
-  const [setPlaces, setNormals] = ["place", "normal"].map((name) => {
-    const buffer = gl.createBuffer(), slot = gl.getAttribLocation(program, name);
-    gl.bindBuffer(gl.ARRAY_BUFFER, buffer);
-    gl.enableVertexAttribArray(slot);
-    gl.vertexAttribPointer(slot, 3, gl.FLOAT, false, 0, 0);
-    return (values) => {
-      gl.bindBuffer(gl.ARRAY_BUFFER, buffer);
-      gl.bufferData(gl.ARRAY_BUFFER, values, gl.STREAM_DRAW);
-    };
-  });
-  const at = Object.fromEntries(["turn", "centre", "zoom", "colour"].map((name) => [name, gl.getUniformLocation(program, name)]));
+}
 
-  let yaw = 0.45, pitch = 0.1, framing = null;
+// The middle of the box around the hands, and its longest side.
+function boxOf(hands) {
+  const low = [99, 99, 99], high = [-99, -99, -99];
+  for (const { vertices } of hands) {
+    for (let index = 0; index < vertices.length; index++) {
+      low[index % 3] = Math.min(low[index % 3], vertices[index]);
+      high[index % 3] = Math.max(high[index % 3], vertices[index]);
+    }
+  }
+  return [...low.map((value, axis) => (value + high[axis]) / 2), Math.max(0.2, ...high.map((value, axis) => value - low[axis]))];
+}
+
+// Gives a function that draws hands.
+export function meshView(canvas, faceList) {
+  const context = canvas.getContext("2d"), faces = Uint16Array.from(faceList);
+  let yaw = 0.45, pitch = 0.1, framing = null, picture = null, depths = null;
   canvas.onpointermove = (event) => {
     if (!event.buttons) return;
     yaw += event.movementX / 120;
@@ -79,30 +79,28 @@ export function meshView(canvas, faceList) {
   };
 
   return function draw(hands, flipped) {
-    const [width, height] = fitToScreen(canvas);
-    gl.viewport(0, 0, width, height);
-    gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
-    if (!hands.length) return void (framing = null);
-    const low = [9, 9, 9], high = [-9, -9, -9];
-    for (const { vertices } of hands) {
-      vertices.forEach((value, index) => {
-        low[index % 3] = Math.min(low[index % 3], value);
-        high[index % 3] = Math.max(high[index % 3], value);
-      });
-    }
-    const span = Math.max(0.2, ...high.map((value, axis) => value - low[axis]));
-    const wanted = [...low.map((value, axis) => (value + high[axis]) / 2), span];
-    framing = wanted.map((value, index) => (framing ? framing[index] + 0.25 * (value - framing[index]) : value));
+    const density = Math.min(devicePixelRatio, LONGEST / Math.max(canvas.clientWidth, canvas.clientHeight));
+    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.max(1, Math.round(side * density)));
+    if (picture?.width !== width || picture?.height !== height) {
+      Object.assign(canvas, { width, height });
+      [picture, depths] = [new ImageData(width, height), new Float32Array(width * height)];
+    } else if (!hands.length && !framing) return;
+    picture.data.fill(0);
+    depths.fill(Infinity);
+    framing = hands.length ? boxOf(hands).map((value, index) => (framing ? 0.75 * framing[index] + 0.25 * value : value)) : null;
     const [sy, cy, sp, cp, side] = [Math.sin(yaw), Math.cos(yaw), Math.sin(pitch), Math.cos(pitch), flipped ? -1 : 1];
-    const zoom = (1.7 * Math.min(width, height)) / framing[3];
-    gl.uniformMatrix3fv(at.turn, false, [side * cy, -side * sy * sp, side * sy * cp, 0, cp, sp, -sy, -cy * sp, cy * cp]);
-    gl.uniform3fv(at.centre, framing.slice(0, 3));
-    gl.uniform2f(at.zoom, zoom / width, -zoom / height);
-    for (const hand of hands) {
-      gl.uniform3fv(at.colour, [1, 3, 5].map((start) => parseInt(colourOf(hand.id).slice(start, start + 2), 16) / 255));
-      setPlaces(hand.vertices);
-      setNormals(normalsOf(hand.vertices, faces, hand.side === "left" ? -1 : 1));
-      gl.drawElements(gl.TRIANGLES, faces.length, gl.UNSIGNED_SHORT, 0);
+    for (const { vertices, id, side: hand } of hands) {
+      const points = new Float32Array(vertices.length), zoom = (0.9 * Math.min(width, height)) / framing[3];
+      for (let index = 0; index < points.length; index += 3) {
+        const x = side * (vertices[index] - framing[0]), y = vertices[index + 1] - framing[1], z = vertices[index + 2] - framing[2];
+        const away = sy * x + cy * z;
+        points[index] = width / 2 + zoom * (cy * x - sy * z);
+        points[index + 1] = height / 2 + zoom * (cp * y - sp * away);
+        points[index + 2] = zoom * (sp * y + cp * away);
+      }
+      const colour = [1, 3, 5].map((start) => parseInt(colourOf(id).slice(start, start + 2), 16));
+      rasterise(picture, depths, points, faces, hand === "left" ? -side : side, colour);
     }
+    context.putImageData(picture, 0, 0);
   };
 }

@@ -1,0 +1,47 @@
+"""Oberweger and others (2015): a network predicts 30 principal components of the pose, which keeps it plausible."""
+
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from handspan.baselines.depth.detector import Detected
+from handspan.baselines.depth.learning import BATCH, loaded, trained
+from handspan.baselines.depth.lessons import Lessons, Stored
+from handspan.core.rotations import Array
+from handspan.depth.architecture import Architecture
+from handspan.training.depth.module import WindowNetwork
+
+_COMPONENTS = 30
+_NETWORK = Architecture("deepprior", 48, 1, ((4, 32, 1), (2, 64, 1), (6, 512, 0), (1, 512, 0)), _COMPONENTS)
+
+
+class Method(Detected):
+    def __init__(self, stored: Stored) -> None:
+        super().__init__(stored)
+        self._network = loaded(WindowNetwork(_NETWORK), stored["network"])
+        self._mean, self._prior = stored["mean"].reshape(21, 3), stored["prior"].reshape(_COMPONENTS, 21, 3)
+
+    @classmethod
+    def train(cls, lessons: Lessons) -> Stored:
+        poses = lessons.hands(5000, 1, 0.01, True, lessons.random)[1].reshape(-1, 63)
+        mean = poses.mean(axis=0)
+        prior = np.linalg.svd(poses - mean, full_matrices=False)[2][:_COMPONENTS]
+
+        def draw(random: np.random.Generator) -> tuple[Array, Array]:
+            pictures, joints = lessons.hands(BATCH, cls.SIDE, 0.01, True, random)
+            return pictures[..., None], joints - mean.reshape(21, 3)
+
+        def loss(components: Tensor, joints: Tensor) -> Tensor:
+            found = components @ torch.from_numpy(prior).to(joints.device)
+            return (found.view(joints.shape) - joints).norm(dim=2).mean()
+
+        return {
+            "mean": mean,
+            "prior": prior,
+            "network": trained("deepprior", partial(WindowNetwork, _NETWORK), draw, loss, lessons),
+        }
+
+    def joints(self, picture: Array) -> Array:
+        return self._mean + np.tensordot(self._network(picture[None, ..., None])[0], self._prior, 1)

@@ -1,0 +1,79 @@
+"""Section 5.1's rules, which put every method's answer in one form."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from handspan.baselines.depth.crops import REACH, UNDER_SKIN, Scene, pixels_under
+from handspan.baselines.depth.matching import Observation
+from handspan.core.camera import Camera
+from handspan.core.rotations import Array, lengths
+from handspan.core.skeletons import HANDSPAN, Skeleton
+from handspan.depth.sighting import Sighting
+from handspan.model.estimate import Estimate
+from handspan.model.fitting import fit
+from handspan.model.hand_model import default_model
+from handspan.model.posture import Posture
+
+# The hand's volume, in metres before and behind the crop's centre.
+_VOLUME = 0.08
+# As `fit` counts: a joint is trusted to 8 mm.
+_TRUST = 0.25
+
+
+def lifted(flat: Array, picture: Array) -> Array:
+    """Local 2D joints (J, 2) at the depth measured there or, if that is outside the hand, at its centroid's."""
+    depths = 1 - picture
+    inside = np.abs(depths) < _VOLUME / REACH
+    under = tuple(pixels_under(np.nan_to_num(flat), len(picture))[:, 1:].T)
+    centroid = depths[inside].mean() if inside.any() else 0
+    return np.column_stack([flat, np.where(inside[under], depths[under], centroid) + UNDER_SKIN / REACH])
+
+
+def sides(leaning: float) -> list[str]:
+    return ["right"] * (leaning >= 0) + ["left"] * (leaning <= 0)
+
+
+def completed(
+    joints: Array, leaning: float, trust: Array | float = _TRUST, skeleton: Skeleton = HANDSPAN
+) -> Posture | None:
+    """The model on `joints`, some perhaps NaN, as the side that fits them better; `None` if too few are known."""
+    if np.isfinite(joints[:, 0]).sum() < 3:
+        return None
+    postures = [fit(joints, weights=trust, side=side, skeleton=skeleton) for side in sides(leaning)]
+    return min(
+        postures, key=lambda each: np.nansum((trust * lengths(default_model().joints(each, skeleton) - joints)) ** 2)
+    )
+
+
+def sighting_of(posture: Posture, score: float) -> Sighting:
+    estimate = Estimate(default_model().joints(posture) / posture.size, posture.rotation, posture.angles)
+    return Sighting(estimate, float(posture.size), bool(posture.left), float(score))
+
+
+class OneHand(ABC):
+    """A method that looks at each frame alone. As in the paper, only its most confident hand counts."""
+
+    @abstractmethod
+    def find(self, scene: Scene, leaning: float) -> tuple[Posture | None, float]:
+        """The hand, and a confidence from 0 to 1."""
+
+    def __call__(
+        self, frame: Array, camera: Camera, limit: int, earlier: Sequence[Sighting], leaning: float
+    ) -> list[Sighting]:
+        looks = [
+            self.find(Scene(frame, camera, left), -1 if left else 1)
+            for left in (side == "left" for side in sides(leaning))
+        ]
+        found = [(posture, score) for posture, score in looks if posture]
+        if len(found) > 1:
+            # The side that is surer, and explains the depth better, wins.
+            seen = [
+                Observation(Scene(frame, camera), default_model().joints(posture)).mismatch(posture[None])[0]
+                for posture, _ in found
+            ]
+            found = [
+                found[int(np.argmax([score * np.exp(-miss) for (_, score), miss in zip(found, seen, strict=True)]))]
+            ]
+        return [sighting_of(*each) for each in found]

@@ -1,0 +1,28 @@
+"""Histograms of oriented gradients of depth, on which `cascades` and `epm` are linear."""
+
+import numba
+import numpy as np
+
+from handspan.core.rotations import Array
+
+CELL, _DIRECTIONS, _LAYERS = 4, 8, 6
+FEATURES = _DIRECTIONS + _LAYERS
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def histograms(pictures: Array) -> Array:
+    """(N, FEATURES, side / CELL, side / CELL): each cell's gradients by direction, and its pixels by depth."""
+    count, side = pictures.shape[:2]
+    cells = np.zeros((count, FEATURES, side // CELL, side // CELL), np.float32)
+    for n in range(count):
+        for y in range(side):
+            for x in range(side):
+                row, column, nearness = y // CELL, x // CELL, pictures[n, y, x]
+                if nearness > 0:
+                    cells[n, _DIRECTIONS + min(int(nearness * _LAYERS / 2), _LAYERS - 1), row, column] += 1 / CELL**2
+                across = pictures[n, y, min(x + 1, side - 1)] - pictures[n, y, max(x - 1, 0)]
+                down = pictures[n, min(y + 1, side - 1), x] - pictures[n, max(y - 1, 0), x]
+                if across or down:
+                    direction = 4 * (down > 0) + 2 * (across > 0) + (abs(across) > abs(down))
+                    cells[n, direction, row, column] += min(abs(across) + abs(down), 0.3) / CELL
+    return np.sqrt(cells)

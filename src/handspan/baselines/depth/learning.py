@@ -1,0 +1,44 @@
+"""Training and running the baselines' networks, on the project's one loop."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from handspan.baselines.depth.lessons import Lessons, Stored
+from handspan.core.rotations import Array
+from handspan.training.loop import fit
+
+BATCH = 64
+
+
+def trained(
+    name: str,
+    new_network: Callable[[], nn.Module],
+    draw: Callable[[np.random.Generator], Sequence[Array]],
+    loss: Callable[..., Tensor],
+    lessons: Lessons,
+    rate: float = 3e-3,
+) -> Stored:
+    """`draw` gives pictures and targets; `loss` takes the network's outputs and those targets."""
+    torch.manual_seed(lessons.seed)
+    network = new_network()
+
+    def loss_of(batch: Sequence[Array], device: torch.device) -> Tensor:
+        pictures, *targets = (torch.from_numpy(part).to(device) for part in batch)
+        return loss(network(pictures).float(), *targets)
+
+    checkpoint, loaders = lessons.work / f"{name}.pt", (lessons.workers - 1) * torch.cuda.is_available()
+
+    def report(done: int, value: float) -> None:
+        lessons.report(name, done, lessons.steps, value)
+
+    fit(network, draw, loss_of, lessons.steps, lessons.seed, checkpoint, report, rate, loaders=loaders)
+    return {key: value.cpu().numpy() for key, value in network.state_dict().items()}
+
+
+def loaded(network: nn.Module, stored: Stored) -> Callable[[Array], Array]:
+    network.load_state_dict({key: torch.from_numpy(value) for key, value in stored.items()})
+    network.eval().requires_grad_(False)
+    return lambda pictures: network(torch.from_numpy(pictures)).numpy()

@@ -1,0 +1,28 @@
+"""The network of `deepjoint` and `deepseg`: a picture's three resolutions, joined into maps."""
+
+from torch import Tensor, nn
+
+from handspan.baselines.video.hardnet import convolution, resized
+
+SIDE, MAP_SIDE = 48, 24
+
+
+class Maps(nn.Module):
+    """Pictures (N, SIDE, SIDE) to logits (N, count, MAP_SIDE, MAP_SIDE)."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__()
+        self.fine = convolution(1, 32, 5, 2)
+        self.middle = nn.Sequential(convolution(32, 64, 3, 2), convolution(64, 64))
+        self.coarse = nn.Sequential(convolution(64, 64, 3, 2), convolution(64, 64))
+        self.whole = nn.Sequential(nn.Flatten(), nn.Linear(64 * 36, 256), nn.ReLU(), nn.Linear(256, 64 * 36))
+        self.joined, self.head = (
+            nn.Sequential(convolution(64, 32), convolution(32, 32)),
+            nn.Conv2d(32, count, 3, padding=1),
+        )
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        fine = self.fine(pictures[:, None])
+        coarse = self.coarse(middle := self.middle(fine))
+        coarse = coarse + self.whole(coarse).view(coarse.shape)
+        return self.head(fine + resized(self.joined(middle + resized(coarse, middle)), fine))

@@ -1,0 +1,75 @@
+"""The depth baselines by name, and their files. Each is the class `Method` in the module of its name."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from handspan.baselines.depth.detector import Detected, train_detector
+from handspan.baselines.depth.lessons import Lessons, Stored
+from handspan.core.arrays import read_versioned, write_arrays
+from handspan.core.errors import HandspanError, blaming
+from handspan.core.rotations import Array
+from handspan.core.settings import LEARNED_BASELINES, READY_BASELINES
+from handspan.depth.sighting import Method
+
+_FORMAT, _VERSION = "handspan depth baseline", 1
+
+
+def _class(name: str) -> Any:
+    if name not in LEARNED_BASELINES + READY_BASELINES:
+        raise HandspanError(
+            f"method: must be network, exemplars, {', '.join(LEARNED_BASELINES + READY_BASELINES)}, not {name!r}"
+        )
+    return import_module(f"handspan.baselines.depth.{name}").Method
+
+
+def load_method(name: str, path: Path | None) -> Method:
+    """For `DepthTracker`."""
+    kind = _class(name)
+    if name in READY_BASELINES:
+        if path:
+            raise HandspanError(f"{path}: {name} learns nothing, and takes no model")
+        return kind()
+    if not path:
+        raise HandspanError(f"{name}: needs a --model, from `handspan train depth --method {name}`")
+    stored = _read(path, name)
+    with blaming(path, "is damaged", LookupError, ValueError, TypeError, RuntimeError, AttributeError):
+        return kind(stored)
+
+
+def train_method(name: str, lessons: Lessons, output: Path) -> None:
+    """The detector is kept in the lessons' folder, for a later run or the next method."""
+    kind, stored = _class(name), Stored()
+    if issubclass(kind, Detected):
+        if not (path := lessons.work / "detector.npz").exists():
+            _write(path, "detector", train_detector(lessons))
+        stored["detector"] = _read(path, "detector")
+    _write(output, name, stored | kind.train(lessons.anew()))
+
+
+def _write(path: Path, name: str, stored: Stored) -> None:
+    write_arrays(path, {"format": _FORMAT, "version": _VERSION, "method": name, **dict(_flat(stored))}, compress=False)
+
+
+def _flat(stored: Stored, prefix: str = "") -> Iterator[tuple[str, Array]]:
+    for key, value in stored.items():
+        yield from _flat(value, f"{prefix}{key}/") if isinstance(value, dict) else [(prefix + key, value)]
+
+
+def _read(path: Path, name: str) -> Stored:
+    arrays = read_versioned(path, _FORMAT, _VERSION, f"a file from `handspan train depth --method {name}`")
+    if (found := str(arrays.pop("method", None))) != name:
+        raise HandspanError(f"{path}: was trained for {found[:40]}, and not for {name}")
+    stored: Stored = {}
+    with blaming(path, "is damaged", TypeError, ValueError, AttributeError, IndexError):
+        for key, value in arrays.items():
+            if not np.isfinite(value).all():
+                raise ValueError(f"its {key} is not finite")
+            inner = stored
+            for part in key.split("/")[:-1]:
+                inner = inner.setdefault(part, {})
+            inner[key.rpartition("/")[2]] = value
+    return stored

@@ -1,0 +1,1 @@
+"""The baselines of FreiHAND's protocol page."""

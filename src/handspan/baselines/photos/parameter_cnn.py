@@ -1,0 +1,122 @@
+"""A backbone that regresses the model's parameters from a crop of a right hand, or of a left one's mirror image."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from handspan.baselines.files import as_baseline, write_baseline
+from handspan.baselines.video.extras import standardised
+from handspan.core.camera import Camera
+from handspan.core.errors import HandspanError
+from handspan.core.frame import Image
+from handspan.core.hand import Hand
+from handspan.core.rotations import Array, between
+from handspan.model.anatomy import ANGLES, DEFAULT_SIZE, HIGHEST, LOWEST, USUAL
+from handspan.model.hand_model import HandModel
+from handspan.model.posture import Posture
+
+NAME, SIDE = "parameter-cnn", 128
+_MARGIN, _BLOB = 1.4, 0.06
+# A rotation's first two columns; then the wrist's place in the crop, and the log of a hand size's length there.
+_AXES, _PLACE, _ANGLES, _SHAPE = slice(6), slice(6, 9), slice(9, 9 + len(ANGLES)), slice(9 + len(ANGLES), None)
+
+
+@dataclass(frozen=True, eq=False)
+class Crop:
+    """The view of a camera turned to look at a hand. Its own coordinates run from -1 to 1."""
+
+    axes: Array
+    """(3, 3), from it to the real camera; a reflection for a left hand."""
+    spread: float
+    """The tangent of half its angle."""
+
+    @classmethod
+    def around(cls, pixels: Array, camera: Camera, left: bool) -> "Crop":
+        rays = camera.unproject(pixels, np.ones(len(pixels)))
+        axes = between(np.array([0.0, 0, 1]), rays.min(axis=0) + rays.max(axis=0)) * (-1 if left else 1, 1, 1)
+        return cls(axes, _MARGIN * max(float(np.abs(cls(axes, 1).project(rays)).max()), 1e-3))
+
+    def project(self, points: Array) -> Array:
+        local = points @ self.axes
+        return local[..., :2] / local[..., 2:] / self.spread
+
+    def picture(self, image: Image, camera: Camera) -> Image:
+        lens = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
+        rays = np.array([[1, 0, 0.5 - SIDE], [0, 1, 0.5 - SIDE], [0, 0, SIDE / self.spread]])
+        # Twice as large at first, since warping does not average.
+        large = cv2.warpPerspective(
+            image, lens @ self.axes @ rays, (2 * SIDE,) * 2, flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+        )
+        return np.asarray(cv2.resize(large, (SIDE, SIDE), interpolation=cv2.INTER_AREA), np.uint8)
+
+    def parameters(self, posture: Posture) -> Array:
+        rotation, wrist = self.axes.T @ posture.rotation * posture.mirror, posture.position @ self.axes
+        place = [*self.project(posture.position), np.log(posture.size / wrist[2] / self.spread)]
+        return np.concatenate([rotation[:, :2].T.ravel(), place, posture.angles - USUAL, posture.shape])
+
+
+def unpacked(parameters: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Rotations (N, 3, 3), angles, shapes and places."""
+    x, y = parameters[:, _AXES].view(-1, 2, 3).unbind(dim=1)
+    y = functional.normalize(y)
+    x = functional.normalize(x - y * (x * y).sum(dim=1, keepdim=True))
+    angles = parameters[:, _ANGLES] + parameters.new_tensor(USUAL)
+    return torch.stack([x, y, torch.linalg.cross(x, y)], dim=2), angles, parameters[:, _SHAPE], parameters[:, _PLACE]
+
+
+class ParameterCnn(nn.Module):
+    def __init__(self, backbone: str, shapes: int, heat_maps: bool, pretrained: bool) -> None:
+        super().__init__()
+        self.heat_maps, self.shapes = heat_maps, shapes
+        self.body = timm.create_model(backbone, pretrained, num_classes=_SHAPE.start + shapes)
+        self.architecture = str(getattr(self.body, "pretrained_cfg", {}).get("architecture", backbone))
+        # The maps are mixed into the colours, so that any backbone takes them.
+        self.heat = nn.Conv2d(21, 3, 1, bias=False) if heat_maps else None
+        if self.heat:
+            nn.init.normal_(self.heat.weight, std=1.5)
+
+    def forward(self, pictures: Tensor, keypoints: Tensor) -> Tensor:
+        """Bytes (N, SIDE, SIDE, 3), and 2D joints (N, 21, 2) in the crop."""
+        inputs = standardised(pictures)
+        if self.heat:
+            steps = torch.linspace(-1, 1, SIDE, device=pictures.device)
+            across, down = torch.exp(-0.5 * ((keypoints[..., None] - steps) / _BLOB) ** 2).unbind(dim=2)
+            inputs = inputs + self.heat(down[..., None] * across[:, :, None])
+        return self.body(inputs).float()
+
+    def save(self, path: Path) -> None:
+        state = {
+            key: value.cpu().half() if value.is_floating_point() else value.cpu()
+            for key, value in self.state_dict().items()
+        }
+        write_baseline(
+            path, NAME, state_dict=state, backbone=self.architecture, shapes=self.shapes, heat_maps=self.heat_maps
+        )
+
+    @classmethod
+    def load(cls, path: Path, model: HandModel) -> "ParameterCnn":
+        with as_baseline(path, "a file from `handspan train photos`") as content:
+            # timm would fetch a name such as hf-hub:x.
+            if not timm.is_model(content["backbone"]) or not content["backbone"].isidentifier():
+                raise ValueError
+            if content["shapes"] != model.shapes:
+                raise HandspanError(f"{path}: was trained for another hand model; give the same --mano as then")
+            network = cls(content["backbone"], model.shapes, bool(content["heat_maps"]), pretrained=False)
+            network.load_state_dict(content["state_dict"])
+        return network.eval()
+
+    @torch.no_grad()
+    def posture(self, model: HandModel, image: Image, camera: Camera, hand: Hand) -> Posture:
+        crop = Crop.around(hand.pixels, camera, left := hand.side == "left")
+        keypoints = crop.project(camera.unproject(hand.pixels, np.ones(21))).astype(np.float32)
+        outputs = self(torch.from_numpy(crop.picture(image, camera)[None]), torch.from_numpy(keypoints[None]))
+        rotation, angles, shape, (x, y, scale) = (part[0].double().numpy() for part in unpacked(outputs))
+        posture = model.posture(angles.clip(LOWEST, HIGHEST), left=left)
+        wrist = np.array([x, y, 1 / crop.spread]) * DEFAULT_SIZE / np.exp(scale)
+        return replace(posture, rotation=crop.axes @ rotation * posture.mirror, position=crop.axes @ wrist, shape=shape)

@@ -1,0 +1,35 @@
+"""`mean-shape` and `fit`, which learn nothing. Each gives a posture for a hand that the 2D tracker has found."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from handspan.core.camera import Camera
+from handspan.core.frame import Image
+from handspan.core.hand import Hand
+from handspan.core.rotations import lengths
+from handspan.core.skeleton import BONES
+from handspan.model.anatomy import DEFAULT_SIZE
+from handspan.model.fitting import fit
+from handspan.model.hand_model import HandModel
+from handspan.model.posture import Posture
+from handspan.synth.colour import PALM_TO_CAMERA
+from handspan.synth.poses import natural_angles
+
+# The mean shape's distance in hand sizes, and as `fit` counts, how far the landmarks' depths are trusted.
+_DISTANCE, _TRUST = 3.5, 0.3
+
+
+def mean_shape(model: HandModel, image: Image, camera: Camera, hand: Hand) -> Posture:
+    """The mean of natural poses, whatever the picture shows. Only its aligned scores mean anything."""
+    posture = model.posture(natural_angles(np.random.default_rng(0), 2000).mean(axis=0), left=hand.side == "left")
+    return replace(posture, rotation=PALM_TO_CAMERA, position=DEFAULT_SIZE * np.array([0, 0.4, _DISTANCE]))
+
+
+def fitted(model: HandModel, image: Image, camera: Camera, hand: Hand) -> Posture:
+    """Inverse kinematics on the predicted keypoints, placed where their bones are as long as the model's."""
+    left, relative = hand.side == "left", camera.unproject(hand.pixels, 1 + hand.relative_depth / camera.fy)
+    usual = model.joints(model.posture(left=left))
+    parents = [parent for parent, _ in BONES]
+    scale = lengths(usual[1:] - usual[parents]).sum() / max(lengths(relative[1:] - relative[parents]).sum(), 1e-3)
+    return fit(scale * relative, weights=_TRUST, side=hand.side or "right", hand_size=DEFAULT_SIZE, model=model)

@@ -1,0 +1,108 @@
+"""The fourth channel of RGB-Flow and RGB-Seg: a grey picture of the flow, or a mask of the hands."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from handspan.baselines import build
+from handspan.baselines.files import as_baseline
+from handspan.core.frame import Frame, Image
+from handspan.core.rotations import Array
+from handspan.training.loop import best_device
+
+WORKING_SIZE = (160, 128)
+"""What HarDNet and SPyNet are trained and run at, and DIS is run at."""
+READY = ("dis", "mesh")
+# A movement of this many pixels a frame has its full colour.
+_FAST = 4.0
+_MEAN, _SPREAD = (torch.tensor(each)[:, None, None] for each in ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)))
+Channel = Callable[[Frame], Array]
+"""Gives bytes (height, width), of any size, for each frame of one stream in turn."""
+
+
+@dataclass(frozen=True, eq=False)
+class Extra:
+    name: str
+    """`dis`, `mesh`, `hardnet` or `spynet`."""
+    state: Mapping[str, Tensor]
+
+    @classmethod
+    def chosen(cls, choice: str) -> "Extra":
+        """A ready source's name, or a file from `train masks` or `train flow`, or Niklaus's SPyNet weights."""
+        if choice.lower() in READY:
+            return cls(choice.lower(), {})
+        with as_baseline(Path(choice), "dis, mesh, or a file from `handspan train masks` or `train flow`") as content:
+            if "name" in content:
+                extra = cls(content["name"], content["state_dict"])
+            else:
+                extra = cls("spynet", {re.sub(r"\w+Basic\.(\d)\.\w+", r"levels.\1", k): v for k, v in content.items()})
+            extra.network()
+        return extra
+
+    def network(self) -> nn.Module:
+        network = build(self.name, classes=2)
+        network.load_state_dict(self.state)
+        return network.eval()
+
+    def new_channel(self) -> Channel:
+        if self.name == "mesh":
+            return _mesh_masks()
+        if self.name == "dis":
+            dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+            return _flow_pictures(lambda *pair: dis.calc(*(cv2.cvtColor(p, cv2.COLOR_RGB2GRAY) for p in pair), None))  # type: ignore[call-overload]
+        network = self.network().to(device := best_device())
+
+        @torch.no_grad()
+        def run(*pictures: Image) -> Array:
+            inputs = (standardised(torch.from_numpy(picture[None]).to(device)) for picture in pictures)
+            return network(*inputs)[0].permute(1, 2, 0).cpu().numpy()
+
+        if self.name == "spynet":
+            return _flow_pictures(run)
+        return lambda frame: 255 * run(_working(frame)).argmax(axis=2).astype(np.uint8)
+
+
+def standardised(pictures: Tensor) -> Tensor:
+    """Bytes (N, H, W, 3) to (N, 3, H, W) on ImageNet's scale."""
+    return (pictures.permute(0, 3, 1, 2) / 255 - _MEAN.to(pictures.device)) / _SPREAD.to(pictures.device)
+
+
+def _working(frame: Frame) -> Image:
+    return np.asarray(cv2.resize(frame.image, WORKING_SIZE, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def _flow_pictures(flow_of: Callable[[Image, Image], Array]) -> Channel:
+    """The usual colour wheel on white, in grey, as the official loader reads its flow."""
+    earlier: list[Image] = []
+
+    def channel(frame: Frame) -> Array:
+        earlier[:] = [*earlier[-1:], _working(frame)]
+        speed, angle = cv2.cartToPolar(*cv2.split(flow_of(earlier[0], earlier[-1])), angleInDegrees=True)
+        colours = cv2.cvtColor(cv2.merge([angle, np.minimum(speed / _FAST, 1), np.ones_like(speed)]), cv2.COLOR_HSV2RGB)
+        return cv2.convertScaleAbs(cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY), alpha=255)
+
+    return channel
+
+
+def _mesh_masks() -> Channel:
+    from handspan.synth.raster import rasterise
+    from handspan.tracking.tracker import Tracker
+
+    tracker = Tracker()
+
+    def channel(frame: Frame) -> Array:
+        zoom = WORKING_SIZE[0] / frame.size[0]
+        mask = np.zeros((max(1, round(zoom * frame.size[1])), WORKING_SIZE[0]), np.uint8)
+        for fit in (hand.fit for hand in tracker.update(frame.image, frame.time) if hand.fit):
+            mask[rasterise(fit.mesh(), fit.camera.cropped(zoom, (0.5 - zoom / 2,) * 2), mask.shape[::-1]).face >= 0] = (
+                255
+            )
+        return mask
+
+    return channel

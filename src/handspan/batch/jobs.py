@@ -1,0 +1,146 @@
+"""One input to one result."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from handspan.core.errors import HandspanError
+from handspan.core.settings import DEFAULT_HANDS, DEFAULT_SIZE, Side
+from handspan.media.source import frames
+
+if TYPE_CHECKING:
+    from handspan.depth.tracker import DepthTracker
+    from handspan.streams import Tracks
+
+Task = Literal["gestures", "track", "depth"]
+# The first of each is the default. Others write several files for an input.
+FORMATS = {
+    "gestures": ("jsonl", "json", "csv"),
+    "track": ("jsonl", "json", "csv", "npz", "glb", "landmarks"),
+    "depth": ("jsonl", "json", "csv", "npz", "glb"),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Everything that a result depends on, beside its input."""
+
+    task: Task
+    format: str = "jsonl"
+    hands: int = DEFAULT_HANDS
+    mirrored: bool = False
+    fps: float | None = None
+    intrinsics: tuple[float, float, float, float] | None = None
+    hand_size: float | None = None
+    depth_scale: float | None = None
+    side: Side | None = None
+    model: Path | None = None
+    taught: Path | None = None
+
+    @property
+    def suffix(self) -> str:
+        return ".npz" if self.format == "landmarks" else f".{self.format}"
+
+
+@dataclass(frozen=True)
+class Job:
+    settings: Settings
+    name: str
+    """The input's path within its folder, which is its results' `source`."""
+    source: Path
+    output: Path
+
+
+def check(settings: Settings) -> None:
+    """Refuse bad settings once, and not once for every file."""
+    from handspan.gestures.recognizer import Recognizer
+    from handspan.media.source import check_fps
+
+    if settings.format not in FORMATS[settings.task]:
+        raise HandspanError(f"format: for {settings.task}, must be one of {', '.join(FORMATS[settings.task])}")
+    check_fps(settings.fps)
+    if settings.task == "gestures":
+        Recognizer(model=settings.model, taught=settings.taught)
+    elif settings.task == "track":
+        _tracks(settings)
+    elif settings.model:
+        _depth_tracker(settings)
+
+
+def run_job(job: Job) -> str | None:
+    """What went wrong, if anything did; then nothing is written."""
+    try:
+        job.output.parent.mkdir(parents=True, exist_ok=True)
+        if job.settings.task == "gestures":
+            _recognise(job)
+        elif job.settings.format == "landmarks":
+            _extract(job)
+        else:
+            _track(job)
+    except HandspanError as error:
+        return str(error)
+    except (OSError, MemoryError) as error:
+        return f"{job.source}: failed ({error or 'out of memory'})"
+    return None
+
+
+def _recognise(job: Job) -> None:
+    from handspan.export.records import record, writing_records
+    from handspan.streams import recognize
+
+    s = job.settings
+    events = recognize(
+        job.source, ends=True, hands=s.hands, mirrored=s.mirrored, fps=s.fps, model=s.model, taught=s.taught
+    )
+    with writing_records(job.output, pointers=False) as add, closing(events):
+        for event in events:
+            add(record(event) | {"source": job.name})
+
+
+def _extract(job: Job) -> None:
+    from handspan.export.landmarks import write_landmarks
+    from handspan.streams import tracked
+
+    with closing(tracked(frames(job.source, fps=job.settings.fps), hands=1)) as stream:
+        write_landmarks(job.output, stream, job.settings.mirrored)
+
+
+def _track(job: Job) -> None:
+    from handspan.core.camera import Camera
+    from handspan.depth_streams import follow_depth
+    from handspan.export.tracks import writing_tracks
+    from handspan.media.source import is_photo
+
+    s = job.settings
+    if s.task == "track":
+        stream, still = _tracks(s).of(job.source, s.fps, DEFAULT_SIZE, None, None), is_photo(job.source)
+    else:
+        from handspan.media.depth_files import holds_one_frame
+        from handspan.media.depth_source import is_recording
+
+        stream = follow_depth(
+            _depth_tracker(s), job.source, Camera(*s.intrinsics) if s.intrinsics else None, s.fps, s.depth_scale
+        )
+        still = job.source.is_file() and not is_recording(job.source) and holds_one_frame(job.source)
+    with writing_tracks(job.output, sources=1, one_frame=still, forearm=False) as add, closing(stream):
+        for frame in stream:
+            add(job.name, frame)
+
+
+@lru_cache(maxsize=1)
+def _tracks(settings: Settings) -> "Tracks":
+    from handspan.streams import Tracks
+    from handspan.tracking.metric import Calibration
+
+    return Tracks(
+        settings.hands, "auto", Calibration(settings.mirrored, camera=settings.intrinsics, hand_size=settings.hand_size)
+    )
+
+
+@lru_cache(maxsize=1)
+def _depth_tracker(settings: Settings) -> "DepthTracker":
+    from handspan.depth.tracker import DepthTracker
+
+    return DepthTracker(hands=settings.hands, mirrored=settings.mirrored, side=settings.side, weights=settings.model)

@@ -1,0 +1,73 @@
+"""`handspan batch`."""
+
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from handspan.cli import options
+from handspan.cli.console import INTERRUPTED, complain, needing_extra, say
+from handspan.core.parallel import cores
+from handspan.core.settings import DEFAULT_HANDS
+
+_PROGRESS_SECONDS = 10
+
+
+def batch(
+    task: Literal["gestures", "track", "depth"],
+    folder: Annotated[Path, typer.Argument(help="The inputs, at any depth within it.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")],
+    format: Annotated[
+        str, typer.Option(help="jsonl, json or csv; for track and depth also npz or glb; for track also landmarks.")
+    ] = "jsonl",
+    workers: options.Workers = None,
+    ray: options.Ray = None,
+    hands: options.Hands = DEFAULT_HANDS,
+    mirrored: options.Mirrored = False,
+    fps: Annotated[float | None, typer.Option(help="Treat each folder's images as one sequence, at this rate.")] = None,
+    intrinsics: options.Intrinsics = None,
+    hand_size: options.HandSize = None,
+    depth_scale: options.DepthScale = None,
+    side: options.KnownSide = None,
+    model: options.Model = None,
+    taught: options.Taught = None,
+) -> None:
+    """Write a result for each file in a folder. Run it again to do only what is left or has changed."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from handspan.batch.jobs import Settings, check, run_job
+    from handspan.batch.ledger import opened_ledger
+    from handspan.batch.plan import plan
+    from handspan.batch.workers import on_cores, on_ray
+
+    camera, files = options.parse_intrinsics(intrinsics), (path.resolve() if path else None for path in (model, taught))
+    known = (camera.values if camera else None, hand_size, depth_scale, side)
+    settings = Settings(task, format.lower().lstrip("."), hands, mirrored, fps, *known, next(files), next(files))
+    check(settings)
+    jobs, console, began = plan(settings, folder, output), Console(stderr=True), time.monotonic()
+    bar = Progress(
+        *Progress.get_default_columns(), MofNCompleteColumn(), console=console, disable=not console.is_terminal
+    )
+    done, failed, stopped, told = 0, 0, False, began
+    with opened_ledger(output) as ledger, needing_extra("ray"), bar:
+        left = [job for job in jobs if not ledger.is_done(job)]
+        outcomes = on_ray(run_job, left, ray) if ray else on_cores(run_job, left, workers or cores())
+        try:
+            with closing(outcomes):
+                for job, problem in bar.track(outcomes, len(left), description=task):
+                    if problem:
+                        complain(problem if job.source.name in problem else f"{job.source}: {problem}")
+                    else:
+                        ledger.add(job)
+                    done, failed = done + (not problem), failed + bool(problem)
+                    if bar.disable and time.monotonic() - told > _PROGRESS_SECONDS:
+                        told = time.monotonic()
+                        complain(f"{done + failed} of {len(left)}")
+        except KeyboardInterrupt:
+            stopped = True
+    counts = f"{done} done, {len(jobs) - len(left)} already done, {failed} failed, {len(left) - done - failed} left"
+    say(f"{counts}, in {time.monotonic() - began:.1f} s")
+    raise typer.Exit(INTERRUPTED if stopped else int(failed > 0))

@@ -1,0 +1,45 @@
+"""Choosing a method by its name."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from handspan.cli.console import complain, needing_extra
+from handspan.core.errors import HandspanError
+from handspan.core.settings import PHOTO_BASELINES, Side
+
+if TYPE_CHECKING:
+    from handspan.depth.tracker import DepthTracker
+    from handspan.predicting import PhotoPoser
+
+
+def depth_tracker(
+    method: str, model: Path | None, hands: int, mirrored: bool, side: Side | None, mano: Path | None, start: str
+) -> "DepthTracker":
+    """`start` tells the user where a baseline tracker's first pose comes from."""
+    from handspan.depth.tracker import DepthTracker
+
+    if method in ("network", "exemplars"):
+        return DepthTracker(hands=hands, mirrored=mirrored, side=side, method=method, weights=model, model=mano)
+    with needing_extra("train"):
+        from handspan.baselines.depth.methods import load_method
+
+        baseline = load_method(method, model)
+    if hasattr(baseline, "give"):
+        complain(f"{method} is a tracker, and is given {start}")
+    return DepthTracker(hands=hands, mirrored=mirrored, side=side, method=baseline, model=mano)
+
+
+def photo_poser(method: str, model: Path | None, mano: Path | None) -> "PhotoPoser | None":
+    """`None` is handspan's own."""
+    from handspan.baselines.photos import plain
+    from handspan.model.hand_model import chosen_model
+
+    if method not in ("network", *PHOTO_BASELINES):
+        raise HandspanError(f"method: for freihand, must be one of {', '.join(PHOTO_BASELINES)}, not {method!r}")
+    if method != "parameter-cnn":
+        return {"mean-shape": plain.mean_shape, "fit": plain.fitted}.get(method)
+    if not model:
+        raise HandspanError(f"{method}: needs a --model, from `handspan train photos`")
+    with needing_extra("timm"):
+        from handspan.baselines.photos.parameter_cnn import ParameterCnn
+    return ParameterCnn.load(model, chosen_model(mano)).posture

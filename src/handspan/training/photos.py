@@ -1,0 +1,139 @@
+"""Training `parameter-cnn`, on rendered hands or on a set in FreiHAND's layout."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from handspan.baselines.photos.layer import HandLayer
+from handspan.baselines.photos.parameter_cnn import Crop, ParameterCnn, unpacked
+from handspan.core.camera import Camera
+from handspan.core.errors import HandspanError, blaming
+from handspan.core.frame import Image
+from handspan.core.parallel import forked_map
+from handspan.core.rotations import Array, from_vector
+from handspan.datasets.samples import Sample
+from handspan.model.fitting import fit as fit_model
+from handspan.model.hand_model import HandModel, default_model
+from handspan.model.posture import Posture
+from handspan.synth.colour import random_portrait
+from handspan.training.loop import checkpoint_for, fit
+
+_BATCH, _RATE, _SHARD = 128, 1.5e-3, 100
+# In the crop's units: how wrong the 2D joints behind the heat maps are taken to be.
+_KEYPOINT_ERROR = 0.035
+
+
+@dataclass(frozen=True)
+class PhotoRun:
+    backbone: str
+    pretrained: bool
+    heat_maps: bool
+    reprojection: bool
+    mesh_loss: bool
+    pictures: int
+    steps: int
+    seed: int
+
+
+def _rendered(model: HandModel, random: np.random.Generator) -> tuple[Image, Camera, Posture]:
+    """Our model is drawn, since MANO has no forearm, and another is fitted to it."""
+    picture, camera, posture = random_portrait(random)
+    return (
+        picture,
+        camera,
+        posture if model is default_model() else fit_model(default_model().joints(posture), model=model),
+    )
+
+
+def _labelled(model: HandModel, sample: Sample) -> tuple[Image, Camera, Posture]:
+    if not sample.hands:
+        raise HandspanError(f"{sample.color_path}: has no labels; training needs training_xyz.json")
+    return (
+        sample.color(),
+        sample.camera,
+        fit_model(sample.hands[0].joints, skeleton=sample.hands[0].skeleton, model=model),
+    )
+
+
+def _example(
+    model: HandModel, image: Image, camera: Camera, posture: Posture, random: np.random.Generator
+) -> tuple[Array, ...]:
+    crop = Crop.around(camera.project(joints := model.joints(posture)), camera, left=False)
+    turn = from_vector(np.array([*random.normal(0, 0.06 * crop.spread, 2), random.normal(0, 0.5)]))
+    crop = Crop(crop.axes @ turn, crop.spread * np.exp(random.normal(0, 0.08)))
+    return (
+        crop.picture(image, camera),
+        crop.parameters(posture).astype(np.float32),
+        crop.project(joints).astype(np.float32),
+        np.array(crop.spread, np.float32),
+    )
+
+
+def train_photos(
+    samples: Sequence[Sample] | None,
+    model: HandModel,
+    run: PhotoRun,
+    output: Path,
+    workers: int,
+    report: Callable[[int, float], None],
+) -> None:
+    def shard(start: int) -> list[Array]:
+        cv2.setNumThreads(1)
+        random, rows = np.random.default_rng([run.seed, start]), range(start, min(start + _SHARD, run.pictures))
+        shown = (
+            _labelled(model, samples[row * len(samples) // run.pictures]) if samples else _rendered(model, random)
+            for row in rows
+        )
+        return list(map(np.stack, zip(*[_example(model, *each, random) for each in shown], strict=True)))
+
+    torch.manual_seed(run.seed)
+    with blaming(run.backbone, "is not a timm model that can be had here", RuntimeError, ValueError, AssertionError):
+        network = ParameterCnn(run.backbone, model.shapes, run.heat_maps, run.pretrained)
+    columns, layer = (
+        list(map(np.concatenate, zip(*forked_map(shard, range(0, run.pictures, _SHARD), workers), strict=True))),
+        HandLayer(model),
+    )
+
+    def draw(random: np.random.Generator) -> list[Array]:
+        rows = random.integers(run.pictures, size=min(_BATCH, run.pictures))
+        return [column[rows] for column in columns]
+
+    def loss_of(batch: list[Array], device: torch.device) -> Tensor:
+        pictures, wanted, keypoints, spreads = (torch.from_numpy(part).to(device) for part in batch)
+        gains = torch.exp(
+            0.2 * torch.randn(len(wanted), 1, 1, 1, device=device)
+            + 0.1 * torch.randn(len(wanted), 1, 1, 3, device=device)
+        )
+        pictures = pictures * gains + 5 * torch.randn(pictures.shape, device=device)
+        found = network(pictures, keypoints + _KEYPOINT_ERROR * torch.randn_like(keypoints))
+        with torch.autocast(device.type, enabled=False):
+            return _loss(found, wanted, keypoints, spreads, layer.to(device), run)
+
+    checkpoint = checkpoint_for(output, run, columns[1].sum())
+    fit(network, draw, loss_of, run.steps, run.seed, checkpoint, report, _RATE)
+    network.save(output)
+    checkpoint.unlink()
+
+
+def _loss(found: Tensor, wanted: Tensor, keypoints: Tensor, spreads: Tensor, layer: HandLayer, run: PhotoRun) -> Tensor:
+    (rotation, angles, shape, place), (*truth, true_place) = unpacked(found), unpacked(wanted)
+    pairs = zip((rotation, angles, shape, place), (*truth, true_place), (1, 2, 0.1, 1), strict=True)
+    total = (
+        sum(weight * (ours - theirs).abs().mean() for ours, theirs, weight in pairs)
+        + 0.1 * (found - wanted).abs().mean()
+    )
+    if run.reprojection or run.mesh_loss:
+        joints, vertices = layer(rotation, angles, shape)
+    if run.reprojection:
+        # In units in which the wrist's distance is 1 over the crop's spread.
+        points = joints * place[:, None, 2:].clamp(-2, 2).exp()
+        flat = (points[..., :2] + place[:, None, :2]) / (1 + points[..., 2:] * spreads[:, None, None]).clamp(0.2)
+        total = total + 2 * (flat - keypoints).abs().mean()
+    if run.mesh_loss:
+        total = total + 3 * (vertices - layer(*truth)[1]).norm(dim=2).mean()
+    return total

@@ -1,0 +1,1 @@
+"""Training the IPN Hand paper's networks."""

@@ -1,0 +1,95 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import assert_refused, depth_of, json_lines, mean_error, run, shown
+
+import handspan
+from handspan.baselines.depth.crops import REACH, UNDER_SKIN, pixels_under
+from handspan.baselines.depth.fairness import completed, lifted
+from handspan.baselines.depth.forest import Forest, grow
+from handspan.baselines.depth.methods import load_method, train_method
+from handspan.core.pose import Pose
+from handspan.core.settings import LEARNED_BASELINES
+from handspan.core.skeletons import HANDSPAN
+from handspan.datasets.samples import Sample
+from handspan.predicting import depth_method
+from handspan.synth.performance import CAMERA
+
+MODEL, SIZE = handspan.default_model(), (320, 240)
+LENS = CAMERA.cropped(0.5, (0.25, 0.25))
+
+
+def sample(posture):
+    depth = depth_of(posture, camera=LENS, size=SIZE, wall=1.0)
+    return Sample("", "take", LENS, [Pose(HANDSPAN, MODEL.joints(posture), "right")], read_depth=lambda: depth)
+
+
+def errors(method, samples, side="right"):
+    answer = depth_method(handspan.DepthTracker(hands=1, side=side, method=method), HANDSPAN)
+    return np.array([mean_error(answer(each)[0].joints, each.hands[0].joints) for each in samples])
+
+
+def test_the_forest_learns_a_difference_of_depths_and_refuses_broken_trees():
+    pictures = np.random.default_rng(0).random((6000, 5, 5), np.float32)
+    pixels, truth = pixels_under(np.zeros((6000, 2)), 5), pictures[:, 2, 3] - pictures[:, 2, 2]
+    stored = grow(pictures, pixels[:5000], truth[:5000, None], 3, 5, 0, 1)
+    assert np.abs(Forest(stored)(pictures, pixels[5000:]).mean(axis=(1, 2)) - truth[5000:]).mean() < 0.05
+    for links in (stored["links"] + 10**6, np.minimum(stored["links"], 1)):
+        with pytest.raises(ValueError, match="broken"):
+            Forest(stored | {"links": links})
+
+
+def test_a_2d_joint_off_the_hand_gets_the_centroids_depth():
+    picture = np.zeros((8, 8), np.float32)
+    picture[:, :2], picture[:, 2:4] = 1.2, 1.0
+    depths = lifted(np.array([[-0.9, 0], [0.9, 0]]), picture)[:, 2] - UNDER_SKIN / REACH
+    assert np.allclose(depths, [-0.2, -0.1], atol=1e-6)
+
+
+def test_missing_joints_are_completed():
+    truth = MODEL.joints(shown())
+    assert (
+        mean_error(MODEL.joints(completed(np.where(np.arange(21)[:, None] % 4 < 2, truth, np.nan), 1)), truth) < 0.006
+    )
+
+
+@pytest.mark.parametrize("name", ["pso", "dynamics"])
+def test_a_tracker_follows_from_the_first_true_pose(name):
+    samples = [sample(shown(index)) for index in range(12, 34, 2)]
+    moved = mean_error(samples[0].hands[0].joints, samples[-1].hands[0].joints)
+    assert errors(load_method(name, None), samples)[-1] < 0.015 < moved / 4
+
+
+def test_morphology_finds_an_open_hands_tips_with_no_training(tmp_path):
+    np.save(tmp_path / "hand.npy", depth_of(shown()))
+    lens = ("--intrinsics", str(CAMERA.values))
+    (line,) = json_lines(
+        run("depth", tmp_path / "hand.npy", "--method", "morphology", "--side", "right", "--json", *lens).stdout
+    )
+    assert mean_error(np.array(line["hands"][0]["joints"])[4::4], MODEL.joints(shown())[4::4]) < 0.025
+    assert_refused(run("depth", tmp_path / "hand.npy", "--method", "rdf", *lens), "--model")
+    assert "is a tracker" in run("depth", tmp_path / "hand.npy", "--method", "dynamics", *lens).stderr
+
+
+@pytest.fixture(scope="module")
+def lessons(tmp_path_factory):
+    pytest.importorskip("torch")
+    from handspan.training.depth.baselines import lessons_of
+
+    samples = [sample(shown(index)) for index in range(0, 290, 2)]
+    return lessons_of(tmp_path_factory.mktemp("work"), samples, "right", None, 80, 0, 1, lambda *_: None)
+
+
+@pytest.mark.parametrize("name", LEARNED_BASELINES)
+def test_each_learned_method_beats_the_mean_pose_on_the_demos_other_frames(name, lessons, tmp_path):
+    train_method(name, lessons, tmp_path / "model.npz")
+    postures = [shown(index) for index in (21, 61, 141, 171, 201, 281)]
+    joints = np.array([MODEL.joints(posture) for posture in postures])
+    joints -= joints.mean(axis=1, keepdims=True)
+    found = errors(
+        load_method(name, tmp_path / "model.npz"), [sample(replace(p, position=1.1 * p.position)) for p in postures]
+    )
+    assert np.median(found) < mean_error(joints, joints.mean(axis=0))
+    with pytest.raises(handspan.HandspanError, match=f"was trained for {name}"):
+        load_method("rdf" if name != "rdf" else "lrf", tmp_path / "model.npz")
