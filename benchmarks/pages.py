@@ -7,13 +7,16 @@ import os
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from browsing import as_camera, browsing, serving
 
-from handspan.core.camera import Camera
+from handspan.core.camera import values_at
 from handspan.core.skeleton import JOINTS
+from handspan.core.skeletons import HANDSPAN
+from handspan.datasets.depth import DEPTH_SETS
 from handspan.labelling.editor import Editor
 from handspan.synth.performance import VIDEO
 
@@ -32,23 +35,27 @@ def round_trips(video: Path, work: Path, screenshot: str | None = None) -> np.nd
 
 
 def clicks(folder: Path, work: Path) -> None:
-    """Clicking true joints of DexYCB's frames one by one, from our estimate and from nothing."""
-    editor, seconds, errors = Editor(folder, work / "labels", Camera(621.797, 621.403, 302.414, 236.884), None), [], {}
-    truths = [np.load(path)["joint_3d"].reshape(21, 3) for path in sorted(folder.rglob("*.npz"))]
-    for index in range(0, len(editor.pairs), 3):
+    """Clicking a CVAR sequence's labelled joints one by one, from our estimate and from nothing."""
+    samples = {sample.depth_path.name: sample for sample in DEPTH_SETS["cvar"].samples(folder)}
+    editor, seconds, errors = Editor(folder, work / "labels", DEPTH_SETS["cvar"].camera, None), [], {}
+    for index in [index for index, pair in enumerate(editor.pairs) if pair.depth and pair.depth.name in samples][::20]:
+        truth = samples[editor.pairs[index].depth.name].hands[0].convert(HANDSPAN).joints
         for start in ("estimate", "blank"):
             editor.open(index)
             if start == "blank" or len(editor.drafts) != 1:
                 editor.clear()
                 editor.add_hand()
-            if not editor.drafts[0].posture.left:
+            if editor.drafts[0].posture.left:
                 editor.switch_side(0)
-            for count, joint in enumerate([0, 8, 4, 17, 12, 20, 5, 16], 1):
+            for count, joint in enumerate([8, 4, 5, 17, 12, 20, 2, 16], 1):
+                pixel = editor.view.camera.project(truth[joint])
+                if truth[joint, 2] - values_at(editor.view.depth, pixel[None])[0] > 0.02:
+                    editor.drafts = (replace(editor.drafts[0], flags={**editor.drafts[0].flags, JOINTS[joint]: False}),)
                 began = time.perf_counter()
-                editor.place(0, JOINTS[joint], tuple(editor.view.camera.project(truths[index][joint]).tolist()))
+                editor.place(0, JOINTS[joint], tuple(pixel.tolist()))
                 seconds.append(time.perf_counter() - began)
                 found = editor.drafts[0].label(editor.view).joints
-                errors.setdefault((start, count), []).append(np.linalg.norm(found - truths[index], axis=1).mean())
+                errors.setdefault((start, count), []).append(np.linalg.norm(found - truth, axis=1)[1:].mean())
     median, worst = 1000 * np.percentile(seconds, [50, 99])
     print(f"annotate: a click's fit and save take {median:.1f} ms, or {worst:.1f} at the 99th percentile")
     for start in ("estimate", "blank"):
@@ -58,12 +65,16 @@ def clicks(folder: Path, work: Path) -> None:
         )
 
 
-if __name__ == "__main__":
+def main(work: Path, screenshot: str | None = None) -> None:
     data = Path(os.environ["HANDSPAN_DATA"])
+    for video, picture in ((VIDEO, screenshot), (min((data / "video/signs").iterdir()), None)):
+        print(f"live, {video.name}")
+        lag, tracking = round_trips(video, work, picture).T
+        added = np.percentile(lag - tracking, [50, 95])
+        print(f"  tracker {np.median(tracking):.1f} ms; the round trip adds {added[0]:.1f}; 95% {added[1]:.1f}")
+    clicks(data / "depth/CVAR/P4", work)
+
+
+if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        for video, picture in ((VIDEO, (sys.argv[1:] or [None])[0]), (min((data / "video/signs").iterdir()), None)):
-            print(f"live, {video.name}")
-            lag, tracking = round_trips(video, Path(name), picture).T
-            added = np.percentile(lag - tracking, [50, 95])
-            print(f"  tracker {np.median(tracking):.1f} ms; the round trip adds {added[0]:.1f}; 95% {added[1]:.1f}")
-        clicks(data / "depth/dexycb-clip", Path(name))
+        main(Path(name), *sys.argv[1:])

@@ -72,7 +72,7 @@ def test_training_with_every_option_fits_labelled_pictures(torch, tmp_path):
         for p in postures
     ]
     train_photos(
-        samples, MODEL, PhotoRun("tiny", False, True, True, True, 24, 120, 0), tmp_path / "cnn.pt", 1, lambda *_: None
+        samples, MODEL, PhotoRun("tiny", False, True, True, True, 24, 200, 0), tmp_path / "cnn.pt", 1, lambda *_: None
     )
     network = ParameterCnn.load(tmp_path / "cnn.pt", MODEL)
     for posture in postures:

@@ -71,7 +71,7 @@ def on_ray(work: Work[Item], items: Sequence[Item], address: str) -> Generator[t
     remote, waiting, running = ray.remote(num_cpus=1, max_retries=_RETRIES)(task), iter(items), dict[Any, Item]()
     try:
         while True:
-            room = _QUEUED_A_CORE * max(1, int(ray.cluster_resources().get("CPU", 1))) - len(running)  # type: ignore[no-untyped-call]
+            room = _QUEUED_A_CORE * max(1, int(ray.cluster_resources().get("CPU", 1))) - len(running)
             running |= {remote.remote(item): item for item in islice(waiting, max(0, room))}
             if not running:
                 return

@@ -41,7 +41,7 @@ def gestures(
 ) -> None:
     """Train a gesture recogniser. Run it again to go on after an interruption."""
     workers = workers or cores()
-    protect_inputs([*folder.glob("landmarks/*.npz"), *filter(None, [start, extra and Path(extra)])], [output])
+    protect_inputs([*folder.glob("landmarks/*.npz"), *filter(None, [start, Path(extra) if extra else None])], [output])
     if method == "landmarks":
         if dataset != "ipn" or detector is not None or extra or start:
             raise HandspanError("method: --dataset, --detector, --extra and --start need one other than landmarks")

@@ -21,7 +21,8 @@ class OscSender:
         with blaming(f"osc {target}", "cannot be reached", UnicodeError):
             # Receivers mostly listen on IPv4 alone, and `localhost` often names IPv6 first.
             choices = socket.getaddrinfo(found[1], found[2], type=socket.SOCK_DGRAM)
-            family, kind, _, _, self._address = min(choices)
+            family, kind, _, _, address = min(choices, key=lambda choice: choice[0])
+            self._address = address
             self._socket = socket.socket(family, kind)
             self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, True)
 

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.utils.data import DataLoader, Dataset
 
-from handspan.core.errors import blaming
+from handspan.core.errors import HandspanError, blaming
 from handspan.core.files import replacing
 
 Batch = TypeVar("Batch")
@@ -76,6 +76,8 @@ def fit(
             optimiser.step()
         losses.append(loss.detach())
         if ((step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == last) and not _rank():
+            if not loss.isfinite():
+                raise HandspanError(f"{checkpoint}: training diverged before step {step + 1}; try another seed")
             with replacing(checkpoint) as temporary:
                 torch.save({"done": step + 1, "states": [part.state_dict() for part in parts]}, temporary)
             report(step + 1, torch.stack(losses[-CHECKPOINT_STEPS:]).mean().item())

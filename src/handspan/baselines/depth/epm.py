@@ -23,7 +23,7 @@ _CELLS = _SIDE // CELL
 _PARENTS = [9, *(parent for parent, _ in BONES)]
 # What it costs a part to lie a cell away from where its exemplar has it.
 _SPRING = -1.0 * np.array([[2, 1, 2], [1, 0, 1], [2, 1, 2]])
-_PART_WEIGHT = 0.12
+_ROOT_WEIGHT, _PART_WEIGHT = 0.45, 0.1
 _new_filters = partial(nn.Conv2d, FEATURES, 21 * _KINDS, 7, padding=3)
 
 
@@ -58,7 +58,9 @@ class Method(OneHand):
             self._filters(histograms(scene.crops(centres, _SIDE)[1])).reshape(len(centres), 21, -1), axis=2
         )
         slack = grey_dilation(responses.reshape(-1, _CELLS, _CELLS), structure=_SPRING[None]).reshape(responses.shape)
-        scores = 2 * roots[:, self._classes] + _PART_WEIGHT * slack[:, np.arange(21), self._layouts].sum(axis=2)
+        scores = _ROOT_WEIGHT * roots[:, self._classes] + _PART_WEIGHT * slack[:, np.arange(21), self._layouts].sum(
+            axis=2
+        )
         near = lengths(centres - centres[scores.max(axis=1).argmax()]) < 0.05
         weights = np.exp(scores - scores.max()) * near[:, None]
         return cascades.averaged(scene, centres, self._exemplars, weights, leaning), float(np.exp(roots[0]).sum())

@@ -31,7 +31,7 @@ class Following(ABC):
     def give(self, truth: Pose) -> None:
         """From here on it has no other help, however lost it gets."""
         posture = completed(truth.joints, {"left": -1, "right": 1, None: 0}[truth.side], 1, truth.skeleton)
-        self._given = posture and sighting_of(posture, 1)
+        self._given = sighting_of(posture, 1) if posture else None
 
     def __call__(
         self, frame: Array, camera: Camera, limit: int, earlier: Sequence[Sighting], leaning: float

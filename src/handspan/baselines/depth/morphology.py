@@ -45,7 +45,7 @@ class Method(OneHand):
 
 def _corners(outline: Array) -> Array:
     """The points of the convex hull at which the outline turns sharply."""
-    points, hull = outline[:, 0].astype(float), cv2.convexHull(outline, returnPoints=False)[:, 0]
+    points, hull = outline[:, 0].astype(float), cv2.convexHull(outline, returnPoints=False).ravel().astype(int)
     ahead, behind = (unit(points[(hull + step) % len(points)] - points[hull]) for step in (8, -8))
     return points[hull[(ahead * behind).sum(axis=1) > 0.25]]
 

@@ -83,7 +83,8 @@ def _flow_pictures(flow_of: Callable[[Image, Image], Array]) -> Channel:
 
     def channel(frame: Frame) -> Array:
         earlier[:] = [*earlier[-1:], _working(frame)]
-        speed, angle = cv2.cartToPolar(*cv2.split(flow_of(earlier[0], earlier[-1])), angleInDegrees=True)
+        across, down = cv2.split(flow_of(earlier[0], earlier[-1]))
+        speed, angle = cv2.cartToPolar(across, down, angleInDegrees=True)
         colours = cv2.cvtColor(cv2.merge([angle, np.minimum(speed / _FAST, 1), np.ones_like(speed)]), cv2.COLOR_HSV2RGB)
         return cv2.convertScaleAbs(cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY), alpha=255)
 

@@ -18,6 +18,8 @@ from handspan.training.depth.sources import labelled
 
 FRAMES, STEPS = 8000, 3000
 _CLOSE_UPS_A_FRAME, _PLAIN_SHARE = 4, 0.25
+# Of whole frames. That sensor leaves islands of background, which a detector must learn are not hands.
+_BLURRED_SHARE = 0.35
 Report = Callable[[str, int, int, float], None]
 
 
@@ -33,25 +35,29 @@ def lessons_of(
 ) -> Lessons:
     """Without `samples`, frames are rendered into the folder `work`; a quarter of them have no clutter."""
 
-    def rendered(name: str, recipe: Recipe, count: int, number: int) -> Examples:
-        plans = {name: (recipe, 1 - _PLAIN_SHARE), f"plain-{name}": (replace(recipe, clutter=False), _PLAIN_SHARE)}
+    def rendered(name: str, recipe: Recipe, count: int, number: int, blurred: float = 0) -> Examples:
+        plans = [
+            (name, recipe, 1 - _PLAIN_SHARE - blurred),
+            (f"plain-{name}", replace(recipe, clutter=False), _PLAIN_SHARE),
+        ]
+        plans += [(f"blurred-{name}", replace(recipe, sensor="blurred"), blurred)] * (blurred > 0)
         shards = (
             write_shards(
                 work / key,
                 own,
                 max(1, int(share * count)),
-                seed=4 * seed + number + (key != name),
+                seed=8 * seed + number + place**2,
                 workers=workers,
                 compress=False,
             )
-            for key, (own, share) in plans.items()
+            for place, (key, own, share) in enumerate(plans)
         )
         return Examples.read([shard for some in shards for shard in some])
 
     if samples:
         whole = close_ups = labelled(samples, side, samples[0].sequence)
     else:
-        whole = rendered("frames", Recipe(), frames or FRAMES, 0)
+        whole = rendered("frames", Recipe(), frames or FRAMES, 0, _BLURRED_SHARE)
         close_ups = rendered("close-ups", Recipe(CLOSE_UP, close_up=True), _CLOSE_UPS_A_FRAME * (frames or FRAMES), 2)
     folder = work / f"{hashlib.sha256(whole.centres.tobytes()).hexdigest()[:12]}-{steps or STEPS}"
     with blaming(work, "cannot be made"):

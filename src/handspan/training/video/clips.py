@@ -81,9 +81,10 @@ def train_clips(
         squares, warps, labels = (torch.from_numpy(part).to(device) for part in batch)
         stacked = squares.permute(0, 4, 1, 2, 3).flatten(1, 2).float()
         warped = functional.grid_sample(stacked, warps, padding_mode="border", align_corners=False)
-        return functional.cross_entropy(
-            network(centred(warped.view(len(warped), -1, length, run.side, run.side))).float(), labels
-        )
+        # PyTorch's 3D convolutions in bfloat16 give NaN, or crash, on some CPUs.
+        with torch.autocast(device.type, torch.bfloat16, enabled=squares.is_cuda and torch.is_autocast_enabled()):
+            logits = network(centred(warped.view(len(warped), -1, length, run.side, run.side)))
+        return functional.cross_entropy(logits.float(), labels)
 
     checkpoint = checkpoint_for(output, run, [(video.name, video.segments) for video in videos])
     with team() as leading:

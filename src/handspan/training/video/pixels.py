@@ -62,7 +62,7 @@ def flow_examples(pictures: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     covered = pulled_back(cover, flows[0])
     first = torch.lerp(pulled_back(behind, flows[1]), pulled_back(front, flows[0]), covered)
     pair = (each + 0.03 * torch.randn_like(each) for each in (first, torch.lerp(behind, front, cover)))
-    return next(pair), next(pair), torch.where(covered > 0.5, *flows)
+    return next(pair), next(pair), torch.where(covered > 0.5, flows[0], flows[1])
 
 
 def _random_flow(like: Tensor) -> Tensor:
@@ -79,7 +79,7 @@ def pixel_loss(network: nn.Module, pictures: Tensor) -> Tensor:
         return functional.cross_entropy(network(inputs).float(), masks)
     first, second, truth = flow_examples(pictures)
     errors = [
-        (flow - functional.adaptive_avg_pool2d(truth, flow.shape[2:]) * flow.shape[3] / truth.shape[3])
+        (flow - functional.adaptive_avg_pool2d(truth, (flow.shape[2], flow.shape[3])) * flow.shape[3] / truth.shape[3])
         .norm(dim=1)
         .mean()
         for flow in network.pyramid(first, second)
