@@ -11,13 +11,14 @@ from handspan.baselines.depth.forest import Forest
 from handspan.baselines.depth.lessons import Lessons, Stored, parts
 from handspan.core.parallel import forked_map
 from handspan.core.rotations import Array, lengths, unit
-from handspan.depth.networks import UP
 from handspan.depth.windows import Windows
 from handspan.model.posture import Posture
 from handspan.training.depth.examples import CLEAR, Places
 
 _PATCH, _SIDE, _SPACING = 24, 48, 0.05
-_CANDIDATES, _VOTERS, _LEAST_SCORE = 5, 80, 0.15
+_CANDIDATES, _VOTERS, _LEAST_SCORE = 5, 80, 0.2
+# The patches' order of the candidates is evidence too.
+_DOUBT_A_RANK = 0.9
 _WAYS_UP = np.array([(np.sin(turn), np.cos(turn), 0) for turn in np.arange(6) * np.pi / 3])
 # A leaf holds its share of hands, then its votes multiplied by that share.
 
@@ -80,8 +81,10 @@ class Detected(OneHand):
 
     def find(self, scene: Scene, leaning: float) -> tuple[Posture | None, float]:
         looks = [self._look(scene, place) for place in _candidates(self._patches, scene)]
-        looks = [self._look(scene, look[1]) for look in sorted(looks, key=lambda look: -look[0])[:2]]
-        score, centre, up = max(looks, key=lambda look: look[0], default=(0, UP, UP))
+        if not looks:
+            return None, 0
+        first = max(range(len(looks)), key=lambda rank: looks[rank][0] * _DOUBT_A_RANK**rank)
+        score, centre, up = self._look(scene, looks[first][1])
         if score < _LEAST_SCORE:
             return None, 0
         window, pictures = scene.crops(centre[None], self.SIDE, up)
@@ -99,7 +102,5 @@ class Detected(OneHand):
         places = windows.to_camera(points + votes[..., 1:4] / (2 * shares)).reshape(-1, 3)
         centre, weight = mode(places, shares.ravel() ** 2, 0.03)
         near = np.exp(-0.5 * (lengths(windows.to_camera(points) - centre) / 0.05) ** 2).sum()
-        turned = scene.crops(np.tile(centre, (len(_WAYS_UP), 1)), _PATCH, _WAYS_UP)[1]
-        whole = self._patches(turned, pixels_under(np.zeros((len(turned), 2)), _PATCH))[..., 0].mean()
         up = ((shares * votes[..., 4:]) @ windows.axes[..., :2].swapaxes(1, 2)).sum(axis=(0, 1))
-        return min(1, whole * weight / (near + 0.1 * len(places))) ** 0.5, centre, up + 1e-9
+        return min(1, weight / (near + 0.1 * len(places))) ** 0.5, centre, up + 1e-9

@@ -23,7 +23,7 @@ _CELLS = _SIDE // CELL
 _PARENTS = [9, *(parent for parent, _ in BONES)]
 # What it costs a part to lie a cell away from where its exemplar has it.
 _SPRING = -1.0 * np.array([[2, 1, 2], [1, 0, 1], [2, 1, 2]])
-_ROOT_WEIGHT, _PART_WEIGHT = 0.45, 0.1
+_PART_WEIGHT = 0.1
 _new_filters = partial(nn.Conv2d, FEATURES, 21 * _KINDS, 7, padding=3)
 
 
@@ -33,6 +33,9 @@ class Method(OneHand):
         self._exemplars = stored["exemplars"].reshape(-1, 21, 3)
         self._classes = nearest(cascades.centred(self._exemplars), self._roots.poses.reshape(-1, 63))
         self._layouts = _layouts(self._exemplars)
+        # The filters favour where parts usually are, which would favour a fist over every other pose.
+        counts = np.array([np.bincount(column, minlength=_KINDS * _CELLS**2) for column in self._layouts.T])
+        self._usualness = np.log(counts[np.arange(21), self._layouts] + 3).sum(axis=1)
 
     @classmethod
     def train(cls, lessons: Lessons) -> Stored:
@@ -46,7 +49,7 @@ class Method(OneHand):
         exemplars = lessons.hands(lessons.count(_EXEMPLARS), 1, cascades.SLIP, False, lessons.random)[1]
         return {
             "exemplars": exemplars,
-            "roots": cascades.Method.train(lessons),
+            "roots": cascades.Method.train(lessons.anew()),
             "parts": trained("epm", _new_filters, draw, loss, lessons, 0.03),
         }
 
@@ -58,8 +61,8 @@ class Method(OneHand):
             self._filters(histograms(scene.crops(centres, _SIDE)[1])).reshape(len(centres), 21, -1), axis=2
         )
         slack = grey_dilation(responses.reshape(-1, _CELLS, _CELLS), structure=_SPRING[None]).reshape(responses.shape)
-        scores = _ROOT_WEIGHT * roots[:, self._classes] + _PART_WEIGHT * slack[:, np.arange(21), self._layouts].sum(
-            axis=2
+        scores = roots[:, self._classes] + _PART_WEIGHT * (
+            slack[:, np.arange(21), self._layouts].sum(axis=2) - self._usualness
         )
         near = lengths(centres - centres[scores.max(axis=1).argmax()]) < 0.05
         weights = np.exp(scores - scores.max()) * near[:, None]
