@@ -3,13 +3,14 @@ import json
 import socket
 from urllib.parse import urlsplit
 
+import numpy as np
 import pytest
 from browsing import serving
 from support import assert_refused, run
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from handspan.web.messages import MAX_MESSAGE_BYTES
+from handspan.web.messages import MAX_MESSAGE_BYTES, jpeg
 
 
 @pytest.fixture(scope="module")
@@ -49,12 +50,13 @@ def test_no_other_site_can_connect(host, origin):
 
 
 def test_bad_messages_get_an_error_and_harm_nothing(host):
-    picture = {"type": "picture", "width": 2, "height": 2, "time": 5}
-    bad = [b"", b"\xff", b"[" * 4000, {"type": "x"}, picture, picture | {"width": 10**9}, {"type": "next"}]
+    picture = {"type": "picture", "time": 5}
+    black = jpeg(np.zeros((8, 8, 3), np.uint8), 8)
+    bad = [b"", b"\xff", b"[" * 4000, {"type": "x"}, picture, picture | {"time": -1}, {"type": "next"}]
     with opened(host, f"http://{host}") as link:
         assert all("error" in ask(link, request) for request in [*bad, {"type": "record", "on": False}])
-        assert ask(link, picture, bytes(16))["hands"] == []
-        assert "never decrease" in ask(link, picture | {"time": 1}, bytes(16))["error"]
+        assert ask(link, picture, black)["hands"] == []
+        assert "never decrease" in ask(link, picture | {"time": 1}, black)["error"]
 
 
 def test_size_and_rate_are_limited(host):

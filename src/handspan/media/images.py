@@ -37,20 +37,32 @@ def images_in(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[
 
 def decode_image(path: Path, flags: int) -> NDArray[Any]:
     """An image file, as OpenCV reads it with `flags`."""
-    with blaming(path, "cannot be read as an image", cv2.error):
-        data = np.fromfile(path, np.uint8)
-        image = cv2.imdecode(data, flags) if data.size else None
-    if image is None:
-        raise HandspanError(f"{path}: is not an image, or is empty or cut off")
-    if image.shape[0] * image.shape[1] > MAX_PIXELS:
-        raise HandspanError(f"{path}: is over the limit of {MAX_PIXELS:,} pixels")
-    return image
+    return _decoded(_bytes_of(path), flags, path)
 
 
 def read_image(path: Path) -> Image:
     """Upright 8-bit RGB, whatever the file's depth, channels and EXIF rotation."""
-    image = decode_image(path, cv2.IMREAD_COLOR)
+    return decode_rgb(_bytes_of(path), path)
+
+
+def decode_rgb(content: NDArray[np.uint8], name: object) -> Image:
+    image = _decoded(content, cv2.IMREAD_COLOR, name)
     return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB, image), np.uint8)
+
+
+def _bytes_of(path: Path) -> NDArray[np.uint8]:
+    with blaming(path, "cannot be read as an image"):
+        return np.fromfile(path, np.uint8)
+
+
+def _decoded(content: NDArray[np.uint8], flags: int, name: object) -> NDArray[Any]:
+    with blaming(name, f"cannot be read as an image of up to {MAX_PIXELS:,} pixels", cv2.error):
+        image = cv2.imdecode(content, flags) if content.size else None
+    if image is None:
+        raise HandspanError(f"{name}: is not an image, or is empty or cut off")
+    if image.shape[0] * image.shape[1] > MAX_PIXELS:
+        raise HandspanError(f"{name}: is over the limit of {MAX_PIXELS:,} pixels")
+    return image
 
 
 def write_image(path: Path, image: Image) -> None:

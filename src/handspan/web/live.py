@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-import cv2
 import msgspec
 import numpy as np
 
@@ -19,12 +18,12 @@ from handspan.export.records import record
 from handspan.gestures.recognizer import Recognizer
 from handspan.gestures.taught import MAX_EXAMPLES, MAX_SECONDS, Taught
 from handspan.media.background import in_real_time
+from handspan.media.images import decode_rgb
 from handspan.model.hand_model import default_model
 from handspan.tracking.tracker import Tracker
 from handspan.web.guide import guide
 from handspan.web.messages import MESSAGE_RATE, Reply, Request, jpeg
 
-_Side = Annotated[int, msgspec.Meta(ge=1, le=4096)]
 _SHOWN_PIXELS = 1280
 
 
@@ -33,10 +32,8 @@ class Hello(Request):
 
 
 class Picture(Request):
-    """With RGBA bytes."""
+    """With a JPEG."""
 
-    width: _Side
-    height: _Side
     time: Annotated[float, msgspec.Meta(ge=0, le=1e9)]
 
 
@@ -89,11 +86,8 @@ class LiveSession:
     def handle(self, request: Request, payload: memoryview) -> Reply:
         fields: dict[str, Any] = {}
         match request:
-            case Picture(width, height, moment):
-                if len(payload) != 4 * width * height:
-                    raise HandspanError(f"picture: has {len(payload)} bytes, which is not {width}x{height} in RGBA")
-                rgb = cv2.cvtColor(np.frombuffer(payload, np.uint8).reshape(height, width, 4), cv2.COLOR_RGBA2RGB)
-                return self._seen(Frame.of(np.asarray(rgb, np.uint8), moment))
+            case Picture(moment):
+                return self._seen(Frame.of(decode_rgb(np.frombuffer(payload, np.uint8), "picture"), moment))
             case Next():
                 fields, meshes = self._seen(frame := self._next_frame())
                 return fields, meshes + (jpeg(frame.image, _SHOWN_PIXELS) if frame.has_image else b"")

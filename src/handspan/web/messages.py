@@ -12,8 +12,7 @@ from handspan.core.frame import Image
 
 Reply = tuple[dict[str, Any], bytes]
 _MAX_JSON_BYTES = 2**12
-# A picture of 1920x1080 with four channels.
-MAX_MESSAGE_BYTES = 2**23
+MAX_MESSAGE_BYTES = 2**21
 MESSAGE_RATE = 300
 # Pages may share an editor or a file of gestures.
 _one_at_a_time = threading.Lock()

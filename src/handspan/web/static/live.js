@@ -43,7 +43,10 @@ async function browserFrame() {
   const [width, height] = [video.videoWidth, video.videoHeight].map((side) => Math.max(1, Math.round(side * zoom)));
   if (grabbed.width !== width || grabbed.height !== height) Object.assign(grabbed, { width, height });
   grabber.drawImage(video, 0, 0, width, height);
-  const reply = await ask({ type: "picture", width, height, time: began / 1000 }, grabber.getImageData(0, 0, width, height).data);
+  // toBlob waits for an idle moment, and raw pixels take longer to cross the socket than these do to compress.
+  const text = atob(grabbed.toDataURL("image/jpeg", 0.9).split(",")[1]), jpeg = new Uint8Array(text.length);
+  for (let index = 0; index < text.length; index++) jpeg[index] = text.charCodeAt(index);
+  const reply = await ask({ type: "picture", time: began / 1000 }, jpeg);
   return { ...reply, picture: grabbed, lag: performance.now() - began };
 }
 
