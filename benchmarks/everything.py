@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -167,6 +168,10 @@ def batch(work: Path, peer: list[object]) -> None:
         cost("taskset", "-c", ",".join(map(str, cores[:n])), *command, work / f"out{n}").seconds for n in (1, 2)
     )
     print(f"\nbatch: {one:.1f} s on one core and {two:.1f} s on two, or {one / two:.2f} times as fast")
+    alone = [["taskset", "-c", core, *HANDSPAN, "gestures", work / "in/0.mp4", work / "in/1.mp4"] for core in cores[:2]]
+    with ThreadPoolExecutor() as pool:
+        single, together = cost(*alone[0]).seconds, max(each.seconds for each in pool.map(lambda c: cost(*c), alone))
+    print(f"two unrelated processes on this machine: {2 * single / together:.2f} times one")
 
 
 def huge(work: Path, peer: list[object]) -> None:

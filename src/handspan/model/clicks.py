@@ -12,8 +12,8 @@ from handspan.model.hand_model import HandModel
 from handspan.model.posture import Posture
 from handspan.model.solver import Evidence, Prior, refine
 
-# Metres: a click's error, that of the depth under it, and how far the estimate's other joints are trusted.
-_CLICK, _SURFACE, _ESTIMATE = 0.0015, 0.004, 0.06
+# Metres: a click's error, that of the depth under it, and those of an estimate's and a placeholder's other joints.
+_CLICK, _SURFACE, _ESTIMATE, _PLACEHOLDER = 0.0015, 0.004, 0.012, 0.06
 # From the skin to each joint: the wrist, then each finger from base to tip.
 _UNDER_SKIN = np.array([0.018, 0.016, 0.011, 0.009, 0.005, *[0.012, 0.009, 0.007, 0.005] * 4])
 # A reading further than this from the other clicks' is the background, seen past a finger's edge.
@@ -48,7 +48,10 @@ def fit_clicks(
             camera.unproject(clicks, surface),
             np.where(clicked[:, None], anchor * (np.nan, np.nan, 1), anchor),
         )
-        errors, error = np.where(measured, _SURFACE, _ESTIMATE), _CLICK * camera.fy / float(placed.position[2])
+        errors, error = (
+            np.where(measured, _SURFACE, _ESTIMATE if estimated else _PLACEHOLDER),
+            _CLICK * camera.fy / float(placed.position[2]),
+        )
         evidence = Evidence(HANDSPAN, joints[None], errors, clicks[None], error, camera)[
             np.zeros(len(starts.size), int)
         ]
