@@ -6,6 +6,7 @@ from support import HORNS, WAVE, assert_refused, begun, examples_of, json_lines,
 
 import handspan
 from handspan.core.arrays import read_arrays, write_arrays
+from handspan.gestures.features import in_view
 from handspan.gestures.taught import Taught
 from handspan.synth.gesture_keys import KEYS
 from handspan.synth.performance import write_video
@@ -88,3 +89,19 @@ def test_bad_examples_and_names_change_nothing(taught, tmp_path):
     with pytest.raises(handspan.HandspanError, match="is not a file of gestures"):
         handspan.teach("a", [wave], empty)
     assert taught.read_bytes() == before
+
+
+def test_version_1_as_released_opens_whole(tmp_path):
+    poses = in_view(performed(HORNS), (640, 480))
+    released = {"format": "handspan taught gestures", "version": 1, "embedding": "", "weights": np.zeros(0)}
+    released |= {
+        "names": ["horns"],
+        "static": [True],
+        "rivals": ["zoom_in"],
+        "examples": [2],
+        "frames": [30, len(poses) - 30],
+    }
+    write_arrays(tmp_path / "v1.gestures", released | {"poses": poses})
+    (lesson,) = Taught.load(tmp_path / "v1.gestures").lessons
+    assert (lesson.name, lesson.static, lesson.rivals) == ("horns", True, ("zoom_in",))
+    assert np.array_equal(np.concatenate(lesson.examples), poses)

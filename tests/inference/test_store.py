@@ -2,6 +2,7 @@ import functools
 import hashlib
 import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -40,6 +41,12 @@ def test_downloads_once_and_mends_a_damaged_cache(wheel):
     assert store.network_bytes(store.PALM) == b"palm"
     wheel.unlink()
     assert store.network_bytes(store.PALM) == b"palm"
+
+
+def test_first_runs_may_share_one_cache(wheel):
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(store.network_bytes, [store.PALM] * 4)) == [b"palm"] * 4
+    assert [path.name for path in store.models_folder().iterdir()] == [store.PALM]
 
 
 @pytest.mark.parametrize("spoil", [lambda path: path.unlink(), lambda path: path.write_bytes(b"tampered")])

@@ -101,3 +101,17 @@ def test_links_out_of_the_folder_are_not_followed(tmp_path):
     (tmp_path / "given/more").symlink_to(tmp_path / "private")
     with pytest.raises(HandspanError, match="holds no"):
         find_pairs(tmp_path / "given")
+
+
+def test_version_1_as_released_opens_whole(tmp_path):
+    hand = {
+        "side": "left",
+        "joints": TRUTH.tolist(),
+        "visible": [False] + [True] * 20,
+        "clicks": {"wrist": [1, 2]},
+        "flagged": ["wrist"],
+    }
+    released = {"format": "handspan annotation", "version": 1, "color": "../a.png", "depth": None, "depth_scale": None}
+    released |= {"camera": CAMERA.values, "assumed": ["hand_size"], "hands": [hand]}
+    labels.write_labels(tmp_path / "again.json", labels.read_labels(write(tmp_path / "a.json", json.dumps(released))))
+    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(json.dumps(released))

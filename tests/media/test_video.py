@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from support import encode
 
+import handspan
 from handspan import HandspanError, frames
 from handspan.media.writer import writing_video
 
@@ -91,3 +92,10 @@ def test_the_writer_takes_odd_sizes_and_repeated_times(tmp_path):
     found = list(frames(tmp_path / "a.mp4"))
     assert [frame.time for frame in found] == pytest.approx([0, 0.04, 0.041, 0.5])
     assert looks_like(found[0].image, MARKED)
+
+
+def test_a_title_in_another_encoding_is_no_obstacle(tmp_path):
+    path = tmp_path / "titled.mkv"
+    encode(path, [np.zeros((16, 16, 3), np.uint8)] * 3, prepare=lambda stream: stream.metadata.update(title="cafe"))
+    path.write_bytes(path.read_bytes().replace(b"cafe", b"caf\xe9"))
+    assert len(list(handspan.frames(path))) == 3

@@ -58,10 +58,10 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch):
         torch.manual_seed(0)
         module = torch.nn.Sequential(torch.nn.Dropout(), torch.nn.Linear(4, 4))
 
-        def loss(random, device):
-            return module(torch.from_numpy(random.random((8, 4), np.float32)).to(device)).square().mean()
+        def loss(batch, device):
+            return module(torch.from_numpy(batch).to(device)).square().mean()
 
-        loop.fit(module, loss, 20, 0, tmp_path / checkpoint, report)
+        loop.fit(module, lambda random: random.random((8, 4), np.float32), loss, 20, 0, tmp_path / checkpoint, report)
         return module[1].weight
 
     def interrupt(done, loss):

@@ -21,6 +21,8 @@ from handspan.core.settings import MAX_PIXELS
 # FFmpeg draws any text file as a video with these.
 _TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}
 _MISSING_SECONDS_ALLOWED = 0.5
+# Before version 19, which needs Python 3.12, PyAV refuses a title that is not UTF-8 unless told otherwise.
+_ANY_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 # Above this, decoding costs more than tracking and deserves every core.
 _LARGE_PIXELS = 1280 * 720
 
@@ -31,7 +33,7 @@ def video_frames(path: Path, lazy: bool) -> Generator[Frame]:
     options = {"protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS)}
     with (
         blaming(path, "is not a readable video, or is cut off", av.FFmpegError),
-        av.open(str(path.absolute()), options=options, metadata_errors="ignore") as container,
+        av.open(str(path.absolute()), options=options, **_ANY_METADATA) as container,
     ):
         stream = _video_stream(container, path)
         step = 1 / float(stream.guessed_rate or stream.average_rate or 30)
