@@ -34,7 +34,7 @@ def writing_video(path: Path) -> Iterator[Callable[[Image, float], None]]:
             nonlocal last_tick
             if last_tick < 0:
                 # H.264 as players expect it needs even sides.
-                stream.height, stream.width = (side + side % 2 for side in image.shape[:2])
+                stream.codec_context.height, stream.codec_context.width = (side + side % 2 for side in image.shape[:2])
             picture = av.VideoFrame.from_ndarray(image, "rgb24")
             picture.pts = last_tick = max(round(time / _TICK), last_tick + 1)
             picture.time_base = _TICK
