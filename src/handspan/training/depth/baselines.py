@@ -2,7 +2,7 @@
 
 import hashlib
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,14 +13,13 @@ from handspan.core.hand import Side
 from handspan.datasets.samples import Sample
 from handspan.synth.frames import CLOSE_UP, Recipe
 from handspan.synth.shards import write_shards
-from handspan.training.depth.examples import Examples
+from handspan.training.depth.examples import Examples, Report
 from handspan.training.depth.sources import labelled
 
 FRAMES, STEPS = 8000, 3000
 _CLOSE_UPS_A_FRAME, _PLAIN_SHARE = 4, 0.25
 # Of whole frames. That sensor leaves islands of background, which a detector must learn are not hands.
 _BLURRED_SHARE = 0.35
-Report = Callable[[str, int, int, float], None]
 
 
 def lessons_of(

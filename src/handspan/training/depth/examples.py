@@ -1,6 +1,6 @@
 """Labelled depth frames in memory, and the windows that the networks learn from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +16,8 @@ from handspan.synth.shard_files import number_and_frames, read_shard
 _MIN_VISIBLE = 6
 # In hand sizes from a hand's centre: a place is on the hand, or clear of it.
 ON_HAND, CLEAR = 0.45, 0.85
+Report = Callable[[str, int, int, float], None]
+"""Takes a network's name, its steps done and in all, and its recent loss."""
 
 
 @dataclass(frozen=True, eq=False)

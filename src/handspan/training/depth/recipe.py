@@ -2,7 +2,7 @@
 
 import hashlib
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -17,7 +17,7 @@ from handspan.core.parallel import forked_map
 from handspan.datasets.samples import Sample
 from handspan.depth.architecture import FINDER, POSER, SCOUT, Architecture
 from handspan.depth.networks import Weights, read_weights, write_weights
-from handspan.training.depth.examples import CLEAR, ON_HAND, Examples, Places
+from handspan.training.depth.examples import CLEAR, ON_HAND, Examples, Places, Report
 from handspan.training.depth.lessons import BATCHES, Material, loss_of
 from handspan.training.depth.lures import find_lures
 from handspan.training.depth.module import WindowNetwork
@@ -28,8 +28,6 @@ _FRAMES, _STEPS, _FINE_STEPS = 24_000, 12_000, 1000
 _RATE, _FINE_RATE = 2.5e-3, 4e-4
 # The others' steps in a round, against the poser's in both; and the poser's share in the first.
 _SHARES, _FIRST_ROUND = {SCOUT: 0.4, FINDER: 1, POSER: 1}, 0.5
-Report = Callable[[str, int, int, float], None]
-"""Takes a network's name, its steps done and in all, and its recent loss."""
 
 
 def train_to_file(
