@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, blaming, check_version
 from handspan.core.files import replacing
 
 MAX_ARCHIVE_BYTES = 2**30
@@ -28,8 +28,7 @@ def read_versioned(path: Path, format: str, version: int, kind: str) -> dict[str
     arrays = read_arrays(path)
     if str(arrays.pop("format", None)) != format:
         raise HandspanError(f"{path}: is not {kind}")
-    if (found := str(arrays.pop("version", None))) != str(version):
-        raise HandspanError(f"{path}: has format version {found[:9]}, and this handspan reads {version}; upgrade")
+    check_version(path, arrays.pop("version", None), version)
     return arrays
 
 

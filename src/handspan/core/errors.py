@@ -28,3 +28,9 @@ def naming(subject: object) -> Iterator[None]:
         yield
     except HandspanError as error:
         raise HandspanError(f"{subject}: {error}") from error
+
+
+def check_version(path: object, found: object, supported: int) -> None:
+    """Refuse a stored file whose format this release does not read."""
+    if str(found) != str(supported):
+        raise HandspanError(f"{path}: has format version {found!s:.9}, and this handspan reads {supported}; upgrade")
