@@ -16,6 +16,7 @@ from handspan.synth.frames import CLOSE_UP, Recipe, render_shard, stream
 from handspan.synth.poses import PAPER_RANGES, random_postures
 from handspan.synth.raster import rasterise
 from handspan.synth.sensors import sensed
+from handspan.synth.shards import write_shards
 
 MODEL, CAMERA = default_model(), Camera(100, 110, 31.5, 23.5)
 
@@ -117,6 +118,18 @@ def test_shards_are_seeded_resumable_and_readable(tmp_path):
     np.testing.assert_array_equal(many[2].depth(), few[2].depth())
     assert_refused(make("a", 22, "--seed", 1), "other settings")
     assert_refused(make("a", 5), "more than 5")
+
+
+def test_a_shorter_shard_left_by_a_stopped_run_is_not_read_twice(tmp_path):
+    def make(count):
+        return write_shards(tmp_path, Recipe((32, 32), clutter=False), count, seed=0, workers=1)
+
+    (shorter,) = make(2)
+    content = shorter.read_bytes()
+    make(3)
+    shorter.write_bytes(content)
+    make(3)
+    assert len(synthetic.samples(tmp_path)) == 3
 
 
 def test_backgrounds_from_files(tmp_path):

@@ -20,6 +20,8 @@ _UNDER_SKIN = np.array([0.018, 0.016, 0.011, 0.009, 0.005, *[0.012, 0.009, 0.007
 _ON_THE_HAND = 0.12
 # In hand sizes in the picture: a fit that misses the clicks by more than this started from a wrong estimate.
 _ASTRAY = 0.02
+# In hand sizes: a joint shows if the skin in front of it is no thicker than this.
+_FLESH = 0.14
 _STEPS, _SCOUTING_STEPS, _LEAST_FOR_TURNING = 8, 6, 3
 _TURNS = from_vector(np.pi / 2 * np.array([[0, 0, 0], [1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0], [0, 2, 0]]))
 
@@ -48,14 +50,10 @@ def fit_clicks(
             camera.unproject(clicks, surface),
             np.where(clicked[:, None], anchor * (np.nan, np.nan, 1), anchor),
         )
-        errors, error = (
-            np.where(measured, _SURFACE, _ESTIMATE if estimated else _PLACEHOLDER),
-            _CLICK * camera.fy / float(placed.position[2]),
-        )
-        evidence = Evidence(HANDSPAN, joints[None], errors, clicks[None], error, camera)[
-            np.zeros(len(starts.size), int)
-        ]
-        found, costs = refine(model, evidence, starts, prior, steps)
+        errors = np.where(measured, _SURFACE, _ESTIMATE if estimated else _PLACEHOLDER)
+        error = _CLICK * camera.fy / float(placed.position[2])
+        evidence = Evidence(HANDSPAN, joints[None], errors, clicks[None], error, camera)
+        found, costs = refine(model, evidence[np.zeros(len(starts.size), int)], starts, prior, steps)
         best = found[int(np.nan_to_num(costs, nan=np.inf).argmin())]
         miss = lengths(camera.project(model.joints(best)) - clicks)[clicked].mean()
         return best, float(miss * best.position[2] / camera.fy / best.size)
@@ -70,12 +68,16 @@ def fit_clicks(
     return best
 
 
-def covered(model: HandModel, posture: Posture, camera: Camera, depth: Array, flesh: float = 0.14) -> Array:
-    """(21,): the joints outside the picture, or with more than `flesh` hand sizes of anything in front of them."""
-    joints = model.joints(posture)
+def covered(model: HandModel, posture: Posture, camera: Camera, depth: Array) -> Array:
+    """(21,): the posture's joints that `depth` does not show."""
+    return out_of_sight(model.joints(posture), posture.size, camera, depth)
+
+
+def out_of_sight(joints: Array, size: Array, camera: Camera, depth: Array) -> Array:
+    """(J,): those of a hand's `joints` that are outside the picture, or have more than their own flesh in front."""
     pixels = camera.project(joints)
-    outside = np.isnan(values_at(np.broadcast_to(0.0, depth.shape), pixels))
-    return outside | (joints[:, 2] - values_at(depth, pixels) > flesh * posture.size)
+    outside = (joints[:, 2] <= 0) | np.isnan(values_at(np.broadcast_to(0.0, depth.shape), pixels))
+    return outside | (joints[:, 2] - values_at(depth, pixels) > _FLESH * size)
 
 
 def _surface(clicks: Array, shown: Array, depth: Array | None) -> Array:
@@ -84,11 +86,9 @@ def _surface(clicks: Array, shown: Array, depth: Array | None) -> Array:
     if depth is not None:
         found[shown] = values_at(depth, clicks[shown]) + _UNDER_SKIN[shown]
     known = found[~np.isnan(found)]
-    return (
-        np.where(np.abs(found - np.percentile(known, 35, method="lower")) < _ON_THE_HAND, found, np.nan)
-        if len(known)
-        else found
-    )
+    if not len(known):
+        return found
+    return np.where(np.abs(found - np.percentile(known, 35, method="lower")) < _ON_THE_HAND, found, np.nan)
 
 
 def _moved_onto(

@@ -3,17 +3,19 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
 
 import cv2
 import numpy as np
 
-from handspan.core.camera import Camera, values_at
+from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError
 from handspan.core.mesh import Mesh
 from handspan.core.rotations import IDENTITY, Array, between, from_vector
 from handspan.core.settings import Poses, Sensor
 from handspan.model.anatomy import ANGLES, DEFAULT_SIZE
+from handspan.model.clicks import out_of_sight
 from handspan.model.hand_model import default_model
 from handspan.synth import shapes
 from handspan.synth.colour import Look, scene_colours
@@ -24,8 +26,7 @@ from handspan.synth.shard_files import VERSION
 
 HANDS = 2
 CLOSE_UP = (112, 112)
-# In hand sizes: a joint shows if the skin in front of it is no thicker than this.
-_FLESH = 0.14
+POSTURE_LABELS = ("rotation", "angles", "shape", "size", "left")
 _MIN_VISIBLE = 3
 _MAX_BACKGROUNDS = 10_000
 
@@ -70,9 +71,8 @@ def stream(recipe: Recipe, random: np.random.Generator) -> Iterator[dict[str, Ar
         if recipe.parts:
             row["parts"] = _parts(scene, raster) * (raster.depth <= depth)
         if recipe.colour:
-            row["colour"] = raster.interpolate(scene_colours(mesh, scene, Look.at_random(random), random)).astype(
-                np.uint8
-            )
+            colours = scene_colours(mesh, scene, Look.at_random(random), random)
+            row["colour"] = raster.interpolate(colours).astype(np.uint8)
         yield row
 
 
@@ -91,14 +91,14 @@ def _viewpoint(scene: Scene, recipe: Recipe, random: np.random.Generator) -> tup
 
 
 def empty_labels() -> dict[str, Array]:
-    shapes = {
+    sizes = {
         "joints": (21, 3),
         "rotation": (3, 3),
         "angles": (len(ANGLES),),
         "shape": (default_model().shapes,),
         "size": (),
     }
-    row: dict[str, Array] = {name: np.full((HANDS, *shape), np.nan, np.float32) for name, shape in shapes.items()}
+    row: dict[str, Array] = {name: np.full((HANDS, *shape), np.nan, np.float32) for name, shape in sizes.items()}
     return row | {"left": np.zeros(HANDS, bool), "visible": np.zeros((HANDS, 21), bool)}
 
 
@@ -107,19 +107,24 @@ def _labels(scene: Scene, turn: Array, camera: Camera, depth: Array) -> dict[str
     for index, (posture, joints) in enumerate(zip(scene.postures, scene.joints, strict=True)):
         joints, posture = joints @ turn.T, replace(posture, rotation=turn @ posture.rotation)
         row["joints"][index] = joints
-        for name in ("rotation", "angles", "shape", "size", "left"):
+        for name in POSTURE_LABELS:
             row[name][index] = getattr(posture, name)
-        covering = joints[:, 2] - values_at(depth, camera.project(joints))
-        row["visible"][index] = (joints[:, 2] > 0) & (covering < _FLESH * posture.size)
+        row["visible"][index] = ~out_of_sight(joints, posture.size, camera, depth)
     return row | {"camera": np.array(camera.values, np.float32)}
 
 
 def _parts(scene: Scene, raster: Raster) -> Array:
     """0 for anything else, 1 + the bone's index for the first hand, and 33 + it for the second."""
-    model = default_model()
-    bones = model.weights[model.triangles(False, forearm=True)].sum(axis=1).argmax(axis=1)
-    table = np.concatenate([*(bones + 1 + 32 * hand for hand in range(len(scene.joints))), [0]]).astype(np.uint8)
+    table = np.concatenate([*(_face_bones() + 1 + 32 * hand for hand in range(len(scene.joints))), [0]]).astype(
+        np.uint8
+    )
     return table[np.minimum(raster.face, len(table) - 1)]
+
+
+@cache
+def _face_bones() -> Array:
+    model = default_model()
+    return model.weights[model.triangles(False, forearm=True)].sum(axis=1).argmax(axis=1)
 
 
 def _background(recipe: Recipe, nearest: float, random: np.random.Generator) -> Array:

@@ -55,10 +55,8 @@ def random_postures(random: np.random.Generator, count: int, poses: Poses) -> Po
     model, kept = default_model(), np.zeros((0, len(ANGLES) + default_model().shapes))
     while len(kept) < count:
         if poses == "natural":
-            angles, shape = (
-                natural_angles(random, count + count // 2 + 1),
-                random.normal(size=(count + count // 2 + 1, model.shapes)),
-            )
+            angles = natural_angles(random, count + count // 2 + 1)
+            shape = random.normal(size=(len(angles), model.shapes))
         else:
             angles = random.uniform(PAPER_RANGES[0], PAPER_RANGES[1], (4 * count, len(ANGLES)))
             shape = random.uniform(-_THUMB_ELONGATION, _THUMB_ELONGATION, (4 * count, 1)) * _longer_thumb()

@@ -12,12 +12,16 @@ from handspan.core.rotations import Array
 BODIES = Path(__file__).parents[1] / "weights" / "bodies.npz"
 
 
+def triangles(quads: Array) -> Array:
+    """Faces (N, 4) as (2N, 3)."""
+    return np.concatenate([quads[:, :3], quads[:, [0, 2, 3]]])
+
+
 def _grid(points: Array) -> Mesh:
     """A sheet through points (rows, columns, 3)."""
     index = np.arange(points.size // 3).reshape(points.shape[:2])
     quads = np.stack([index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]], axis=-1).reshape(-1, 4)
-    faces = np.concatenate([quads[:, :3], quads[:, [0, 2, 3]]])
-    return Mesh(points.reshape(-1, 3).astype(np.float32), faces.astype(np.int32))
+    return Mesh(points.reshape(-1, 3).astype(np.float32), triangles(quads).astype(np.int32))
 
 
 def _turned(profile: list[tuple[float, float]] | Array, sides: int = 10) -> Mesh:

@@ -40,10 +40,14 @@ def write_shards(
     length = min(_MAX_SHARD, _SHARD_PIXELS // (recipe.size[0] * recipe.size[1]))
     lengths = [min(length, count - start) for start in range(0, count, length)]
     paths = [folder / f"shard-{number:06}-{frames}.npz" for number, frames in enumerate(lengths)]
-    for shorter in set(folder.glob("shard-*.npz")) - set(paths):
-        number, frames = number_and_frames(shorter)
+    others = {path: number_and_frames(path) for path in set(folder.glob("shard-*.npz")) - set(paths)}
+    for number, frames in others.values():
         if number >= len(paths) or frames > lengths[number]:
             raise HandspanError(f"{folder}: already holds more than {count} frames; use another folder")
+    for shorter, (number, _) in others.items():
+        # A run that was stopped just after writing the longer one leaves both.
+        if paths[number].exists():
+            shorter.unlink()
 
     root = folder.resolve()
 
