@@ -31,6 +31,7 @@ from handspan.synth.poses import random_postures
 from handspan.synth.raster import rasterise
 from handspan.synth.sensors import sensed
 from handspan.training.depth.baselines import lessons_of
+from handspan.training.depth.sources import DepthRun
 
 UNSEEN_SEED, FRAMES = 10**6, 150
 TRACKERS = ("pso", "dynamics")
@@ -59,10 +60,8 @@ def sequences(count: int = 5, length: int = 30) -> Iterator[Sample]:
     for number in range(count):
         ends, turn, axis = random_postures(random, 2, "natural"), at_random(random, 1)[0], at_random(random, 1)[0]
         for share in np.linspace(0, 1, length):
-            angles, rotation = (
-                ends.angles[0] + share * (ends.angles[1] - ends.angles[0]),
-                from_vector(share * axis[0]) @ turn,
-            )
+            angles = ends.angles[0] + share * (ends.angles[1] - ends.angles[0])
+            rotation = from_vector(share * axis[0]) @ turn
             position = (0, 0, 0.55) - 0.08 * rotation[:, 1] + 0.15 * (share - 0.5) * axis[1]
             posture = replace(ends[0], angles=angles, rotation=rotation, position=position, size=np.array(0.18))
             drawn = np.minimum(rasterise(model.mesh(posture, forearm=True), camera, (320, 240)).depth, 1.2)
@@ -104,10 +103,8 @@ def plot(curves: dict[str, dict[str, np.ndarray]], path: Path) -> None:
     from matplotlib import colormaps, figure, rcParams
 
     rcParams["svg.fonttype"] = "none"
-    page, names = (
-        figure.Figure((12, 3.8), layout="constrained"),
-        list(dict.fromkeys(n for own in curves.values() for n in own)),
-    )
+    page = figure.Figure((12, 3.8), layout="constrained")
+    names = list(dict.fromkeys(n for own in curves.values() for n in own))
     for axes, (title, own) in zip(page.subplots(1, len(curves), sharey=True), curves.items(), strict=True):
         for name, curve in own.items():
             axes.plot(THRESHOLDS_MM[::4], curve[::4], label=name, color=colormaps["tab20"](names.index(name)))
@@ -119,7 +116,7 @@ def plot(curves: dict[str, dict[str, np.ndarray]], path: Path) -> None:
 
 def main(work: Path, names: list[str]) -> None:
     if missing := [name for name in names if name in LEARNED_BASELINES and not (work / f"{name}.npz").exists()]:
-        lessons = lessons_of(work, None, "right", None, None, 0, 1, lambda *_: None)
+        lessons = lessons_of(work, DepthRun(None, "right", None, None, 0, 1, lambda *_: None))
         for name in missing:
             began = time.perf_counter()
             train_method(name, lessons, work / f"{name}.npz")
@@ -137,10 +134,8 @@ def main(work: Path, names: list[str]) -> None:
         for title, samples in (moving if name in TRACKERS else sets).items():
             score, rate = scored(handspan.DepthTracker(hands=1, side="right", method=method), samples)
             found, median = 1 - score.counts["missed_hands"] / len(samples), np.median(score.mean_errors)
-            cells[title], curves[title][name] = (
-                f"{found:.0%}, {score['mean_error_mm'] or np.nan:.0f}, {median:.0f}",
-                score.curves()["max_error"],
-            )
+            cells[title] = f"{found:.0%}, {score['mean_error_mm'] or np.nan:.0f}, {median:.0f}"
+            curves[title][name] = score.curves()["max_error"]
         print(f"| `{name}` |", " | ".join(cells.values()), f"| {rate:.0f} |", flush=True)
     plot(curves, work / "curves.svg")
 

@@ -1,4 +1,4 @@
-"""The size and time columns of the IPN Hand paper's Tables IV, V, VIII and IX, on this machine.
+"""The size and time columns of the IPN Hand paper's Tables IV, V, VIII and IX.
 
 python benchmarks/ipn_costs.py
 """

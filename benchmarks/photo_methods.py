@@ -41,10 +41,8 @@ def main(models: list[Path]) -> None:
             joints = np.array(
                 [model.joints(poser(model, *row[:2], hand)) if poser else hand.joints for row, hand in found]
             )
-            aligned, apart = (
-                procrustes(joints, truth)(joints) - truth,
-                joints - joints.mean(axis=1, keepdims=True) - centred,
-            )
+            aligned = procrustes(joints, truth)(joints) - truth
+            apart = joints - joints.mean(axis=1, keepdims=True) - centred
             cells[name].append(f"{1000 * lengths(aligned).mean():.1f}, {1000 * lengths(apart).mean():.1f}")
             cells[name] += [f"{1000 * (time.perf_counter() - began) / len(found):.0f}"] * (title != "rendered")
     print("| method |", " | ".join(f"{title}: aligned, centred" for title in sets), "| ms after detection |")

@@ -25,6 +25,7 @@ from handspan.model.hand_model import default_model
 from handspan.scoring.gestures import score_gestures
 from handspan.synth.colour import Look, draw_hand, random_background
 from handspan.tracking.lifter import lift
+from handspan.training.embedding.material import looks_left
 
 SIZE, SIDE = (112, 84), 84
 TRAININGS = {
@@ -46,7 +47,7 @@ def render(video: Recording, folder: Path, seed: int) -> None:
     poses = video.poses[
         np.linspace(0, len(video.poses) - 1, round(video.segments[-1].end * FRAME_RATE)).round().astype(int)
     ]
-    seen, left = np.isfinite(poses[:, 0, 0]), bool(np.nanmedian(poses[:, 5, 0] - poses[:, 17, 0]) < 0)
+    seen, left = np.isfinite(poses[:, 0, 0]), looks_left(poses)
     rays, unknown = (poses[seen] - (real.cx, real.cy, 0)) / real.fx, np.zeros(seen.sum())
     lifted = lift(rays, np.full(len(rays), left), unknown, unknown)[0]
     postures = replace(

@@ -15,6 +15,7 @@ from handspan.core.skeletons import HANDSPAN
 from handspan.datasets.samples import Sample
 from handspan.predicting import depth_method
 from handspan.synth.performance import CAMERA
+from handspan.training.depth.sources import DepthRun
 
 MODEL, SIZE = handspan.default_model(), (320, 240)
 LENS = CAMERA.cropped(0.5, (0.25, 0.25))
@@ -78,7 +79,7 @@ def lessons(tmp_path_factory):
     from handspan.training.depth.baselines import lessons_of
 
     samples = [sample(shown(index)) for index in range(0, 290, 4)]
-    return lessons_of(tmp_path_factory.mktemp("work"), samples, "right", None, 80, 0, 1, lambda *_: None)
+    return lessons_of(tmp_path_factory.mktemp("work"), DepthRun(samples, "right", None, 80, 0, 1, lambda *_: None))
 
 
 @pytest.mark.parametrize("name", LEARNED_BASELINES)

@@ -8,6 +8,7 @@ from support import centred, mean_error, photo, random_postures, shown
 
 import handspan
 from handspan.baselines.photos import plain
+from handspan.cli.methods import photo_poser
 from handspan.core.geometry import procrustes
 from handspan.synth.performance import CAMERA
 
@@ -35,6 +36,12 @@ def test_fit_beats_the_mean_shape():
     found = [MODEL.joints(poser(MODEL, image, CAMERA, hand)) for poser in (plain.fitted, plain.mean_shape)]
     fitted, mean = (mean_error(procrustes(joints, truth)(joints), truth) for joints in found)
     assert fitted < 0.6 * mean and mean_error(found[0], truth) < 0.08
+
+
+@pytest.mark.parametrize("method", ["network", "fit"])
+def test_a_model_that_would_be_ignored_is_refused(method, tmp_path):
+    with pytest.raises(handspan.HandspanError, match=r"cnn\.pt: .*only --method parameter-cnn"):
+        photo_poser(method, tmp_path / "cnn.pt", None)
 
 
 def test_the_layer_is_the_model(torch):

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -33,10 +34,8 @@ def test_each_network_has_the_papers_size_and_can_overfit_a_batch(name):
         if name in ("hardnet", "spynet")
         else None
     )
-    optimiser, first = (
-        torch.optim.Adam(network.parameters(), 3e-3 if name in ("hardnet", "reslight10") else 3e-4, fused=True),
-        None,
-    )
+    optimiser = torch.optim.Adam(network.parameters(), 3e-3 if name in ("hardnet", "reslight10") else 3e-4, fused=True)
+    first = None
     for _ in range(150):
         torch.manual_seed(1)
         loss = (
@@ -77,6 +76,21 @@ def test_an_official_checkpoint_loads_and_is_widened(tmp_path):
     assert torch.allclose(wide.conv1(grey.expand(-1, 4, -1, -1, -1)), before, atol=1e-3) and wide.fc.out_features == 13
     with pytest.raises(handspan.HandspanError, match="not a checkpoint of resnet50"):
         pretrained("resnet50", tmp_path / "det.pth", 13, 3)
+
+
+def test_only_a_network_of_pixels_is_a_fourth_channel(tmp_path):
+    detector = ClipModel(
+        "reslight10", handspan.baselines.build("reslight10", 2), ["no_gesture", "gesture"], 8, 32, None
+    )
+    detector.save(tmp_path / "det.pt")
+    with pytest.raises(handspan.HandspanError, match=r"det\.pt: is not dis, mesh.*says that it is reslight10"):
+        Extra.chosen(str(tmp_path / "det.pt"))
+    wide = replace(detector, network=handspan.baselines.build("reslight10", 2, 4), extra=Extra("dis", {}))
+    wide.save(tmp_path / "wide.pt")
+    assert ClipModel.load(tmp_path / "wide.pt").extra.name == "dis"
+    replace(wide, extra=Extra("spynet", {})).save(tmp_path / "wide.pt")
+    with pytest.raises(handspan.HandspanError, match=r"wide\.pt: is not a detector or classifier"):
+        ClipModel.load(tmp_path / "wide.pt")
 
 
 def test_a_checkpoint_runs_no_code(tmp_path):

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, blaming, check_version
 from handspan.core.files import replacing
 
 _FORMAT, _VERSION = "handspan baseline", 1
@@ -19,7 +19,7 @@ def write_baseline(path: Path, name: str, **content: Any) -> None:
         torch.save({"format": _FORMAT, "version": _VERSION, "name": name, **content}, temporary)
 
 
-def read_checkpoint(path: Path) -> dict[str, Any]:
+def _read_checkpoint(path: Path) -> dict[str, Any]:
     """One of ours, or anyone's."""
     with blaming(path, "cannot be read"), path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
@@ -27,17 +27,15 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
         except Exception as error:
             # PyTorch has no one error for a bad file, and its message advises loading unsafely.
             raise HandspanError(f"{path}: is not a PyTorch file that holds only tensors and plain values") from error
-    if content.get("format") == _FORMAT and content.get("version") != _VERSION:
-        raise HandspanError(
-            f"{path}: has format version {content.get('version')}, and this handspan reads {_VERSION}; upgrade"
-        )
+    if content.get("format") == _FORMAT:
+        check_version(path, content.get("version"), _VERSION)
     return content
 
 
 @contextmanager
 def as_baseline(path: Path, kind: str) -> Iterator[dict[str, Any]]:
     """Give a file's content. Whatever the block finds missing or misshapen is blamed on the file."""
-    content = read_checkpoint(path)
+    content = _read_checkpoint(path)
     try:
         yield content
     except (LookupError, RuntimeError, TypeError, ValueError, AttributeError) as error:

@@ -35,8 +35,12 @@ def photo_poser(method: str, model: Path | None, mano: Path | None) -> "PhotoPos
     from handspan.model.hand_model import chosen_model
 
     if method not in ("network", *PHOTO_BASELINES):
-        raise HandspanError(f"method: for freihand, must be one of {', '.join(PHOTO_BASELINES)}, not {method!r}")
+        raise HandspanError(
+            f"method: for freihand, must be one of network, {', '.join(PHOTO_BASELINES)}, not {method!r}"
+        )
     if method != "parameter-cnn":
+        if model:
+            raise HandspanError(f"{model}: for freihand, only --method parameter-cnn takes a model")
         return {"mean-shape": plain.mean_shape, "fit": plain.fitted}.get(method)
     if not model:
         raise HandspanError(f"{method}: needs a --model, from `handspan train photos`")

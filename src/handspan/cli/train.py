@@ -7,15 +7,16 @@ from typing import Annotated
 import typer
 
 from handspan.cli import options, train_gestures
-from handspan.cli.console import needing_extra, protect_inputs, report_step, say
+from handspan.cli.console import needing_extra, report_step, say
 from handspan.cli.options import Landmarks, Output
+from handspan.cli.train_gestures import check_output, recordings_in
 from handspan.core.errors import HandspanError
 from handspan.core.parallel import cores
 from handspan.core.settings import LEARNED_BASELINES, Side
 
+_MakeHuman = Annotated[Path, typer.Argument(help="anny/data/mpfb2, from the anny package.")]
+
 app = typer.Typer(help="Train or derive the networks.", no_args_is_help=True)
-
-
 app.command()(train_gestures.gestures)
 app.command()(train_gestures.embedding)
 app.command("masks", help="Train HarDNet on rendered hands, for --extra.")(train_gestures.pixels)
@@ -25,9 +26,7 @@ app.command("flow", help="Train SPyNet on synthetic motion, for --extra.")(train
 @app.command()
 def quantize(folder: Landmarks, output: Output, seed: options.Seed = 0) -> None:
     """Derive the 8-bit landmark network, calibrated on hands drawn from the folder's poses."""
-    from handspan.datasets.ipn import read_recordings
-
-    poses = [recording.poses for recording in read_recordings(folder)]
+    poses = [recording.poses for recording in recordings_in(folder, None, output)]
     with needing_extra("quantize"):
         from handspan.training.quantize import quantize_landmarks
 
@@ -36,11 +35,7 @@ def quantize(folder: Landmarks, output: Output, seed: options.Seed = 0) -> None:
 
 
 @app.command()
-def model(
-    folder: Annotated[Path, typer.Argument(help="anny/data/mpfb2, from the anny package.")],
-    output: Output,
-    seed: options.Seed = 0,
-) -> None:
+def model(folder: _MakeHuman, output: Output, seed: options.Seed = 0) -> None:
     """Derive the hand model from MakeHuman's data."""
     from handspan.training.hand_model import derive_model
 
@@ -51,10 +46,9 @@ def model(
 @app.command()
 def poses(folder: Landmarks, output: Output, seed: options.Seed = 0) -> None:
     """Derive the bank of natural poses, partly from the folder's landmarks."""
-    from handspan.datasets.ipn import read_recordings
     from handspan.training.pose_bank import derive_poses
 
-    derive_poses([recording.poses for recording in read_recordings(folder)], output, seed)
+    derive_poses([recording.poses for recording in recordings_in(folder, None, output)], output, seed)
     say(str(output))
 
 
@@ -66,6 +60,7 @@ def lifter(
     seed: options.Seed = 0,
 ) -> None:
     """Train the network that lifts landmarks to 3D. Run it again to go on after an interruption."""
+    check_output(output)
     with needing_extra("train"):
         from handspan.training.lifter.recipe import train_lifter
 
@@ -84,9 +79,7 @@ def demo_video(output: Output) -> None:
 
 
 @app.command()
-def bodies(
-    folder: Annotated[Path, typer.Argument(help="anny/data/mpfb2, from the anny package.")], output: Output
-) -> None:
+def bodies(folder: _MakeHuman, output: Output) -> None:
     """Derive the bodies that stand in synthetic scenes from MakeHuman's data."""
     from handspan.training.body import derive_bodies
 
@@ -113,13 +106,15 @@ def depth(
 ) -> None:
     """Train or fine-tune a depth method. Run it again to go on after an interruption."""
     from handspan.datasets.labelled_depth import depth_samples
+    from handspan.training.depth.sources import DepthRun
 
-    workers, samples = workers or cores(), depth_samples(dataset, data, most=frames) if data else None
-    protect_inputs([*filter(None, [start]), *(data.glob("*") if data else ())], [output])
-
-    def report(network: str, done: int, total: int, loss: float) -> None:
-        report_step(network, total, done, loss)
-
+    if method not in (methods := ("network", "exemplars", *LEARNED_BASELINES)):
+        raise HandspanError(f"method: those that learn are {', '.join(methods)}; not {method!r}")
+    if start and method != "network":
+        raise HandspanError(f"{start}: only --method network can be fine-tuned")
+    check_output(output, start, *(data.glob("*") if data else ()))
+    samples = depth_samples(dataset, data, most=frames) if data else None
+    run = DepthRun(samples, side, frames, steps, seed, workers or cores(), report_step)
     if method == "exemplars":
         from handspan.training.exemplars import build_bank
 
@@ -127,20 +122,12 @@ def depth(
     elif method == "network":
         with needing_extra("train"):
             from handspan.training.depth.recipe import train_to_file
-        train_to_file(
-            output, samples, side, start=start, frames=frames, steps=steps, seed=seed, workers=workers, report=report
-        )
-    elif method in LEARNED_BASELINES:
+        train_to_file(output, run, start)
+    else:
         with needing_extra("train"):
             from handspan.training.depth.baselines import train_baseline
 
-            train_baseline(
-                method, output, samples, side, frames=frames, steps=steps, seed=seed, workers=workers, report=report
-            )
-    else:
-        raise HandspanError(
-            f"method: those that learn are network, exemplars, {', '.join(LEARNED_BASELINES)}; not {method!r}"
-        )
+            train_baseline(method, output, run)
     say(str(output))
 
 
@@ -163,7 +150,7 @@ def photos(
     from handspan.datasets import freihand
     from handspan.model.hand_model import chosen_model
 
-    protect_inputs([*filter(None, [mano]), *(data.glob("*.json") if data else ())], [output])
+    check_output(output, mano, *(data.glob("*.json") if data else ()))
     with needing_extra("timm"):
         from handspan.training.photos import PhotoRun, train_photos
     run = PhotoRun(backbone, pretrained, heat_maps, reprojection, mesh_loss, pictures, steps, seed)

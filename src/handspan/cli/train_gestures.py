@@ -2,16 +2,36 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from handspan.cli import options
 from handspan.cli.console import complain, needing_extra, protect_inputs, report_step, say
-from handspan.core.errors import HandspanError
+from handspan.core.errors import HandspanError, blaming
 from handspan.core.parallel import cores
 from handspan.core.settings import MAX_MEMBERS
 from handspan.core.vocabulary import ACTIONS
+
+if TYPE_CHECKING:
+    from handspan.datasets.ipn import Recording
+
+
+def check_output(output: Path, *inputs: Path | None) -> None:
+    """Refuse now what would otherwise fail, or destroy an input, only after the training."""
+    with blaming(output, "cannot be written"):
+        if not output.parent.is_dir():
+            raise HandspanError(f"{output}: cannot be written (its folder does not exist)")
+        if output.is_dir():
+            raise HandspanError(f"{output}: cannot be written (it is a folder)")
+    protect_inputs(filter(None, inputs), [output])
+
+
+def recordings_in(folder: Path, fold: str | None, output: Path) -> "list[Recording]":
+    from handspan.datasets.ipn import read_recordings
+
+    check_output(output, *folder.glob("landmarks/*.npz"), *folder.glob("annotations/*"), folder / "videos.csv")
+    return read_recordings(folder, fold)
 
 
 def gestures(
@@ -41,7 +61,6 @@ def gestures(
 ) -> None:
     """Train a gesture recogniser. Run it again to go on after an interruption."""
     workers = workers or cores()
-    protect_inputs([*folder.glob("landmarks/*.npz"), *filter(None, [start, Path(extra) if extra else None])], [output])
     if method == "landmarks":
         if dataset != "ipn" or detector is not None or extra or start:
             raise HandspanError("method: --dataset, --detector, --extra and --start need one other than landmarks")
@@ -50,6 +69,9 @@ def gestures(
         from handspan.datasets import videos
         from handspan.datasets.annotations import CLASSES
 
+        if fold and dataset != "ipn":
+            raise HandspanError(f"fold: {dataset} has none")
+        check_output(output, start, Path(extra) if extra else None)
         with needing_extra("train"):
             from handspan.training.video.clips import ClipRun, train_clips
         labelled = (
@@ -57,17 +79,8 @@ def gestures(
             if dataset == "ipn"
             else videos.nvgesture(folder, "train")
         )
-        run = ClipRun(
-            method,
-            method == "reslight10" if detector is None else detector,
-            extra,
-            start,
-            side,
-            frames,
-            batch,
-            steps,
-            seed,
-        )
+        detector = method == "reslight10" if detector is None else detector
+        run = ClipRun(method, detector, extra, start, side, frames, batch, steps, seed)
         cache = cache or output.with_name("handspan-clips")
         complain(f"training on {len(labelled)} videos, which are kept decoded in {cache}")
         train_clips(
@@ -79,9 +92,7 @@ def gestures(
 def _train_recogniser(
     folder: Path, output: Path, fold: str | None, members: int, steps: int, seed: int, workers: int
 ) -> None:
-    from handspan.datasets.ipn import read_recordings
-
-    recordings = read_recordings(folder, fold)
+    recordings = recordings_in(folder, fold, output)
     with needing_extra("train"):
         from handspan.training.gestures.recipe import train_gestures
     complain(f"training on {len(recordings)} videos of {len({r.subject for r in recordings})} subjects")
@@ -101,6 +112,7 @@ def pixels(
     seed: options.Seed = 0,
     workers: options.Workers = None,
 ) -> None:
+    check_output(output)
     with needing_extra("train"):
         from handspan.training.video.pixels import train_pixels
     name = "hardnet" if context.info_name == "masks" else "spynet"
@@ -118,14 +130,11 @@ def embedding(
     workers: options.Workers = None,
 ) -> None:
     """Train the embedding that `handspan teach` builds on. Run it again to go on after an interruption."""
-    from handspan.datasets.ipn import read_recordings
-
     if unknown := set(without or ()) - set(ACTIONS):
         raise HandspanError(f"without: must be one of {', '.join(ACTIONS)}, not {min(unknown)!r}")
     with needing_extra("train"):
         from handspan.training.embedding.recipe import train_embedding
-    recordings, report = read_recordings(folder, fold), partial(report_step, "embedding", steps)
-    protect_inputs(folder.glob("landmarks/*.npz"), [output])
+    recordings, report = recordings_in(folder, fold, output), partial(report_step, "embedding", steps)
     train_embedding(
         recordings, output, withheld=without or (), steps=steps, seed=seed, workers=workers or cores(), report=report
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from handspan.core.arrays import write_arrays
+from handspan.synth.shapes import triangles
 from handspan.training.makehuman import MakeHuman
 
 # Vertices within a cell merge. Faces are what hand detectors fall for, so the head keeps more.
@@ -27,7 +28,7 @@ def derive_bodies(folder: Path, output: Path) -> None:
     mean = bodies.mean(axis=0) - shoulders.mean(axis=(0, 1))
     reach = np.abs(shoulders[..., 0]).mean() + 0.035
     quads = source.quads[~((np.abs(mean[:, 0]) > reach) & (mean[:, 1] > -0.6))[source.quads].any(axis=1)]
-    used, corners = np.unique(np.concatenate([quads[:, :3], quads[:, [0, 2, 3]]]), return_inverse=True)
+    used, corners = np.unique(triangles(quads), return_inverse=True)
     head = mean[used, 1:2] > 0.09
     cells = np.column_stack([head, np.floor(mean[used] / np.where(head, _HEAD_CELL, _BODY_CELL))])
     merged = np.unique(cells, axis=0, return_inverse=True)[1]

@@ -13,5 +13,7 @@ def build_bank(samples: Sequence[Sample] | None, side: Side, count: int | None, 
     """From labelled `samples` or, without them, from `count` rendered hands."""
     if samples is None:
         return synthetic_bank(count or DEFAULT_COUNT, seed)
-    arrays = labelled(samples, side, name := samples[0].sequence).arrays
-    return Bank.of((dict(zip(arrays, row, strict=True)) for row in zip(*arrays.values(), strict=True)), name)
+    arrays = labelled(samples, side).arrays
+    return Bank.of(
+        (dict(zip(arrays, row, strict=True)) for row in zip(*arrays.values(), strict=True)), samples[0].sequence
+    )

@@ -16,6 +16,7 @@ from handspan.core.rotations import Array, from_axes, lengths, unit
 from handspan.core.skeleton import FINGERS
 from handspan.model.anatomy import ANCHORS, BONES, DESCENDANTS, ENDS, FRAMES, PIVOTS, SIZE_CHAIN
 from handspan.model.hand_model import HandModel
+from handspan.synth.shapes import triangles
 from handspan.training.makehuman import MakeHuman
 
 SHAPES = 20
@@ -132,7 +133,7 @@ def _cut(vertices: Array, quads: Array) -> tuple[list[int], Array, Array, dict[i
         centre = len(vertices) + number
         centres[centre] = rim[:, 0]
         cap = np.column_stack([rim, np.full(len(rim), centre)])
-        surfaces.append(np.concatenate([part[:, :3], part[:, [0, 2, 3]], cap]))
+        surfaces.append(np.concatenate([triangles(part), cap]))
         kept += np.setdiff1d(surfaces[-1], kept).tolist()
     renumbered = np.zeros(len(vertices) + 2, int)
     renumbered[kept] = np.arange(len(kept))

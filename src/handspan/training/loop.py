@@ -1,9 +1,9 @@
 """The training loop: seeded, in mixed precision where the hardware has it, resumable, and shared under torchrun."""
 
-import hashlib
 import os
 import pickle
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,10 +18,12 @@ from handspan.core.errors import HandspanError, blaming
 from handspan.core.files import replacing
 
 Batch = TypeVar("Batch")
+Progress = Callable[[int, float], None]
+"""Takes the steps done and their recent mean loss."""
 _LEARNING_RATE, _WEIGHT_DECAY = 6e-3, 0.05
 _WARM_UP_SHARE = 0.03
 CHECKPOINT_STEPS = 250
-CHECKPOINT_FAULTS = (RuntimeError, ValueError, LookupError, EOFError, pickle.UnpicklingError)
+_CHECKPOINT_FAULTS = (RuntimeError, ValueError, LookupError, EOFError, pickle.UnpicklingError)
 
 
 def fit(
@@ -31,7 +33,7 @@ def fit(
     steps: int,
     seed: int,
     checkpoint: Path,
-    report: Callable[[int, float], None],
+    report: Progress,
     rate: float = _LEARNING_RATE,
     until: int | None = None,
     loaders: int = 0,
@@ -39,16 +41,16 @@ def fit(
     """Train `module` in place, going on from `checkpoint` if it exists, and pausing at step `until` if that is given.
 
     Each step's randomness depends only on `seed` and its number, so a resumed run ends as an unbroken one does.
-    `report` gets the steps done and their recent mean loss at each checkpoint. `loaders` processes draw the batches.
+    `report` is called at each checkpoint. `loaders` processes draw the batches.
     """
     device = best_device()
     torch.backends.cudnn.benchmark = True
     module.to(device).train()
     optimisers = _optimisers(module)
     parts: list[nn.Module | torch.optim.Optimizer] = [module, *optimisers]
-    done, last, losses = 0, steps if until is None else until, []
+    done, last, losses = 0, steps if until is None else until, deque[Tensor](maxlen=CHECKPOINT_STEPS)
     if checkpoint.exists():
-        with blaming(checkpoint, "is not a checkpoint of this run; delete it to start again", *CHECKPOINT_FAULTS):
+        with blaming(checkpoint, "is not a checkpoint of this run; delete it to start again", *_CHECKPOINT_FAULTS):
             saved = torch.load(checkpoint, map_location=device, weights_only=True)
             done = saved["done"]
             for part, state in zip(parts, saved["states"], strict=True):
@@ -80,14 +82,13 @@ def fit(
                 raise HandspanError(f"{checkpoint}: training diverged before step {step + 1}; try another seed")
             with replacing(checkpoint) as temporary:
                 torch.save({"done": step + 1, "states": [part.state_dict() for part in parts]}, temporary)
-            report(step + 1, torch.stack(losses[-CHECKPOINT_STEPS:]).mean().item())
-        del losses[:-CHECKPOINT_STEPS]
+            report(step + 1, torch.stack(list(losses)).mean().item())
     module.eval()
 
 
-def checkpoint_for(output: Path, *settings: object) -> Path:
-    """A place beside `output` that only a run with these settings uses."""
-    return output.with_name(f"{output.name}.checkpoint-{hashlib.sha256(repr(settings).encode()).hexdigest()[:8]}")
+def gpu_loaders(workers: int) -> int:
+    """Processes to draw batches for a GPU. Without one, the cores have other work."""
+    return (workers - 1) * torch.cuda.is_available()
 
 
 def best_device() -> torch.device:

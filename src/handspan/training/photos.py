@@ -1,6 +1,6 @@
 """Training `parameter-cnn`, on rendered hands or on a set in FreiHAND's layout."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,7 +21,8 @@ from handspan.model.fitting import fit as fit_model
 from handspan.model.hand_model import HandModel, default_model
 from handspan.model.posture import Posture
 from handspan.synth.colour import random_portrait
-from handspan.training.loop import checkpoint_for, fit
+from handspan.training.loop import Progress, fit
+from handspan.training.workspace import checkpoint_for
 
 _BATCH, _RATE, _SHARD = 128, 1.5e-3, 100
 # In the crop's units: how wrong the 2D joints behind the heat maps are taken to be.
@@ -43,11 +44,9 @@ class PhotoRun:
 def _rendered(model: HandModel, random: np.random.Generator) -> tuple[Image, Camera, Posture]:
     """Our model is drawn, since MANO has no forearm, and another is fitted to it."""
     picture, camera, posture = random_portrait(random)
-    return (
-        picture,
-        camera,
-        posture if model is default_model() else fit_model(default_model().joints(posture), model=model),
-    )
+    if model is not default_model():
+        posture = fit_model(default_model().joints(posture), model=model)
+    return picture, camera, posture
 
 
 def _labelled(model: HandModel, sample: Sample) -> tuple[Image, Camera, Posture]:
@@ -80,7 +79,7 @@ def train_photos(
     run: PhotoRun,
     output: Path,
     workers: int,
-    report: Callable[[int, float], None],
+    report: Progress,
 ) -> None:
     def shard(start: int) -> list[Array]:
         cv2.setNumThreads(1)
@@ -94,10 +93,8 @@ def train_photos(
     torch.manual_seed(run.seed)
     with blaming(run.backbone, "is not a timm model that can be had here", RuntimeError, ValueError, AssertionError):
         network = ParameterCnn(run.backbone, model.shapes, run.heat_maps, run.pretrained)
-    columns, layer = (
-        list(map(np.concatenate, zip(*forked_map(shard, range(0, run.pictures, _SHARD), workers), strict=True))),
-        HandLayer(model),
-    )
+    columns = list(map(np.concatenate, zip(*forked_map(shard, range(0, run.pictures, _SHARD), workers), strict=True)))
+    layer = HandLayer(model)
 
     def draw(random: np.random.Generator) -> list[Array]:
         rows = random.integers(run.pictures, size=min(_BATCH, run.pictures))

@@ -9,6 +9,7 @@ import numpy as np
 
 from handspan.core.arrays import write_arrays
 from handspan.core.camera import Camera
+from handspan.core.errors import HandspanError
 from handspan.core.rotations import Array, lengths, unit
 from handspan.core.skeleton import FINGERS
 from handspan.core.skeletons import HANDSPAN
@@ -26,8 +27,11 @@ _THUMB = [index for index, name in enumerate(ANGLES) if name.startswith("thumb")
 def derive_poses(tracks: Sequence[Array], output: Path, seed: int) -> None:
     """Write the bank, in whole degrees. `tracks` are landmarks (T, 21, 3) in pixels of 640x480 frames."""
     random, model = np.random.default_rng(seed), default_model()
+    moving = [(track, change / change.sum()) for track in tracks if (change := _changes(track)).any()]
+    if not moving:
+        raise HandspanError("landmarks: show no moving hand")
     parts = []
-    for count, make in ((_FITTED, partial(_fitted, tracks, random)), (_COMPOSED, partial(_composed, random))):
+    for count, make in ((_FITTED, partial(_fitted, moving, random)), (_COMPOSED, partial(_composed, random))):
         found: list[Array] = []
         while len(found) < count:
             angles = make(500)
@@ -36,12 +40,14 @@ def derive_poses(tracks: Sequence[Array], output: Path, seed: int) -> None:
     write_arrays(output, {"degrees": np.degrees(parts).round().astype(np.int8)})
 
 
-def _fitted(tracks: Sequence[Array], random: np.random.Generator, count: int) -> Array:
-    """Poses of moving hands, since most frames hold the same few. Each hand is tried as a left and a right."""
-    picks = []
-    for track in tracks:
-        change = np.nan_to_num(np.abs(np.diff(track - track[:, :1], axis=0)).mean(axis=(1, 2))).clip(0, 4)
-        picks += [track[random.choice(len(change), 4 + count // len(tracks), p=change / change.sum())]]
+def _changes(track: Array) -> Array:
+    """(T - 1,): how much the pose changes after each frame; zero where there is no hand."""
+    return np.nan_to_num(np.abs(np.diff(track - track[:, :1], axis=0)).mean(axis=(1, 2))).clip(0, 4)
+
+
+def _fitted(moving: Sequence[tuple[Array, Array]], random: np.random.Generator, count: int) -> Array:
+    """From tracks and their frames' odds, since most frames hold the same few poses. Each is tried as either side."""
+    picks = [track[random.choice(len(odds), 4 + count // len(moving), p=odds)] for track, odds in moving]
     points = random.permutation(np.concatenate(picks))[:count].astype(float)
     wrist = _CAMERA.fx * 0.09 / lengths(points[:, 9] - points[:, 0])[:, None]
     joints = _CAMERA.unproject(points[..., :2], wrist * (1 + points[..., 2] / _CAMERA.fx))
@@ -67,10 +73,8 @@ def _composed(random: np.random.Generator, count: int) -> Array:
     slope = np.linspace(-1, 1, 4) * (normal(9, 1) + 3)
     grasp = [80 * uniform(0, 1) ** 1.5 - 12 + slope + normal(7), 100 * uniform(0, 1) ** 1.5 + 0.6 * slope + normal(8)]
     curl = np.where(uniform(0, 1, 4) < 0.15, uniform(0, 1, 4), uniform(0, 1, 4) < (0.35, 0.5, 0.6, 0.5))
-    straight, closed = (
-        [normal(9, 1) + normal(6), 4 + normal(5)],
-        [uniform(40, 90) + normal(8), uniform(70, 108) + normal(7)],
-    )
+    straight = [normal(9, 1) + normal(6), 4 + normal(5)]
+    closed = [uniform(40, 90) + normal(8), uniform(70, 108) + normal(7)]
     sign = [low + curl * (high - low) for low, high in zip(straight, closed, strict=True)]
     knuckle, middle = np.where(uniform(0, 1) < 0.5, grasp, sign)
     # Neighbours share tendons.

@@ -12,7 +12,7 @@ from handspan.baselines.depth.crops import Scene
 from handspan.baselines.depth.fairness import OneHand, completed
 from handspan.baselines.depth.gradients import CELL, FEATURES, histograms
 from handspan.baselines.depth.learning import trained
-from handspan.baselines.depth.lessons import Lessons, Stored, clusters, nearest
+from handspan.baselines.depth.lessons import Lessons, Stored, centred, clusters, nearest
 from handspan.core.rotations import Array, lengths
 from handspan.model.posture import Posture
 
@@ -53,7 +53,7 @@ class Method(OneHand):
             pictures, joints = map(np.concatenate, zip(*groups, strict=True))
             # A window that is well off a hand is no detection of it.
             classes = np.where(lengths(joints.mean(axis=1)) < 0.3, nearest(centred(joints), poses), -1)
-            pictures = np.concatenate([pictures, lessons.others(lessons.clear, 320, _SIDE, random)])
+            pictures = np.concatenate([pictures, lessons.others(lessons.frames.off_hands, 320, _SIDE, random)])
             return histograms(pictures).reshape(-1, _INPUTS), np.pad(classes, (0, 320), constant_values=-1)
 
         def loss(outputs: Tensor, classes: Tensor) -> Tensor:
@@ -74,28 +74,23 @@ class Method(OneHand):
         centres = (surface := scene.surface(_SPACING)) * (1 + 0.012 / lengths(surface))[:, None]
         features, scores = histograms(scene.crops(centres, _SIDE)[1]).reshape(-1, _INPUTS), np.zeros((len(centres), 1))
         for level, survivors in zip(self._levels, _SURVIVORS, strict=True):
-            scores = log_softmax(features @ level[:, :-1].T + level[:, -1], axis=1)[:, :-_OTHERS] + 0.3 * scores.repeat(
-                _BRANCHES, axis=1
-            )
+            own = log_softmax(features @ level[:, :-1].T + level[:, -1], axis=1)[:, :-_OTHERS]
+            scores = own + 0.3 * scores.repeat(_BRANCHES, axis=1)
             kept = np.argsort(-np.exp(scores).sum(axis=1))[:survivors]
             centres, features, scores = centres[kept], features[kept], scores[kept]
         passed = np.exp(scores).sum(axis=1) > _LEAST_SCORE
         return centres[passed], scores[passed]
 
-    def find(self, scene: Scene, leaning: float) -> tuple[Posture | None, float]:
+    def find(self, scene: Scene) -> tuple[Posture | None, float]:
         centres, scores = self.scan(scene)
         if not len(centres):
             return None, 0
         weights = np.exp(2 * scores) * (lengths(centres - centres[0]) < 0.05)[:, None]
-        return averaged(scene, centres, self.poses, weights, leaning), float(np.exp(scores[0]).sum())
+        return averaged(scene, centres, self.poses, weights), float(np.exp(scores[0]).sum())
 
 
-def centred(joints: Array) -> Array:
-    return (joints - joints.mean(axis=1, keepdims=True)).reshape(-1, 63)
-
-
-def averaged(scene: Scene, centres: Array, poses: Array, weights: Array, leaning: float) -> Posture | None:
+def averaged(scene: Scene, centres: Array, poses: Array, weights: Array) -> Posture | None:
     """The mean of local `poses` (P, 21, 3) in the windows at `centres` (N, 3), by `weights` (N, P)."""
     totals = weights.sum(axis=1) + 1e-30
     joints = scene.crops(centres, 1)[0].to_camera(np.tensordot(weights / totals[:, None], poses, 1))
-    return completed(np.average(joints, 0, totals), leaning)
+    return completed(np.average(joints, 0, totals), scene.leaning)

@@ -12,6 +12,7 @@ from handspan.depth.windows import FARTHEST, NEAREST, Windows
 REACH = 0.13
 """Half a crop's side, in metres."""
 UNDER_SKIN = 0.008
+_PART_WIDTH = 0.014 / REACH
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,10 @@ class Scene:
     camera: Camera
     left: bool = False
     """The methods know only right hands, so a left one is sought in mirrored crops."""
+
+    @property
+    def leaning(self) -> float:
+        return -1 if self.left else 1
 
     def crops(self, centres: Array, side: int, up: Array = UP) -> tuple[Windows, Array]:
         windows, lens = Windows.facing(centres, REACH, up, self.left), np.array([self.camera.values], np.float32)
@@ -74,3 +79,9 @@ def mode(points: Array, weights: Array, width: float) -> tuple[Array, float]:
     for _ in range(4):
         place = np.average(points, 0, pull(place))
     return place, float(pull(place).sum())
+
+
+def part_modes(points: Array, labels: Array, least: float) -> Array:
+    """(J, D): where each part's `labels` (J, N) gather among local `points` (N, D); NaN unless over `least`."""
+    found = [mode(points, weights**2, _PART_WIDTH) for weights in labels]
+    return np.array([place if weight > least else np.full_like(place, np.nan) for place, weight in found])

@@ -26,7 +26,7 @@ class Method(Detected):
     @classmethod
     def train(cls, lessons: Lessons) -> Stored:
         def draw(random: np.random.Generator) -> tuple[Array, Array]:
-            pictures, joints = lessons.hands(BATCH, cls.SIDE, 0.01, True, random)
+            pictures, joints = lessons.upright(BATCH, cls.SIDE, random)
             return pictures, -0.5 * ((joints[..., :2, None] - _STEPS) / _BLOB) ** 2
 
         def loss(maps: Tensor, nearness: Tensor) -> Tensor:

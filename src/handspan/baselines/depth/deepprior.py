@@ -25,12 +25,12 @@ class Method(Detected):
 
     @classmethod
     def train(cls, lessons: Lessons) -> Stored:
-        poses = lessons.hands(5000, 1, 0.01, True, lessons.random)[1].reshape(-1, 63)
+        poses = lessons.upright(5000, 1, lessons.random)[1].reshape(-1, 63)
         mean = poses.mean(axis=0)
         prior = np.linalg.svd(poses - mean, full_matrices=False)[2][:_COMPONENTS]
 
         def draw(random: np.random.Generator) -> tuple[Array, Array]:
-            pictures, joints = lessons.hands(BATCH, cls.SIDE, 0.01, True, random)
+            pictures, joints = lessons.upright(BATCH, cls.SIDE, random)
             return pictures[..., None], joints - mean.reshape(21, 3)
 
         def loss(components: Tensor, joints: Tensor) -> Tensor:

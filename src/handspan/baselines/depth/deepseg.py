@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import softmax
 from torch.nn import functional
 
-from handspan.baselines.depth.crops import REACH, mode, points_at
+from handspan.baselines.depth.crops import part_modes, points_at
 from handspan.baselines.depth.detector import Detected
 from handspan.baselines.depth.fairness import lifted
 from handspan.baselines.depth.learning import BATCH, loaded, trained
@@ -25,7 +25,7 @@ class Method(Detected):
     @classmethod
     def train(cls, lessons: Lessons) -> Stored:
         def draw(random: np.random.Generator) -> tuple[Array, Array]:
-            pictures, joints = lessons.hands(BATCH, cls.SIDE, 0.01, True, random)
+            pictures, joints = lessons.upright(BATCH, cls.SIDE, random)
             (pixels, points), labels = _labelled(pictures), np.full((BATCH, MAP_SIDE, MAP_SIDE), _IGNORED)
             labels[tuple(pixels.T)] = parts(points, joints[pixels[:, 0]])
             return pictures, labels
@@ -37,10 +37,7 @@ class Method(Detected):
         if not len(pixels):
             return np.full((21, 3), np.nan)
         labels = softmax(self._network(picture[None])[0], axis=0)[:21, pixels[:, 1], pixels[:, 2]]
-        found = [mode(points[:, :2], weights**2, 0.014 / REACH) for weights in labels]
-        return lifted(
-            np.array([place if weight > _LEAST_WEIGHT else (np.nan,) * 2 for place, weight in found]), picture
-        )
+        return lifted(part_modes(points[:, :2], labels, _LEAST_WEIGHT), picture)
 
 
 def _labelled(pictures: Array) -> tuple[Array, Array]:

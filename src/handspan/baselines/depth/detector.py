@@ -10,23 +10,23 @@ from handspan.baselines.depth.fairness import OneHand, completed
 from handspan.baselines.depth.forest import Forest
 from handspan.baselines.depth.lessons import Lessons, Stored, parts
 from handspan.core.parallel import forked_map
-from handspan.core.rotations import Array, lengths, unit
+from handspan.core.rotations import Array, lengths
 from handspan.depth.windows import Windows
 from handspan.model.posture import Posture
-from handspan.training.depth.examples import CLEAR, Places
+from handspan.training.depth.examples import CLEAR, Places, headings
 
 _PATCH, _SIDE, _SPACING = 24, 48, 0.05
 _CANDIDATES, _VOTERS, _LEAST_SCORE = 5, 80, 0.2
-# The patches' order of the candidates is evidence too.
+# The patch forest's ranking is evidence too, so a candidate's score is discounted by its rank.
 _DOUBT_A_RANK = 0.9
 _WAYS_UP = np.array([(np.sin(turn), np.cos(turn), 0) for turn in np.arange(6) * np.pi / 3])
-# A leaf holds its share of hands, then its votes multiplied by that share.
 
 
 def train_detector(lessons: Lessons) -> Stored:
+    """Two forests, whose leaves hold their share of hands, then their votes multiplied by that share."""
     random, count = lessons.random, lessons.count(120_000)
     hands, joints = _hands(lessons, count, _PATCH, 0.028)
-    pictures = np.concatenate([hands, lessons.others(lessons.clear, 2 * count, _PATCH, random)])
+    pictures = np.concatenate([hands, lessons.others(lessons.frames.off_hands, 2 * count, _PATCH, random)])
     targets = np.pad(np.column_stack([np.ones(count), 2 * joints.mean(axis=1)]), ((0, 2 * count), (0, 0)))
     patches = lessons.forest(pictures, pixels_under(np.zeros((3 * count, 2)), _PATCH), targets, 8, 5)
 
@@ -38,9 +38,7 @@ def train_detector(lessons: Lessons) -> Stored:
     pictures = np.concatenate([hands, lessons.others(lures, 2 * count, _SIDE, random)])
     pixels = some_pixels(pictures, voters, random)
     points, joints = points_at(pictures, pixels[: len(hands) * voters]), joints.repeat(voters, axis=0)
-    votes = np.column_stack(
-        [np.ones(len(points)), 2 * (joints.mean(axis=1) - points), unit(joints[:, 9] - joints[:, 0])[:, :2]]
-    )
+    votes = np.column_stack([np.ones(len(points)), 2 * (joints.mean(axis=1) - points), headings(joints)[:, :2]])
     targets = np.pad(votes * (parts(points, joints) < 21)[:, None], ((0, 2 * count * voters), (0, 0)))
     return {"patches": patches, "pixels": lessons.forest(pictures, pixels, targets, 4, 8)}
 
@@ -76,10 +74,10 @@ class Detected(OneHand):
     def joints(self, picture: Array) -> Array:
         """(21, 3), local; NaN for those that it cannot place."""
 
-    def posed(self, scene: Scene, window: Windows, picture: Array, leaning: float) -> Posture | None:
-        return completed(window.to_camera(self.joints(picture)[None])[0], leaning)
+    def posed(self, scene: Scene, window: Windows, picture: Array) -> Posture | None:
+        return completed(window.to_camera(self.joints(picture)[None])[0], scene.leaning)
 
-    def find(self, scene: Scene, leaning: float) -> tuple[Posture | None, float]:
+    def find(self, scene: Scene) -> tuple[Posture | None, float]:
         looks = [self._look(scene, place) for place in _candidates(self._patches, scene)]
         if not looks:
             return None, 0
@@ -88,7 +86,7 @@ class Detected(OneHand):
         if score < _LEAST_SCORE:
             return None, 0
         window, pictures = scene.crops(centre[None], self.SIDE, up)
-        return self.posed(scene, window, pictures[0], leaning), score
+        return self.posed(scene, window, pictures[0]), score
 
     def _look(self, scene: Scene, centre: Array) -> tuple[float, Array, Array]:
         """The pixels of crops at several turns vote on being a hand, on its centre, and on the way that it points."""

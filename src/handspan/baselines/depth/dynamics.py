@@ -29,10 +29,8 @@ class Method(Following):
             held = skin[KDTree(skin).query(seen.points)[1]]
             # Skin cannot be where the camera sees past it, so there it is pushed back onto the cloud.
             astray = skin[values_at(seen.depth, seen.camera.project(skin)) > skin[:, 2] + 2 * _SLACK][::3]
-            places, pulls = (
-                np.concatenate([held, astray]),
-                np.concatenate([seen.points - held, seen.points[cloud.query(astray)[1]] - astray]),
-            )
+            places = np.concatenate([held, astray])
+            pulls = np.concatenate([seen.points - held, seen.points[cloud.query(astray)[1]] - astray])
             shares = np.exp(-0.5 * (lengths(places - joints[:, None]) / _SHARED) ** 2) + 1e-9
             shares *= 1 / (shares.sum(axis=0) + 0.01) / (1 + (lengths(pulls) / _SLACK) ** 2)
             strengths = shares.sum(axis=1, keepdims=True) + 0.3

@@ -13,7 +13,7 @@ from handspan.baselines.depth.crops import Scene
 from handspan.baselines.depth.fairness import OneHand
 from handspan.baselines.depth.gradients import CELL, FEATURES, histograms
 from handspan.baselines.depth.learning import BATCH, loaded, trained
-from handspan.baselines.depth.lessons import Lessons, Stored, nearest
+from handspan.baselines.depth.lessons import Lessons, Stored, centred, nearest
 from handspan.core.rotations import Array, lengths
 from handspan.core.skeleton import BONES
 from handspan.model.posture import Posture
@@ -31,7 +31,7 @@ class Method(OneHand):
     def __init__(self, stored: Stored) -> None:
         self._roots, self._filters = cascades.Method(stored["roots"]), loaded(_new_filters(), stored["parts"])
         self._exemplars = stored["exemplars"].reshape(-1, 21, 3)
-        self._classes = nearest(cascades.centred(self._exemplars), self._roots.poses.reshape(-1, 63))
+        self._classes = nearest(centred(self._exemplars), self._roots.poses.reshape(-1, 63))
         self._layouts = _layouts(self._exemplars)
         # The filters favour where parts usually are, which would favour a fist over every other pose.
         counts = np.array([np.bincount(column, minlength=_KINDS * _CELLS**2) for column in self._layouts.T])
@@ -53,7 +53,7 @@ class Method(OneHand):
             "parts": trained("epm", _new_filters, draw, loss, lessons, 0.03),
         }
 
-    def find(self, scene: Scene, leaning: float) -> tuple[Posture | None, float]:
+    def find(self, scene: Scene) -> tuple[Posture | None, float]:
         centres, roots = (each[:_WINDOWS] for each in self._roots.scan(scene))
         if not len(centres):
             return None, 0
@@ -66,7 +66,7 @@ class Method(OneHand):
         )
         near = lengths(centres - centres[scores.max(axis=1).argmax()]) < 0.05
         weights = np.exp(scores - scores.max()) * near[:, None]
-        return cascades.averaged(scene, centres, self._exemplars, weights, leaning), float(np.exp(roots[0]).sum())
+        return cascades.averaged(scene, centres, self._exemplars, weights), float(np.exp(roots[0]).sum())
 
 
 def _layouts(joints: Array) -> Array:

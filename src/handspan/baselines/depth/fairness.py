@@ -56,24 +56,21 @@ class OneHand(ABC):
     """A method that looks at each frame alone. As in the paper, only its most confident hand counts."""
 
     @abstractmethod
-    def find(self, scene: Scene, leaning: float) -> tuple[Posture | None, float]:
+    def find(self, scene: Scene) -> tuple[Posture | None, float]:
         """The hand, and a confidence from 0 to 1."""
 
     def __call__(
         self, frame: Array, camera: Camera, limit: int, earlier: Sequence[Sighting], leaning: float
     ) -> list[Sighting]:
-        looks = [
-            self.find(Scene(frame, camera, left), -1 if left else 1)
-            for left in (side == "left" for side in sides(leaning))
-        ]
+        looks = [self.find(Scene(frame, camera, side == "left")) for side in sides(leaning)]
         found = [(posture, score) for posture, score in looks if posture]
+
+        def merit(look: tuple[Posture, float]) -> float:
+            """The side that is surer, and explains the depth better, wins."""
+            posture, score = look
+            seen = Observation(Scene(frame, camera), default_model().joints(posture))
+            return score * np.exp(-seen.mismatch(posture[None])[0])
+
         if len(found) > 1:
-            # The side that is surer, and explains the depth better, wins.
-            seen = [
-                Observation(Scene(frame, camera), default_model().joints(posture)).mismatch(posture[None])[0]
-                for posture, _ in found
-            ]
-            found = [
-                found[int(np.argmax([score * np.exp(-miss) for (_, score), miss in zip(found, seen, strict=True)]))]
-            ]
+            found = [max(found, key=merit)]
         return [sighting_of(*each) for each in found]

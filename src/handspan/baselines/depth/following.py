@@ -39,10 +39,8 @@ class Following(ABC):
         found = []
         for start in earlier or ([self._given] if self._given else self._finder(frame, camera, 1, (), leaning)):
             posture = default_model().posture(start.estimate.angles, size=start.size, left=start.left)
-            posture, seen = (
-                replace(posture, rotation=start.estimate.rotation, position=start.joints[0]),
-                Observation(Scene(frame, camera), start.joints),
-            )
+            posture = replace(posture, rotation=start.estimate.rotation, position=start.joints[0])
+            seen = Observation(Scene(frame, camera), start.joints)
             if len(seen.points) >= _LEAST_POINTS:
                 posture = self.follow(posture, seen)
                 found.append(sighting_of(posture, np.exp(-seen.mismatch(posture[None])[0])))

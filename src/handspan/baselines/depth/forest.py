@@ -40,11 +40,9 @@ def grow(
 
 class Forest:
     def __init__(self, stored: Mapping[str, Array]) -> None:
-        self._values, links, roots = (
-            stored["values"].astype(np.float32),
-            stored["links"].astype(int),
-            stored["roots"].astype(int),
-        )
+        self._values = stored["values"].astype(np.float32)
+        links = stored["links"].astype(int)
+        roots = stored["roots"].astype(int)
         self._nodes = (
             stored["offsets"].astype(np.int16).reshape(len(links), 4),
             stored["thresholds"].astype(np.float32).reshape(len(links)),

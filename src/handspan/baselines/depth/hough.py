@@ -24,7 +24,7 @@ class Method(Detected):
 
     @classmethod
     def train(cls, lessons: Lessons) -> Stored:
-        pictures, joints = lessons.hands(lessons.count(120_000), cls.SIDE, 0.01, True, lessons.random)
+        pictures, joints = lessons.upright(lessons.count(120_000), cls.SIDE, lessons.random)
         pixels = some_pixels(pictures, 14, lessons.random)
         points, joints = points_at(pictures, pixels), joints[pixels[:, 0]]
         own = parts(points, joints) < 21
@@ -36,9 +36,9 @@ class Method(Detected):
     def joints(self, picture: Array) -> Array:
         return self._hypotheses(picture)[0]
 
-    def posed(self, scene: Scene, window: Windows, picture: Array, leaning: float) -> Posture | None:
+    def posed(self, scene: Scene, window: Windows, picture: Array) -> Posture | None:
         hypotheses = [window.to_camera(joints[None])[0] for joints in self._hypotheses(picture)]
-        postures = [posture for joints in hypotheses if (posture := completed(joints, leaning))]
+        postures = [posture for joints in hypotheses if (posture := completed(joints, scene.leaning))]
         mismatches = Observation(scene, hypotheses[0]).mismatch(Posture.stack(postures))
         return postures[int((mismatches * (1, _HANDICAP)).argmin())]
 

@@ -1,6 +1,7 @@
 """Training and running the baselines' networks, on the project's one loop."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -8,7 +9,7 @@ from torch import Tensor, nn
 
 from handspan.baselines.depth.lessons import Lessons, Stored
 from handspan.core.rotations import Array
-from handspan.training.loop import fit
+from handspan.training.loop import fit, gpu_loaders
 
 BATCH = 64
 
@@ -29,11 +30,8 @@ def trained(
         pictures, *targets = (torch.from_numpy(part).to(device) for part in batch)
         return loss(network(pictures).float(), *targets)
 
-    checkpoint, loaders = lessons.work / f"{name}.pt", (lessons.workers - 1) * torch.cuda.is_available()
-
-    def report(done: int, value: float) -> None:
-        lessons.report(name, done, lessons.steps, value)
-
+    checkpoint, report = lessons.work / f"{name}.pt", partial(lessons.report, name, lessons.steps)
+    loaders = gpu_loaders(lessons.workers)
     fit(network, draw, loss_of, lessons.steps, lessons.seed, checkpoint, report, rate, loaders=loaders)
     return {key: value.cpu().numpy() for key, value in network.state_dict().items()}
 

@@ -1,6 +1,5 @@
 """What every learned method is trained on, so that they all see the same."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,16 +10,16 @@ import numpy as np
 from handspan.baselines.depth.crops import REACH, Scene
 from handspan.baselines.depth.forest import grow
 from handspan.core.camera import Camera
-from handspan.core.rotations import Array, lengths, unit
+from handspan.core.rotations import Array, lengths
 from handspan.depth.windows import Windows
-from handspan.training.depth.examples import Examples, Places
+from handspan.training.depth.examples import Examples, Places, Report, headings
 
 Stored = dict[str, Any]
 """A trained method: arrays, and dictionaries like this one."""
 # A pixel further than this many metres from every joint is not of the hand.
 _PART = 0.03
-# In hand sizes from a hand's centre.
-_OFF_HAND, _ARM = 0.7, 2.4
+# Metres: how far off a hand the detector usually puts its centre.
+_DETECTOR_SLIP = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,17 +31,11 @@ class Lessons:
     workers: int
     work: Path
     """A folder for checkpoints."""
-    report: Callable[[str, int, int, float], None]
+    report: Report
 
     @cached_property
     def random(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)
-
-    @cached_property
-    def clear(self) -> Places:
-        """Places off every hand. Arms are few among them and the most like hands, so they are repeated."""
-        places, apart = self.frames.places, self.frames.nearest_hand(self.frames.places)[1]
-        return places[np.repeat(np.arange(len(places)), np.where(apart < _ARM, 12, 1) * (apart > _OFF_HAND))]
 
     def anew(self) -> "Lessons":
         """With its random numbers from the start, so that a method does not depend on what was trained before it."""
@@ -56,40 +49,39 @@ class Lessons:
         return Scene(self.frames.arrays["depth"][index], Camera(*self.frames.arrays["camera"][index].tolist()))
 
     def hands(
-        self,
-        count: int,
-        side: int,
-        slip: Array | float,
-        upright: bool,
-        random: np.random.Generator,
-        whole: bool = False,
+        self, count: int, side: int, slip: float, upright: bool, random: np.random.Generator, whole: bool = False
     ) -> tuple[Array, Array]:
         """Crops about `slip` metres off a right hand, and its local joints. In `upright` ones it points roughly up.
 
         `whole` takes them from whole frames. Close-ups end abruptly, which would give a hand away to a detector.
         """
         examples = self.frames if whole else self.close_ups
-        chosen = tuple(random.choice(examples.hands, count).T)
+        chosen = examples.some_hands(random, count)
         joints, centres = examples.arrays["joints"][chosen], examples.centres[chosen]
-        up = unit(joints[:, 9] - joints[:, 0]) * upright + random.normal(0, 0.25, (count, 3))
+        up = headings(joints) * upright + random.normal(0, 0.25, (count, 3))
         windows = Windows.facing(
             centres + random.normal(0, slip, (count, 3)), REACH, up, examples.arrays["left"][chosen]
         )
-        return _cut(examples, chosen[0], windows, side), windows.to_local(joints).astype(np.float32)
+        return examples.pictures(chosen[0], windows, side)[..., 0], windows.to_local(joints).astype(np.float32)
+
+    def upright(self, count: int, side: int, random: np.random.Generator) -> tuple[Array, Array]:
+        """Hands as the detector crops them."""
+        return self.hands(count, side, _DETECTOR_SLIP, True, random)
 
     def others(self, places: Places, count: int, side: int, random: np.random.Generator) -> Array:
         """Crops at some of `places`; empty ones if the frames show nothing but hands."""
         if not len(some := places.some(random, count)):
             return np.zeros((count, side, side), np.float32)
         windows = Windows.facing(some.point + random.normal(0, 0.01, (count, 3)), REACH, random.normal(size=(count, 3)))
-        return _cut(self.frames, some.frame, windows, side)
+        return self.frames.pictures(some.frame, windows, side)[..., 0]
 
     def forest(self, pictures: Array, pixels: Array, targets: Array, trees: int, leaf: int) -> Stored:
         return grow(pictures, pixels, targets, trees, leaf, self.seed, self.workers)
 
 
-def _cut(examples: Examples, frames: Array, windows: Windows, side: int) -> Array:
-    return windows.pictures(examples.arrays["depth"], examples.arrays["camera"], frames, side)[..., 0]
+def centred(joints: Array) -> Array:
+    """Poses (N, 21, 3) as rows (N, 63), each about its own centre."""
+    return (joints - joints.mean(axis=1, keepdims=True)).reshape(-1, 63)
 
 
 def parts(points: Array, joints: Array) -> Array:

@@ -23,7 +23,7 @@ class Method(Detected):
     @classmethod
     def train(cls, lessons: Lessons) -> Stored:
         """Each node learns from where its parent's forest put it, and so corrects that forest's errors."""
-        pictures, joints = lessons.hands(lessons.count(160_000), cls.SIDE, 0.01, True, lessons.random)
+        pictures, joints = lessons.upright(lessons.count(160_000), cls.SIDE, lessons.random)
         apart = lengths(joints[:2000, :, None] - joints[:2000, None]).mean(axis=0)
         tree = linkage(apart[np.triu_indices(21, 1)], "average")[:, :2].astype(int)
         members = list(np.eye(21, dtype=np.float32))

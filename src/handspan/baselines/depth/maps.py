@@ -2,13 +2,13 @@
 
 from torch import Tensor, nn
 
-from handspan.baselines.video.hardnet import convolution, resized
+from handspan.baselines.layers import convolution, resized
 
-SIDE, MAP_SIDE = 48, 24
+MAP_SIDE = 24
 
 
 class Maps(nn.Module):
-    """Pictures (N, SIDE, SIDE) to logits (N, count, MAP_SIDE, MAP_SIDE)."""
+    """Pictures (N, 48, 48) to logits (N, count, MAP_SIDE, MAP_SIDE)."""
 
     def __init__(self, count: int) -> None:
         super().__init__()
@@ -16,10 +16,8 @@ class Maps(nn.Module):
         self.middle = nn.Sequential(convolution(32, 64, 3, 2), convolution(64, 64))
         self.coarse = nn.Sequential(convolution(64, 64, 3, 2), convolution(64, 64))
         self.whole = nn.Sequential(nn.Flatten(), nn.Linear(64 * 36, 256), nn.ReLU(), nn.Linear(256, 64 * 36))
-        self.joined, self.head = (
-            nn.Sequential(convolution(64, 32), convolution(32, 32)),
-            nn.Conv2d(32, count, 3, padding=1),
-        )
+        self.joined = nn.Sequential(convolution(64, 32), convolution(32, 32))
+        self.head = nn.Conv2d(32, count, 3, padding=1)
 
     def forward(self, pictures: Tensor) -> Tensor:
         fine = self.fine(pictures[:, None])

@@ -21,17 +21,13 @@ class Observation:
         centre = joints.mean(axis=0)
         zoom = _SIDE * max(centre[2], 0.05) / (2 * REACH * scene.camera.fy)
         corner = zoom * scene.camera.project(centre) - _SIDE / 2
-        self.camera, pixels = (
-            scene.camera.cropped(zoom, corner.tolist()),
-            np.indices((_SIDE, _SIDE))[::-1].reshape(2, -1).T,
-        )
+        self.camera = scene.camera.cropped(zoom, corner.tolist())
+        pixels = np.indices((_SIDE, _SIDE))[::-1].reshape(2, -1).T
         depth = values_at(scene.frame, (pixels + corner) / zoom) / 1000
         self.depth = np.where(depth == 0, np.inf, depth).reshape(_SIDE, _SIDE)
         """Infinite where there is no reading, and NaN outside the frame."""
-        points, skeleton = (
-            self.camera.unproject(pixels, depth),
-            np.concatenate([joints[1:], joints[np.array(BONES)].mean(axis=1)]),
-        )
+        points = self.camera.unproject(pixels, depth)
+        skeleton = np.concatenate([joints[1:], joints[np.array(BONES)].mean(axis=1)])
         self._on_hand = (lengths(points[:, None] - skeleton).min(axis=1) < _MARGIN).reshape(_SIDE, _SIDE)
         self.points = points[self._on_hand.ravel()]
 

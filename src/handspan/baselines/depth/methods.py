@@ -18,7 +18,7 @@ from handspan.depth.sighting import Method
 _FORMAT, _VERSION = "handspan depth baseline", 1
 
 
-def _class(name: str) -> Any:
+def method_class(name: str) -> Any:
     if name not in LEARNED_BASELINES + READY_BASELINES:
         raise HandspanError(
             f"method: must be network, exemplars, {', '.join(LEARNED_BASELINES + READY_BASELINES)}, not {name!r}"
@@ -28,7 +28,7 @@ def _class(name: str) -> Any:
 
 def load_method(name: str, path: Path | None) -> Method:
     """For `DepthTracker`."""
-    kind = _class(name)
+    kind = method_class(name)
     if name in READY_BASELINES:
         if path:
             raise HandspanError(f"{path}: {name} learns nothing, and takes no model")
@@ -42,7 +42,7 @@ def load_method(name: str, path: Path | None) -> Method:
 
 def train_method(name: str, lessons: Lessons, output: Path) -> None:
     """The detector is kept in the lessons' folder, for a later run or the next method."""
-    kind, stored = _class(name), Stored()
+    kind, stored = method_class(name), Stored()
     if issubclass(kind, Detected):
         if not (path := lessons.work / "detector.npz").exists():
             _write(path, "detector", train_detector(lessons))

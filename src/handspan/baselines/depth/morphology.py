@@ -17,7 +17,7 @@ _SHOWN = [[], [8], [8, 12], [8, 12, 16], [8, 12, 16, 20], [4, 8, 12, 16, 20]]
 
 
 class Method(OneHand):
-    def find(self, scene: Scene, leaning: float) -> tuple[Posture | None, float]:
+    def find(self, scene: Scene) -> tuple[Posture | None, float]:
         if len(points := scene.surface(0.015)) < 20:
             return None, 0
         # Not the very nearest point, which is often a speck.
@@ -40,7 +40,7 @@ class Method(OneHand):
             return None, 0
         flat = _joints(outline[:, 0].astype(float), _corners(outline), palm, radius)
         joints = lifted((flat + 0.5) * 2 / _SIDE - 1, pictures[0])
-        return completed(window.to_camera(joints[None])[0], leaning), 0.5
+        return completed(window.to_camera(joints[None])[0], scene.leaning), 0.5
 
 
 def _corners(outline: Array) -> Array:
@@ -61,10 +61,8 @@ def _joints(outline: Array, corners: Array, palm: Array, radius: float) -> Array
     up = unit(np.mean(tips[:5], axis=0) - palm if tips else palm - outline[lengths(outline - palm).argmax()]) / _PIXEL
     thumbwards = np.array([-up[1], up[0]])
     joints = np.full((21, 2), np.nan)
-    joints[[0, 5, 9, 17]] = palm + np.array([[-0.05, 0], [0.035, 0.024], [0.038, 0.004], [0.028, -0.03]]) @ (
-        up,
-        thumbwards,
-    )
+    in_palm = np.array([[-0.05, 0], [0.035, 0.024], [0.038, 0.004], [0.028, -0.03]])
+    joints[[0, 5, 9, 17]] = palm + in_palm @ (up, thumbwards)
     joints[[8, 12, 16, 20]] = palm + np.outer([0.02, 0.005, -0.01, -0.022], thumbwards)
     for joint, tip in zip(
         _SHOWN[len(tips[:5])], sorted(tips[:5], key=lambda tip: -unit(tip - palm) @ thumbwards), strict=True

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from handspan.baselines.depth.crops import REACH, UNDER_SKIN, mode, points_at, some_pixels
+from handspan.baselines.depth.crops import REACH, UNDER_SKIN, part_modes, points_at, some_pixels
 from handspan.baselines.depth.detector import Detected
 from handspan.baselines.depth.forest import Forest
-from handspan.baselines.depth.lessons import Lessons, Stored, clusters, nearest, parts
+from handspan.baselines.depth.lessons import Lessons, Stored, centred, clusters, nearest, parts
 from handspan.core.rotations import Array
 
 _CLASSES, _EXPERTS_ASKED = 10, 3
@@ -19,8 +19,8 @@ class Method(Detected):
 
     @classmethod
     def train(cls, lessons: Lessons) -> Stored:
-        pictures, joints = lessons.hands(lessons.count(80_000), cls.SIDE, 0.01, True, lessons.random)
-        shapes = (joints - joints.mean(axis=1, keepdims=True)).reshape(-1, 63)
+        pictures, joints = lessons.upright(lessons.count(80_000), cls.SIDE, lessons.random)
+        shapes = centred(joints)
         pixels = some_pixels(pictures, 30, lessons.random)
         classes = nearest(shapes, clusters(shapes, _CLASSES, lessons.random))[pixels[:, 0]]
         labels = np.eye(22, dtype=bool)[parts(points_at(pictures, pixels), joints[pixels[:, 0]])]
@@ -40,5 +40,4 @@ class Method(Detected):
         labels = np.average(
             [self._experts[n](picture[None], pixels).mean(axis=1) for n in asked], 0, beliefs[asked] ** 2
         )
-        found = [mode(points, labels[:, joint] ** 2, 0.014 / REACH) for joint in range(21)]
-        return np.array([place if weight > _LEAST_WEIGHT else (np.nan,) * 3 for place, weight in found])
+        return part_modes(points, labels.T[:21], _LEAST_WEIGHT)

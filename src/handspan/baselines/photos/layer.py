@@ -44,6 +44,5 @@ class HandLayer(nn.Module):
         linear = placed @ get("straightening")
         shifts = pivots - (linear @ torch.tensordot(shape, get("modelled"), 1)[..., None])[..., 0]
         mixed = (get("weights") @ linear.flatten(2)).view(len(linear), -1, 3, 3)
-        return joints, (mixed * torch.tensordot(shape, get("vertices"), 1)[:, :, None]).sum(dim=3) + get(
-            "weights"
-        ) @ shifts
+        turned = (mixed * torch.tensordot(shape, get("vertices"), 1)[:, :, None]).sum(dim=3)
+        return joints, turned + get("weights") @ shifts

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from handspan.baselines.files import as_baseline, write_baseline
-from handspan.baselines.video.extras import standardised
+from handspan.baselines.layers import standardised
 from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError
 from handspan.core.frame import Image

@@ -1,13 +1,14 @@
 """`mean-shape` and `fit`, which learn nothing. Each gives a posture for a hand that the 2D tracker has found."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from handspan.core.camera import Camera
 from handspan.core.frame import Image
 from handspan.core.hand import Hand
-from handspan.core.rotations import lengths
+from handspan.core.rotations import Array, lengths
 from handspan.core.skeleton import BONES
 from handspan.model.anatomy import DEFAULT_SIZE
 from handspan.model.fitting import fit
@@ -22,8 +23,13 @@ _DISTANCE, _TRUST = 3.5, 0.3
 
 def mean_shape(model: HandModel, image: Image, camera: Camera, hand: Hand) -> Posture:
     """The mean of natural poses, whatever the picture shows. Only its aligned scores mean anything."""
-    posture = model.posture(natural_angles(np.random.default_rng(0), 2000).mean(axis=0), left=hand.side == "left")
+    posture = model.posture(_mean_angles().copy(), left=hand.side == "left")
     return replace(posture, rotation=PALM_TO_CAMERA, position=DEFAULT_SIZE * np.array([0, 0.4, _DISTANCE]))
+
+
+@cache
+def _mean_angles() -> Array:
+    return natural_angles(np.random.default_rng(0), 2000).mean(axis=0)
 
 
 def fitted(model: HandModel, image: Image, camera: Camera, hand: Hand) -> Posture:

@@ -54,10 +54,6 @@ class Activation(OneAtATime):
     def _fire(self, time: float) -> list[Decision]:
         best = int(self._scores.argmax())
         decision = Decision("begin", self._classes[best], self._start, float(self._filtered[best]))
-        again, self._last, self._scores, self._start = (
-            decision.gesture == self._last,
-            decision.gesture,
-            self._nothing,
-            time,
-        )
+        again = decision.gesture == self._last
+        self._last, self._scores, self._start = decision.gesture, self._nothing, time
         return [] if again else self.begin(decision)

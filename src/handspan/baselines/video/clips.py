@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -44,11 +45,11 @@ class ClipModel:
     @classmethod
     def load(cls, path: Path) -> "ClipModel":
         """A file from `handspan train gestures --method`, or an official checkpoint for RGB."""
-        name, state = read_state(path)
         with as_baseline(path, "a detector or classifier of gestures") as content:
+            name, state = _named_state(content)
             first, last = state[_first_layer(name)], state[f"{_last_layer(name)}.bias"]
             classes = list(map(str, content.get("classes") or _OFFICIAL_CLASSES[len(last)]))
-            extra = Extra(**content["extra"]) if content.get("extra") else None
+            extra = Extra.stored(**content["extra"]) if content.get("extra") else None
             if first.shape[1] != 3 + bool(extra):
                 raise HandspanError(
                     f"{path}: needs a fourth channel that handspan cannot make; fine-tune it with --start"
@@ -56,9 +57,10 @@ class ClipModel:
             network = _shaped_for(name, state, len(classes), first.shape[1])
             network.load_state_dict(state)
             frames = int(content.get("frames", DETECTOR_FRAMES if len(classes) == 2 else CLASSIFIER_FRAMES))
-            if not (0 < frames <= 256 and 32 <= int(content.get("side", SIDE)) <= 512):
+            side = int(content.get("side", SIDE))
+            if not (0 < frames <= 256 and 32 <= side <= 512):
                 raise ValueError
-            return cls(name, network.eval(), classes, frames, int(content.get("side", SIDE)), extra)
+            return cls(name, network.eval(), classes, frames, side, extra)
 
     @torch.no_grad()
     def probabilities(self, clips: Tensor) -> Array:
@@ -89,28 +91,11 @@ def centred(clips: Tensor) -> Tensor:
     return clips - _MEANS[: clips.shape[1], None, None, None].to(clips.device)
 
 
-def read_state(path: Path) -> tuple[str, dict[str, Tensor]]:
-    """A checkpoint's network and weights, without the prefix of `DataParallel`."""
-    with as_baseline(path, f"a checkpoint of {', '.join(_OFFICIAL_NAMES.values())}") as content:
-        state = {key.removeprefix("module."): value for key, value in content["state_dict"].items()}
-        name = content.get("name") or _OFFICIAL_NAMES[content["arch"]]
-        if name == "c3d" and "fc.weight" in state:
-            state |= {f"fc.0.{kind}": state.pop(f"fc.{kind}") for kind in ("weight", "bias")}
-        if name not in _OFFICIAL_NAMES.values() or state[_first_layer(name)].ndim != 5:
-            raise ValueError
-        return name, state
-
-
 def pretrained(name: str, path: Path, classes: int, channels: int) -> nn.Module:
     """The checkpoint's network with its first layer made to fit `channels`, and a new last one if `classes` differ."""
-    found, state = read_state(path)
-    first = state[_first_layer(found)]
-    if channels > first.shape[1]:
-        # A new channel starts as the colours' mean, and all are scaled so that the layer answers as strongly as before.
-        added = first.mean(dim=1, keepdim=True).expand(-1, channels - first.shape[1], -1, -1, -1)
-        first = torch.cat([first, added], dim=1) * first.shape[1] / channels
-    state[_first_layer(found)] = first[:, :channels]
-    with as_baseline(path, f"a checkpoint of {name}"):
+    with as_baseline(path, f"a checkpoint of {name}") as content:
+        state = _named_state(content)[1]
+        state[_first_layer(name)] = _widened(state[_first_layer(name)], channels)
         network = _shaped_for(name, state, classes, channels)
         if len(state[f"{_last_layer(name)}.bias"]) != classes:
             state |= {
@@ -118,6 +103,25 @@ def pretrained(name: str, path: Path, classes: int, channels: int) -> nn.Module:
             }
         network.load_state_dict(state)
     return network
+
+
+def _named_state(content: Mapping[str, Any]) -> tuple[str, dict[str, Tensor]]:
+    """A checkpoint's network and weights, without the prefix of `DataParallel`."""
+    state = {key.removeprefix("module."): value for key, value in content["state_dict"].items()}
+    name = content.get("name") or _OFFICIAL_NAMES[content["arch"]]
+    if name == "c3d" and "fc.weight" in state:
+        state |= {f"fc.0.{kind}": state.pop(f"fc.{kind}") for kind in ("weight", "bias")}
+    if name not in _OFFICIAL_NAMES.values() or state[_first_layer(name)].ndim != 5:
+        raise ValueError
+    return name, state
+
+
+def _widened(first: Tensor, channels: int) -> Tensor:
+    """A new channel starts as the colours' mean, and all are scaled so that the layer answers as strongly as before."""
+    if channels <= first.shape[1]:
+        return first[:, :channels]
+    added = first.mean(dim=1, keepdim=True).expand(-1, channels - first.shape[1], -1, -1, -1)
+    return torch.cat([first, added], dim=1) * first.shape[1] / channels
 
 
 def _first_layer(name: str) -> str:

@@ -12,16 +12,16 @@ from torch import Tensor, nn
 
 from handspan.baselines import build
 from handspan.baselines.files import as_baseline
+from handspan.baselines.layers import standardised
 from handspan.core.frame import Frame, Image
 from handspan.core.rotations import Array
 from handspan.training.loop import best_device
 
 WORKING_SIZE = (160, 128)
 """What HarDNet and SPyNet are trained and run at, and DIS is run at."""
-READY = ("dis", "mesh")
+_READY, _TRAINED = ("dis", "mesh"), ("hardnet", "spynet")
 # A movement of this many pixels a frame has its full colour.
 _FAST = 4.0
-_MEAN, _SPREAD = (torch.tensor(each)[:, None, None] for each in ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)))
 Channel = Callable[[Frame], Array]
 """Gives bytes (height, width), of any size, for each frame of one stream in turn."""
 
@@ -35,14 +35,23 @@ class Extra:
     @classmethod
     def chosen(cls, choice: str) -> "Extra":
         """A ready source's name, or a file from `train masks` or `train flow`, or Niklaus's SPyNet weights."""
-        if choice.lower() in READY:
+        if choice.lower() in _READY:
             return cls(choice.lower(), {})
         with as_baseline(Path(choice), "dis, mesh, or a file from `handspan train masks` or `train flow`") as content:
             if "name" in content:
-                extra = cls(content["name"], content["state_dict"])
-            else:
-                extra = cls("spynet", {re.sub(r"\w+Basic\.(\d)\.\w+", r"levels.\1", k): v for k, v in content.items()})
+                return cls.stored(content["name"], content["state_dict"])
+            return cls.stored(
+                "spynet", {re.sub(r"\w+Basic\.(\d)\.\w+", r"levels.\1", k): v for k, v in content.items()}
+            )
+
+    @classmethod
+    def stored(cls, name: str, state: Mapping[str, Tensor]) -> "Extra":
+        """From a file's content, within `as_baseline`: it fails now, and not at the first frame, if it cannot run."""
+        extra = cls(name, dict(state))
+        if name in _TRAINED:
             extra.network()
+        elif name not in _READY:
+            raise ValueError
         return extra
 
     def network(self) -> nn.Module:
@@ -66,11 +75,6 @@ class Extra:
         if self.name == "spynet":
             return _flow_pictures(run)
         return lambda frame: 255 * run(_working(frame)).argmax(axis=2).astype(np.uint8)
-
-
-def standardised(pictures: Tensor) -> Tensor:
-    """Bytes (N, H, W, 3) to (N, 3, H, W) on ImageNet's scale."""
-    return (pictures.permute(0, 3, 1, 2) / 255 - _MEAN.to(pictures.device)) / _SPREAD.to(pictures.device)
 
 
 def _working(frame: Frame) -> Image:
@@ -101,9 +105,8 @@ def _mesh_masks() -> Channel:
         zoom = WORKING_SIZE[0] / frame.size[0]
         mask = np.zeros((max(1, round(zoom * frame.size[1])), WORKING_SIZE[0]), np.uint8)
         for fit in (hand.fit for hand in tracker.update(frame.image, frame.time) if hand.fit):
-            mask[rasterise(fit.mesh(), fit.camera.cropped(zoom, (0.5 - zoom / 2,) * 2), mask.shape[::-1]).face >= 0] = (
-                255
-            )
+            camera = fit.camera.cropped(zoom, (0.5 - zoom / 2,) * 2)
+            mask[rasterise(fit.mesh(), camera, mask.shape[::-1]).face >= 0] = 255
         return mask
 
     return channel

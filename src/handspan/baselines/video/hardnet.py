@@ -4,14 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from handspan.baselines.layers import convolution, resized
+
 # Each level's growth rate, its layers, and its width afterwards.
 _LEVELS = ((10, 4, 64), (16, 4, 96), (18, 8, 160), (24, 8, 224), (32, 8, 320))
 _WIDENING = 1.7
-
-
-def convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Module:
-    layer = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
-    return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
 class _Harmonic(nn.Module):
@@ -59,7 +56,3 @@ class HardNet(nn.Module):
         for block, skip in zip(self.up, skips[-2::-1], strict=True):
             state = block(torch.cat([resized(state, skip), skip], dim=1))
         return resized(self.head(state), pictures)
-
-
-def resized(pictures: Tensor, like: Tensor) -> Tensor:
-    return functional.interpolate(pictures, like.shape[-2:], mode="bilinear")

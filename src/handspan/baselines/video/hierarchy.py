@@ -98,10 +98,10 @@ class Hierarchy:
             return []
         self._detector.extend(kept, steps)
         self._classifier.extend(kept, steps)
-        detected, classified = self._detector.probabilities(), cache(self._classifier.probabilities)
+        detected, classes = self._detector.probabilities(), cache(self._classifier.probabilities)
         for row in np.arange(len(kept)).repeat(steps):
             decisions = self._activation.step(
-                detected[row, 1], partial(lambda row: classified()[row], row), kept[row].time
+                detected[row, 1], partial(lambda row: classes()[row], row), kept[row].time
             )
             events += self._events(decisions, kept[row].time)
         return events

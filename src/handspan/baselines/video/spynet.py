@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from handspan.baselines.video.hardnet import resized
+from handspan.baselines.layers import resized
 
 _LEVELS = 6
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from handspan.core.errors import HandspanError
 from handspan.core.rotations import Array, lengths, unit
-from handspan.depth.architecture import Architecture
 from handspan.depth.windows import Windows, places_to_look
 from handspan.model.anatomy import DEFAULT_SIZE
 from handspan.synth.shard_files import number_and_frames, read_shard
@@ -16,8 +16,10 @@ from handspan.synth.shard_files import number_and_frames, read_shard
 _MIN_VISIBLE = 6
 # In hand sizes from a hand's centre: a place is on the hand, or clear of it.
 ON_HAND, CLEAR = 0.45, 0.85
+# The same for the baselines' detectors: a place is off the hand, and perhaps on its arm.
+_OFF_HAND, _ARM = 0.7, 2.4
 Report = Callable[[str, int, int, float], None]
-"""Takes a network's name, its steps done and in all, and its recent loss."""
+"""Takes a network's name, its steps in all and done, and its recent loss."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,14 +73,31 @@ class Examples:
         ]
         return Places(np.arange(len(found), dtype=np.int32).repeat(list(map(len, found))), np.concatenate(found))
 
+    @cached_property
+    def off_hands(self) -> Places:
+        """Places off every hand. Arms are few among them and the most like hands, so they are repeated."""
+        apart = self.nearest_hand(self.places)[1]
+        return self.places[np.repeat(np.arange(len(apart)), np.where(apart < _ARM, 12, 1) * (apart > _OFF_HAND))]
+
+    def some_hands(self, random: np.random.Generator, count: int) -> tuple[Array, ...]:
+        """Their frames and their slots, to index `arrays` with."""
+        if not len(self.hands):
+            raise HandspanError("frames: none shows enough of a hand; use more with --frames")
+        return tuple(random.choice(self.hands, count).T)
+
     def nearest_hand(self, places: Places) -> tuple[Array, Array]:
         """Each place's nearest hand: its slot, and its distance in hand sizes, which is infinite if there is none."""
         apart = lengths(self.centres[places.frame] - places.point[:, None]) / self.arrays["size"][places.frame]
         apart = np.nan_to_num(apart, nan=np.inf)
         return apart.argmin(axis=1), apart.min(axis=1)
 
-    def pictures(self, frames: Array, windows: Windows, architecture: Architecture) -> Array:
-        return windows.pictures(self.arrays["depth"], self.arrays["camera"], frames, architecture.side)
+    def pictures(self, frames: Array, windows: Windows, side: int) -> Array:
+        return windows.pictures(self.arrays["depth"], self.arrays["camera"], frames, side)
+
+
+def headings(joints: Array) -> Array:
+    """(N, 3): the way that each hand points, from its wrist to its middle knuckle."""
+    return unit(joints[:, 9] - joints[:, 0])
 
 
 def any_way_up(points: Array, reach: Array | float, random: np.random.Generator) -> Windows:

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from handspan.core.rotations import Array, lengths
+from handspan.core.rotations import Array
 from handspan.depth import architecture as nets
 from handspan.depth.architecture import FINDER, POSER, SCOUT, Architecture
 from handspan.depth.windows import Windows
 from handspan.model.anatomy import DEFAULT_SIZE, HAND_ANGLES, USUAL
-from handspan.training.depth.examples import Examples, Places, any_way_up
+from handspan.training.depth.examples import Examples, Places, any_way_up, headings
 
 Part = dict[str, Array]
 """Some windows' `pictures` and targets. A target that a part lacks is not asked of it."""
@@ -38,7 +38,7 @@ def _not_hands(frames: Examples, places: Places, architecture: Architecture, ran
         places.point + random.normal(0, 0.012, places.point.shape), architecture.reach * scatter, random
     )
     nothing = np.zeros(len(places))
-    part = {"pictures": frames.pictures(places.frame, windows, architecture), "hand": nothing}
+    part = {"pictures": frames.pictures(places.frame, windows, architecture.side), "hand": nothing}
     return part | ({"right": nothing} if architecture == POSER else {})
 
 
@@ -46,28 +46,26 @@ def scout_batch(material: Material, random: np.random.Generator) -> list[Part]:
     frames, places = material.frames, material.on_hands.some(random, 384)
     windows = any_way_up(places.point + random.normal(0, 0.008, places.point.shape), SCOUT.reach, random)
     centres = frames.centres[places.frame, frames.nearest_hand(places)[0]]
-    hands = {"pictures": frames.pictures(places.frame, windows, SCOUT), "hand": np.ones(len(places))}
+    hands = {"pictures": frames.pictures(places.frame, windows, SCOUT.side), "hand": np.ones(len(places))}
     hands["centre"] = windows.to_local(centres[:, None])[:, 0]
     return [hands, _not_hands(frames, material.clear.some(random, 1152), SCOUT, random)]
 
 
 def finder_batch(material: Material, random: np.random.Generator) -> list[Part]:
     def hands(examples: Examples, count: int) -> Part:
-        chosen = tuple(random.choice(examples.hands, count).T)
-        joints, size, centres = (
-            examples.arrays["joints"][chosen],
-            examples.arrays["size"][chosen],
-            examples.centres[chosen],
-        )
+        chosen = examples.some_hands(random, count)
+        joints = examples.arrays["joints"][chosen]
+        size = examples.arrays["size"][chosen]
+        centres = examples.centres[chosen]
         windows = any_way_up(
             centres + random.normal(0, 0.16, (count, 3)) * size[:, None] * random.uniform(0.3, 1.2, (count, 1)),
             FINDER.reach,
             random,
         )
         return {
-            "pictures": examples.pictures(chosen[0], windows, FINDER),
+            "pictures": examples.pictures(chosen[0], windows, FINDER.side),
             "centre": windows.to_local(centres[:, None])[:, 0],
-            "direction": (_palm(joints)[:, None] @ windows.axes)[:, 0, :2],
+            "direction": (headings(joints)[:, None] @ windows.axes)[:, 0, :2],
             "size": np.log(size / DEFAULT_SIZE),
         }
 
@@ -83,7 +81,7 @@ def finder_batch(material: Material, random: np.random.Generator) -> list[Part]:
 
 def poser_batch(material: Material, random: np.random.Generator) -> list[Part]:
     def hands(examples: Examples, count: int, as_right: bool) -> Part:
-        chosen = tuple(random.choice(examples.hands, count).T)
+        chosen = examples.some_hands(random, count)
         joints, size, left, rotation, angles = (
             examples.arrays[n][chosen] for n in ("joints", "size", "left", "rotation", "angles")
         )
@@ -91,10 +89,10 @@ def poser_batch(material: Material, random: np.random.Generator) -> list[Part]:
         slip = random.uniform(0.25, 1.3, (count, 1))
         centres = examples.centres[chosen] + slip * random.normal(0, 0.07, (count, 3)) * size[:, None]
         guess = size * np.exp(random.normal(0, 0.08, count))
-        up = _palm(joints) + slip * random.normal(0, 0.25, (count, 3))
+        up = headings(joints) + slip * random.normal(0, 0.25, (count, 3))
         windows = Windows.facing(centres, POSER.reach * guess, up, left == as_right)
         part = {
-            "pictures": examples.pictures(chosen[0], windows, POSER),
+            "pictures": examples.pictures(chosen[0], windows, POSER.side),
             "hand": np.ones(count),
             "right": np.full(count, as_right),
         }
@@ -114,11 +112,6 @@ def poser_batch(material: Material, random: np.random.Generator) -> list[Part]:
         *(hands(*source) for source in sources),
         _not_hands(material.frames, material.lures.some(random, 20), POSER, random),
     ]
-
-
-def _palm(joints: Array) -> Array:
-    palm = joints[:, 9] - joints[:, 0]
-    return palm / lengths(palm)[:, None]
 
 
 BATCHES: dict[Architecture, Callable[[Material, np.random.Generator], list[Part]]] = {
@@ -152,7 +145,6 @@ def loss_of(module: Callable[[Tensor], Tensor], parts: list[Part], device: torch
         if "joints" in wanted:
             errors = (found[:, nets.JOINTS].view(-1, 21, 3) - wanted["joints"]).norm(dim=2).mean(dim=1)
             accurate = (errors.detach() * wanted["reach"] < nets.ACCURATE).float()
-            total += 10 * errors.sum() + 0.15 * binary_cross_entropy_with_logits(
-                found[:, nets.IS_ACCURATE], accurate, reduction="sum"
-            )
+            doubt = binary_cross_entropy_with_logits(found[:, nets.IS_ACCURATE], accurate, reduction="sum")
+            total += 10 * errors.sum() + 0.15 * doubt
     return total / len(outputs)

@@ -22,12 +22,8 @@ def find_lures(frames: Examples, clear: Places, weights: Weights, ask_finder: bo
         return lures
     hardest = _ranked(frames, lures, FINDER, weights, workers)[: len(lures) // _HARDEST]
     hardest = hardest[frames.nearest_hand(hardest)[1] > CLEAR]
-    return Places(
-        *(
-            np.concatenate([ours, *[theirs] * _HARDEST])
-            for ours, theirs in zip(vars(lures).values(), vars(hardest).values(), strict=True)
-        )
-    )
+    parts = [lures, *[hardest] * _HARDEST]
+    return Places(np.concatenate([part.frame for part in parts]), np.concatenate([part.point for part in parts]))
 
 
 def _ranked(frames: Examples, places: Places, architecture: Architecture, weights: Weights, workers: int) -> Places:
@@ -37,7 +33,7 @@ def _ranked(frames: Examples, places: Places, architecture: Architecture, weight
     def judged(start: int) -> Array:
         part = places[start : start + _CHUNK]
         windows = Windows.facing(part.point, architecture.reach * DEFAULT_SIZE, UP)
-        outputs = network(frames.pictures(part.frame, windows, architecture))
+        outputs = network(frames.pictures(part.frame, windows, architecture.side))
         return np.column_stack([outputs[:, IS_HAND], windows.to_camera(outputs[:, None, CENTRE])[:, 0]])
 
     rows = np.concatenate([np.zeros((0, 4)), *forked_map(judged, range(0, len(places), _CHUNK), workers)])

@@ -28,10 +28,8 @@ class WindowNetwork(nn.Module):
                 weight = weight.view(outputs, 3, 3, inputs).permute(0, 3, 1, 2)
                 result = functional.conv2d(state.permute(0, 3, 1, 2), weight, bias, padding=1).permute(0, 2, 3, 1)
             else:
-                patches = state.reshape(len(state), -1, kernel, state.shape[2] // kernel, kernel * inputs).transpose(
-                    2, 3
-                )
-                result = functional.linear(patches.flatten(3), weight, bias)
+                patches = state.reshape(len(state), -1, kernel, state.shape[2] // kernel, kernel * inputs)
+                result = functional.linear(patches.transpose(2, 3).flatten(3), weight, bias)
             earlier, state = state, result + earlier if ends_block else result
             state = state if index == len(self._layers) - 1 else state.relu_()
         return state.flatten(1).float()

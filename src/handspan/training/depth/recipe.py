@@ -2,27 +2,26 @@
 
 import hashlib
 import shutil
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from handspan.core.arrays import read_arrays, write_arrays
-from handspan.core.errors import blaming
-from handspan.core.hand import Side
+from handspan.core.errors import HandspanError
 from handspan.core.parallel import forked_map
-from handspan.datasets.samples import Sample
 from handspan.depth.architecture import FINDER, POSER, SCOUT, Architecture
 from handspan.depth.networks import Weights, read_weights, write_weights
+from handspan.depth.windows import FARTHEST, NEAREST
 from handspan.training.depth.examples import CLEAR, ON_HAND, Examples, Places, Report
 from handspan.training.depth.lessons import BATCHES, Material, loss_of
 from handspan.training.depth.lures import find_lures
 from handspan.training.depth.module import WindowNetwork
-from handspan.training.depth.sources import labelled, rendered
-from handspan.training.loop import fit
+from handspan.training.depth.sources import DepthRun, labelled, rendered
+from handspan.training.loop import fit, gpu_loaders
+from handspan.training.workspace import made, work_for
 
 _FRAMES, _STEPS, _FINE_STEPS = 24_000, 12_000, 1000
 _RATE, _FINE_RATE = 2.5e-3, 4e-4
@@ -30,34 +29,22 @@ _RATE, _FINE_RATE = 2.5e-3, 4e-4
 _SHARES, _FIRST_ROUND = {SCOUT: 0.4, FINDER: 1, POSER: 1}, 0.5
 
 
-def train_to_file(
-    output: Path,
-    samples: Sequence[Sample] | None,
-    side: Side,
-    *,
-    start: Path | None,
-    frames: int | None,
-    steps: int | None,
-    seed: int,
-    workers: int,
-    report: Report,
-) -> None:
-    """Fine-tune on `samples` or, without them, learn from rendered frames. Work in progress stays beside `output`."""
-    weights = read_weights(start) if start or samples else {}
-    steps, work = steps or (_FINE_STEPS if weights else _STEPS), output.with_name(f"{output.name}.seed-{seed}")
-    own = cache(lambda: (labelled(samples, side, samples[0].sequence),) * 2 if samples else None)
+def train_to_file(output: Path, run: DepthRun, start: Path | None) -> None:
+    """Fine-tune on the samples or, without them, learn from rendered frames. Work in progress stays beside `output`."""
+    weights = read_weights(start) if start or run.samples else {}
+    own = labelled(run.samples, run.side) if run.samples else None
+    steps, work = run.steps or (_FINE_STEPS if weights else _STEPS), work_for(output, run.seed)
 
     def examples(second: bool) -> tuple[Examples, Examples]:
-        return own() or rendered(work, frames or _FRAMES, seed, workers, blurred=second)
+        return (own, own) if own else rendered(work, run.frames or _FRAMES, run.seed, run.workers, blurred=second)
 
     first = examples(False)
     # Checkpoints belong to one set of labels and one start.
     identity = hashlib.sha256(b"".join(map(np.ndarray.tobytes, [first[0].centres, *weights.values()]))).hexdigest()
-    with blaming(work, "cannot be made"):
-        (checkpoints := work / f"{identity[:12]}-{steps}").mkdir(parents=True, exist_ok=True)
+    checkpoints = made(work / f"{identity[:12]}-{steps}")
     # Threads do not survive a fork, and a core for each network is the better use of two.
     torch.set_num_threads(1)
-    trainer = _Trainer(checkpoints, steps, _FINE_RATE if weights else _RATE, seed, workers, report)
+    trainer = _Trainer(checkpoints, steps, _FINE_RATE if weights else _RATE, run.seed, run.workers, run.report)
     weights = trainer.round(*first, weights, second=False)
     del first
     write_weights(output, trainer.round(*examples(True), weights, second=True))
@@ -76,6 +63,8 @@ class _Trainer:
     def round(self, frames: Examples, close_ups: Examples, start: Weights, second: bool) -> Weights:
         slot, apart = frames.nearest_hand(frames.places)
         on_hands = frames.places[(apart < ON_HAND) & frames.usable[frames.places.frame, slot]]
+        if not len(on_hands):
+            raise HandspanError(f"frames: none has readings on a hand that is from {NEAREST} to {FARTHEST} m away")
         material = partial(Material, frames, close_ups, on_hands, clear := frames.places[apart > CLEAR], second)
         scout = {} if second else self._train(material(clear), start, SCOUT)
         if not (path := self.folder / f"lures{'-2' * second}.npz").exists():
@@ -93,24 +82,10 @@ class _Trainer:
         names = {key: f"{architecture.name}.{key}" for key in module.state_dict()}
         if start:
             module.load_state_dict({key: torch.from_numpy(start[name]) for key, name in names.items()})
-
-        def report(done: int, loss: float) -> None:
-            self.report(architecture.name, done, steps, loss)
-
         steps, again = max(1, round(_SHARES[architecture] * self.steps)), material.second and architecture != POSER
         until = round(_FIRST_ROUND * steps) if architecture == POSER and not material.second else steps
         checkpoint = self.folder / f"{architecture.name}{'-2' * again}.pt"
-        draw, loaders = partial(BATCHES[architecture], material), (self.workers - 1) * torch.cuda.is_available()
-        fit(
-            module,
-            draw,
-            partial(loss_of, module),
-            steps,
-            self.seed + again,
-            checkpoint,
-            report,
-            self.rate,
-            until,
-            loaders,
-        )
+        draw, loss = partial(BATCHES[architecture], material), partial(loss_of, module)
+        report, loaders = partial(self.report, architecture.name, steps), gpu_loaders(self.workers)
+        fit(module, draw, loss, steps, self.seed + again, checkpoint, report, self.rate, until, loaders)
         return {names[key]: value.cpu().numpy().astype(np.float16) for key, value in module.state_dict().items()}

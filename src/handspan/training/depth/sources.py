@@ -1,7 +1,7 @@
 """Where the depth networks' examples come from: the renderer, or a labelled set."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +13,25 @@ from handspan.datasets.samples import Sample
 from handspan.media.depth import millimetres
 from handspan.model.fitting import fit
 from handspan.model.hand_model import default_model
-from handspan.synth.frames import CLOSE_UP, HANDS, Recipe, empty_labels
+from handspan.synth.frames import CLOSE_UP, HANDS, POSTURE_LABELS, Recipe, empty_labels
 from handspan.synth.shards import write_shards
-from handspan.training.depth.examples import Examples
+from handspan.training.depth.examples import Examples, Report
 
-MAX_BYTES = 2**33
+_MAX_BYTES = 2**33
 _CLOSE_UPS_A_FRAME = 10
+
+
+@dataclass(frozen=True, eq=False)
+class DepthRun:
+    samples: Sequence[Sample] | None
+    """Without them, frames are rendered."""
+    side: Side
+    frames: int | None
+    steps: int | None
+    """`None`, as for `frames`, is the method's usual number."""
+    seed: int
+    workers: int
+    report: Report
 
 
 def rendered(work: Path, frames: int, seed: int, workers: int, blurred: bool) -> tuple[Examples, Examples]:
@@ -39,14 +52,14 @@ def rendered(work: Path, frames: int, seed: int, workers: int, blurred: bool) ->
     return Examples.read(shards[0]), Examples.read(shards[1])
 
 
-def labelled(samples: Sequence[Sample], side: Side, name: object) -> Examples:
+def labelled(samples: Sequence[Sample], side: Side) -> Examples:
     """The model is fitted to the labels, which gives its own joints and angles. `side` is for labels that have none."""
-    samples = [sample for sample in samples if sample.hands is not None]
+    name, samples = samples[0].sequence, [sample for sample in samples if sample.hands is not None]
     if not any(sample.hands for sample in samples):
         raise HandspanError(f"{name}: holds no labelled hand")
-    if 2 * len(samples) * samples[0].depth().size > MAX_BYTES:
+    if 2 * len(samples) * samples[0].depth().size > _MAX_BYTES:
         raise HandspanError(
-            f"{name}: its frames are over the limit of {MAX_BYTES // 2**30} GiB; use fewer with --frames"
+            f"{name}: its frames are over the limit of {_MAX_BYTES // 2**30} GiB; use fewer with --frames"
         )
     pictures = [millimetres(sample.depth()) for sample in samples]
     arrays: dict[str, Array] = {key: np.stack([value] * len(samples)) for key, value in empty_labels().items()}
@@ -64,6 +77,6 @@ def labelled(samples: Sequence[Sample], side: Side, name: object) -> Examples:
         rows, slots, poses = zip(*(entry for entry in hands if (entry[2].side or side) == chosen), strict=True)
         postures = fit([pose.joints for pose in poses], skeleton=poses[0].skeleton, side=chosen)
         arrays["joints"][rows, slots], arrays["visible"][rows, slots] = default_model().joints(postures), True
-        for key in ("rotation", "angles", "shape", "size", "left"):
+        for key in POSTURE_LABELS:
             arrays[key][rows, slots] = getattr(postures, key)
     return Examples(arrays)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.cluster.vq import kmeans2
 
+from handspan.core.errors import HandspanError
 from handspan.core.rotations import Array, from_vector, lengths
 from handspan.core.skeleton import FINGERS, PALM
 from handspan.core.vocabulary import ACTIONS, IN_A_MIRROR, Segment
@@ -15,6 +16,7 @@ from handspan.datasets.ipn import FRAME_SIZE, Recording
 from handspan.gestures.features import in_view
 from handspan.model.anatomy import ANGLES, HIGHEST, LOWEST, angle_vector
 from handspan.model.hand_model import default_model
+from handspan.synth.colour import PALM_TO_CAMERA
 
 MIRROR = np.array([-1, 1, 1], np.float32)
 # A label's edges are loose, so a withheld gesture may reach this many seconds into its neighbours.
@@ -28,6 +30,12 @@ def palm_size(poses: Array) -> Array:
     return lengths(poses[..., PALM[1:], :] - poses[..., :1, :]).mean(axis=-1)
 
 
+def looks_left(poses: Array) -> bool:
+    """Whether, in most of `poses` (T, 21, 3), the knuckles lie as those of a left hand with its palm to the camera."""
+    across = poses[:, 5, 0] - poses[:, 17, 0]
+    return bool(np.isfinite(across).any() and np.nanmedian(across) < 0)
+
+
 class Material:
     """Nothing in it shows a `withheld` gesture, or the mirror image of one."""
 
@@ -37,7 +45,7 @@ class Material:
         upright = []
         for recording in recordings:
             poses = in_view(recording.poses, FRAME_SIZE)
-            left = bool(np.nanmedian(poses[:, 5, 0] - poses[:, 17, 0]) < 0)
+            left = looks_left(poses)
             for flipped, shown in enumerate((poses, poses * MIRROR)):
                 for segment in allowed_segments(recording, withheld):
                     gesture = IN_A_MIRROR.get(segment.gesture, segment.gesture) if flipped else segment.gesture
@@ -48,6 +56,8 @@ class Material:
                         upright.append(shown[rows.astype(int).clip(0, len(shown) - 1)])
         self.subjects = sorted({subject for subject, _, _ in self.segments})
         self.actions = [action for action in ACTIONS if any(key[2] == action for key in self.segments)]
+        if not self.actions or np.isnan(upright).all():
+            raise HandspanError("landmarks: show no hand making an action, other than those withheld")
         self.groups = [*_recorded_groups(np.concatenate(upright), random), *_modelled_groups(random)]
         """Each is right hands (N, 21, 3) in much the same pose, with the wrist at the origin and a palm of size 1."""
         self.centres = np.array([group.mean(axis=0) for group in self.groups])
@@ -90,7 +100,7 @@ def _modelled_groups(random: np.random.Generator) -> list[Array]:
         angles += thumb * (LOWEST + (HIGHEST - LOWEST) * (0.7 * random.random() + 0.2 * random.random(len(ANGLES))))
         angles = (angles + random.normal(0, 0.06, (_MEMBERS, len(ANGLES))) * (HIGHEST - LOWEST)).clip(LOWEST, HIGHEST)
         roll, yaw = np.pi / 2 * random.choice(4, 2, p=(0.6, 0.15, 0.1, 0.15))
-        facing = from_vector(np.array([0, 0, roll])) @ np.diag([1, -1, -1]) @ from_vector(np.array([0, yaw, 0]))
+        facing = from_vector(np.array([0, 0, roll])) @ PALM_TO_CAMERA @ from_vector(np.array([0, yaw, 0]))
         shape = random.normal(size=(_MEMBERS, model.shapes))
         rotation = from_vector(random.normal(0, 0.12, (_MEMBERS, 3))) @ facing
         groups.append(_normalised(model.joints(replace(model.posture(angles), rotation=rotation, shape=shape))))

@@ -1,6 +1,6 @@
 """Training the embedding: the gesture network learns to tell invented gestures apart, and loses its last layer."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,8 @@ from handspan.training.embedding.performances import Performer
 from handspan.training.gestures.augment import varied_features
 from handspan.training.gestures.module import GestureModule
 from handspan.training.gestures.sequences import IGNORED
-from handspan.training.loop import checkpoint_for, fit
+from handspan.training.loop import Progress, fit
+from handspan.training.workspace import checkpoint_for
 
 _SEQUENCES, _SEQUENCE_STEPS = 30, 128
 _OUTPUTS, _SHARPNESS = 96, 16
@@ -36,7 +37,7 @@ def train_embedding(
     steps: int,
     seed: int,
     workers: int,
-    report: Callable[[int, float], None],
+    report: Progress,
 ) -> None:
     """Write an embedding that has seen nothing of the `withheld` gestures. A checkpoint waits beside it meanwhile."""
     random = np.random.default_rng(seed)

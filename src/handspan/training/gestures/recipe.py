@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from handspan.core.errors import blaming
 from handspan.core.rotations import Array
 from handspan.datasets.ipn import Recording
 from handspan.gestures.architecture import LAYERS
@@ -26,6 +25,7 @@ from handspan.training.gestures.augment import varied_features
 from handspan.training.gestures.module import GestureModule
 from handspan.training.gestures.sequences import IGNORED, Corpus, Splicer
 from handspan.training.loop import fit
+from handspan.training.workspace import made
 
 _SEQUENCES, _SEQUENCE_STEPS = 30, 128
 _HEAD_WEIGHTS = (1, 1, 0.2)
@@ -64,9 +64,7 @@ def train_gestures(
     digest = hashlib.sha256(repr((steps, seed, [(r.name, r.subject, r.segments) for r in recordings])).encode())
     for recording in recordings:
         digest.update(recording.poses.tobytes())
-    checkpoints = output.with_name(f"{output.name}.checkpoints-{digest.hexdigest()[:8]}")
-    with blaming(output, "cannot be written"):
-        checkpoints.mkdir(exist_ok=True)
+    checkpoints = made(output.with_name(f"{output.name}.checkpoints-{digest.hexdigest()[:8]}"))
 
     os.environ.update(_WORKER_ENVIRONMENT)
     run = _Run(Corpus(recordings), steps, seed, checkpoints, report)

@@ -1,7 +1,6 @@
 """Training the lifter on the landmark networks' readings of rendered hands."""
 
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,6 @@ import torch
 from torch import Tensor, nn
 
 from handspan.core.arrays import read_arrays, write_arrays
-from handspan.core.errors import blaming
 from handspan.core.parallel import forked_map
 from handspan.core.rotations import Array, from_vector, lengths
 from handspan.model.anatomy import HAND_ANGLES, HIGHEST, LOWEST, USUAL
@@ -18,7 +16,8 @@ from handspan.model.posture import Posture
 from handspan.tracking import lifter
 from handspan.tracking.landmarks import MIN_SCORE
 from handspan.training.lifter.readings import read_shard
-from handspan.training.loop import fit
+from handspan.training.loop import Progress, fit
+from handspan.training.workspace import work_for
 
 _WIDTH, _BLOCKS, _BATCH = 256, 3, 1024
 _VARIANTS = 10
@@ -42,13 +41,9 @@ class Lifter(nn.Module):
         return self.last(state).float()
 
 
-def train_lifter(
-    output: Path, *, shards: int, steps: int, seed: int, workers: int, report: Callable[[int, float], None]
-) -> None:
+def train_lifter(output: Path, *, shards: int, steps: int, seed: int, workers: int, report: Progress) -> None:
     """Write the weights. Readings and the checkpoint wait in a folder beside them, from which a run goes on."""
-    work = output.with_name(f"{output.name}.seed-{seed}")
-    with blaming(work, "cannot be made"):
-        work.mkdir(exist_ok=True)
+    work = work_for(output, seed)
 
     def shard_examples(shard: int) -> list[Array]:
         if not (path := work / f"{shard}.npz").exists():
@@ -119,10 +114,8 @@ def examples(readings: dict[str, Array], random: np.random.Generator, variants: 
 
 def _noise(random: np.random.Generator, count: int) -> Array:
     """(N, 21, 3) in hand sizes. Real hands are read a little differently, so no fine detail may be relied on."""
-    each, digit = (
-        random.normal(0, (0.006, 0.006, 0.012), (count, 21, 3)),
-        random.normal(0, (0.005, 0.005, 0.015), (count, 6, 3)),
-    )
+    each = random.normal(0, (0.006, 0.006, 0.012), (count, 21, 3))
+    digit = random.normal(0, (0.005, 0.005, 0.015), (count, 6, 3))
     return each + digit[:, (np.arange(21) + 3) // 4]
 
 

@@ -1,6 +1,6 @@
 """Training a detector or classifier, with the official sampling and augmentation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,12 +15,14 @@ from handspan.baselines.video import clips as defaults
 from handspan.baselines.video.clips import DETECTOR_CLASSES, ClipModel, centred, pretrained
 from handspan.baselines.video.extras import Extra
 from handspan.baselines.video.hierarchy import clip_rows
+from handspan.core.errors import HandspanError
 from handspan.core.rotations import Array
 from handspan.core.vocabulary import NO_GESTURE, Segment
 from handspan.datasets.annotations import FRAME_RATE
 from handspan.datasets.videos import LabelledVideo
-from handspan.training.loop import checkpoint_for, fit, team
+from handspan.training.loop import Progress, fit, team
 from handspan.training.video.store import decoded
+from handspan.training.workspace import checkpoint_for
 
 _SCALES = 2 ** (-np.arange(5) / 4)
 _ELASTIC_CHANCE, _ELASTIC_SIGMA = 0.5, 2.0
@@ -48,7 +50,7 @@ def train_clips(
     output: Path,
     cache: Path,
     workers: int,
-    report: Callable[[int, float], None],
+    report: Progress,
 ) -> None:
     extra, classes = Extra.chosen(run.extra) if run.extra else None, DETECTOR_CLASSES if run.detector else gestures
     length = run.frames or (defaults.DETECTOR_FRAMES if run.detector else defaults.CLASSIFIER_FRAMES)
@@ -62,6 +64,8 @@ def train_clips(
         for segment in _with_rest(video.segments, len(own) / FRAME_RATE)
         if run.detector or segment.gesture != NO_GESTURE
     ]
+    if not examples:
+        raise HandspanError(f"{videos[0].path.parent}: its labels hold no gesture to learn")
 
     def draw(random: np.random.Generator) -> tuple[Array, Array, Array]:
         chosen = [examples[index] for index in random.integers(len(examples), size=run.batch)]
@@ -87,17 +91,9 @@ def train_clips(
         return functional.cross_entropy(logits.float(), labels)
 
     checkpoint = checkpoint_for(output, run, [(video.name, video.segments) for video in videos])
+    rate = _RATES[run.name] * (_FINE_TUNING if run.start else 1)
     with team() as leading:
-        fit(
-            network,
-            draw,
-            loss_of,
-            run.steps,
-            run.seed,
-            checkpoint,
-            report,
-            _RATES[run.name] * (_FINE_TUNING if run.start else 1),
-        )
+        fit(network, draw, loss_of, run.steps, run.seed, checkpoint, report, rate)
         if leading:
             ClipModel(run.name, network.cpu(), classes, length, run.side, extra).save(output)
             checkpoint.unlink()

@@ -1,6 +1,5 @@
 """Training HarDNet on rendered hands, and SPyNet on those hands and their backgrounds in motion."""
 
-from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
@@ -12,14 +11,16 @@ from torch.nn import functional
 
 from handspan.baselines import build
 from handspan.baselines.files import write_baseline
-from handspan.baselines.video.extras import WORKING_SIZE, standardised
+from handspan.baselines.layers import standardised
+from handspan.baselines.video.extras import WORKING_SIZE
 from handspan.baselines.video.spynet import SpyNet, pulled_back
 from handspan.core.parallel import forked_map
 from handspan.core.rotations import Array
 from handspan.model.anatomy import BONES
 from handspan.synth.colour import random_background
 from handspan.synth.frames import Recipe, stream
-from handspan.training.loop import checkpoint_for, fit
+from handspan.training.loop import Progress, fit
+from handspan.training.workspace import checkpoint_for
 
 _BATCH, _SHARD = 24, 100
 _RATES = {"hardnet": 3e-3, "spynet": 3e-4}
@@ -55,10 +56,8 @@ def mask_examples(pictures: Tensor) -> tuple[Tensor, Tensor]:
 def flow_examples(pictures: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Two inputs and their flow: each picture's arms move one way, before another picture that moves another way."""
     front, cover = mask_examples(pictures)[0], (pictures[:, None, ..., 3] > 0).float()
-    behind, flows = (
-        front.roll(1, 0),
-        [_random_flow(front), _random_flow(front) * (torch.rand_like(front[:, :1, :1, :1]) < 0.6)],
-    )
+    behind = front.roll(1, 0)
+    flows = [_random_flow(front), _random_flow(front) * (torch.rand_like(front[:, :1, :1, :1]) < 0.6)]
     covered = pulled_back(cover, flows[0])
     first = torch.lerp(pulled_back(behind, flows[1]), pulled_back(front, flows[0]), covered)
     pair = (each + 0.03 * torch.randn_like(each) for each in (first, torch.lerp(behind, front, cover)))
@@ -78,18 +77,15 @@ def pixel_loss(network: nn.Module, pictures: Tensor) -> Tensor:
         inputs, masks = mask_examples(pictures)
         return functional.cross_entropy(network(inputs).float(), masks)
     first, second, truth = flow_examples(pictures)
-    errors = [
-        (flow - functional.adaptive_avg_pool2d(truth, (flow.shape[2], flow.shape[3])) * flow.shape[3] / truth.shape[3])
-        .norm(dim=1)
-        .mean()
-        for flow in network.pyramid(first, second)
-    ]
+    errors = []
+    for flow in network.pyramid(first, second):
+        height, width = flow.shape[2:]
+        wanted = functional.adaptive_avg_pool2d(truth, (height, width)) * width / truth.shape[3]
+        errors.append((flow - wanted).norm(dim=1).mean())
     return torch.stack(errors).sum()
 
 
-def train_pixels(
-    name: str, output: Path, count: int, steps: int, seed: int, workers: int, report: Callable[[int, float], None]
-) -> None:
+def train_pixels(name: str, output: Path, count: int, steps: int, seed: int, workers: int, report: Progress) -> None:
     pictures = rendered(count, seed, workers)
     torch.manual_seed(seed)
     network, checkpoint = build(name, classes=2), checkpoint_for(output, name, count, steps, seed)

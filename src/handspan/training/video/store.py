@@ -15,6 +15,7 @@ from handspan.core.files import replacing
 from handspan.core.parallel import forked_map
 from handspan.core.rotations import Array
 from handspan.datasets.videos import LabelledVideo
+from handspan.training.workspace import made
 
 
 def decoded(videos: Sequence[LabelledVideo], folder: Path, side: int, extra: Extra | None, workers: int) -> list[Array]:
@@ -40,8 +41,7 @@ def decoded(videos: Sequence[LabelledVideo], folder: Path, side: int, extra: Ext
                 np.save(temporary, pictures)
 
     paths = list(map(path_of, videos))
-    with blaming(folder, "cannot be made"):
-        folder.mkdir(parents=True, exist_ok=True)
+    made(folder)
     # Under torchrun, each process starts on a part of its own.
     order = np.roll(
         np.arange(len(videos)), len(videos) * int(os.environ.get("RANK", 0)) // int(os.environ.get("WORLD_SIZE", 1))
