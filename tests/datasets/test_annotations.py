@@ -1,10 +1,11 @@
 import pytest
 
-from handspan import HandspanError
+from handspan import Event, HandspanError
 from handspan.core.vocabulary import Detection, Segment
-from handspan.datasets.annotations import read_annotations
+from handspan.datasets.annotations import CLASSES, read_annotations
 from handspan.datasets.detections import read_detections
 from handspan.datasets.ipn import read_recordings
+from handspan.export.records import record, writing_records
 
 CLEAN = "v_#1,D0X,1,1,30,30\nv_#1,G10,13,31,60,30\n"
 
@@ -57,6 +58,12 @@ def test_faults_name_their_line(tmp_path, text, cause):
 )
 def test_forms_of_events(tmp_path, text):
     assert read_detections(written(tmp_path, text)) == {"v": [Detection("zoom_in", 1.5)]}
+
+
+def test_names_that_look_like_formulas_come_back_from_csv(tmp_path):
+    with writing_records(tmp_path / "a.csv", pointers=False) as add:
+        add(record(Event("@v.mp4", "begin", "+1", 1.5, 1, 0, None, 1)))
+    assert read_detections(tmp_path / "a.csv", CLASSES["gestures"]) == {"@v": [Detection("+1", 1.5)]}
 
 
 @pytest.mark.parametrize(

@@ -81,12 +81,20 @@ def read_frames(path: Path, skeleton: Skeleton, camera: Camera, partial: bool = 
     """Text of (u, v, depth in mm)."""
     text = read_joint_text(path, len(skeleton.joints), partial)
     if (found := text.values[~np.isnan(text.values[..., 2])]).size:
-        if np.median(found[:, 2]) < 0 or (found[:, :2] < 0).mean() > 0.2:
-            raise HandspanError(f"{path}: seems to hold x, y and z, and must hold pixels u and v, then depth in mm")
-        check_unit(f"{path}: the depths", float(np.median(found[:, 2])), 1000 * TYPICAL_DEPTH, "millimetres")
+        _check_columns(path, found, camera)
     names = ["/".join(name.replace("\\", "/").split("/")[-3:]).removeprefix("./") for name in text.names]
     sequences = [PurePosixPath(name).parent.name for name in names]
     return Frames(names, sequences, camera.unproject(text.values[..., :2], text.values[..., 2] / 1000))
+
+
+def _check_columns(path: Path, uvd: Points, camera: Camera) -> None:
+    wanted, typical = "must hold pixels u and v, then depth in mm", np.median(uvd, axis=0)
+    if typical[2] < 0 or (uvd[:, :2] < 0).mean() > 0.2:
+        raise HandspanError(f"{path}: seems to hold x, y and z, and {wanted}")
+    # A cropped picture's joints may lie past twice its principal point too, so that alone is not enough.
+    if typical[2] < typical[:2].max() and (typical[:2] > (2 * camera.cx, 2 * camera.cy)).any():
+        raise HandspanError(f"{path}: puts most joints outside the picture; each joint's columns {wanted}")
+    check_unit(f"{path}: the depths, taken as every third number,", typical[2], 1000 * TYPICAL_DEPTH, "millimetres")
 
 
 def _joined(parts: Sequence[Frames]) -> Frames:

@@ -20,8 +20,13 @@ def read_detections(path: Path, classes: Classes = IPN_CLASSES, fps: float = FRA
     if path.suffix.lower() in (".json", ".jsonl") or text.lstrip()[:1] in ("", "{", "["):
         return _from_events(path, _json_events(path, text), classes)
     if (table := records(rows(path, text), {"source", "gesture", "time"})) is not None:
-        return _from_events(path, ((f"line {line}", row) for line, row in table), classes)
+        return _from_events(path, ((f"line {line}", _unguarded(row)) for line, row in table), classes)
     return {video: list(map(Detection.of, found)) for video, found in read_annotations(path, classes, fps).items()}
+
+
+def _unguarded(row: dict[str, str]) -> dict[str, str]:
+    """Without the apostrophe that keeps a name such as `+1` from being a formula in a spreadsheet."""
+    return {name: re.sub(r"^'(?=[=+@-])", "", cell) for name, cell in row.items()}
 
 
 def _json_events(path: Path, text: str) -> Iterator[tuple[str, Any]]:

@@ -1,5 +1,6 @@
 """Joints as text, a line a frame: an optional name, then three numbers for each joint of each hand."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from handspan.datasets.tables import number, rows
 
 NO_HAND = "none"
 MAX_HANDS = 2
+_AXIS = re.compile(r"(?<![a-z])(?:([ux])|([vy])|([dz]|depth))(?![a-z])", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,24 +25,33 @@ class JointText:
 
 
 def read_joint_text(path: Path, joints: int, partial: bool = False) -> JointText:
-    """A hand that is `none`, all NaN or all zero is absent. Only with `partial` may single joints be NaN."""
+    """A hand that is `none`, all NaN or all zero is absent. Only with `partial` may single joints be NaN.
+
+    Text after a line's numbers is a remark.
+    """
     names: list[str] = []
     lines: list[int] = []
     found: list[Points] = []
-    promised, unnamed_columns = None, 0
+    promised, numbered_rows = None, False
     for line, row in rows(path, read_text(path)):
         # pandas writes its row numbers under an empty heading.
-        unnamed_columns |= not (found or row[0])
-        cells = [cell for cell in row[unnamed_columns:] if cell] or row
-        first = next((index for index, cell in enumerate(cells) if number(cell) is not None), len(cells))
-        absent = cells[-1].lower() == NO_HAND
-        if not (found or absent) and sum(number(cell) is not None for cell in cells) <= max(2, len(cells) / 2):
+        numbered_rows |= not (found or row[0])
+        cells = [cell for cell in row[numbered_rows and row[0].isdecimal() :] if cell] or row
+        values, place = list(map(number, cells)), f"{path}, line {line}"
+        count, words = len(values) - values.count(None), [cell.lower() for cell in cells[-2:]]
+        if count < 3 and NO_HAND in words:
+            first, numbers = words.index(NO_HAND) - len(words), np.empty(0)
+        elif not found and (count <= max(2, len(cells) / 2) or _counts_columns(cells)):
             # A title, a header, or the count that CVAR and MSRA put first.
             promised = int(cells[0]) if len(cells) == 1 and cells[0].isdecimal() and len(cells[0]) < 10 else promised
-        elif found or not _counts_columns(cells):
-            names.append(" ".join(cells[: -1 if absent else first]))
-            lines.append(line)
-            found.append(np.empty(0) if absent else _numbers(cells[first:], joints, f"{path}, line {line}"))
+            _check_header(cells, joints, place)
+            continue
+        else:
+            first = next((index for index, value in enumerate(values) if value is not None), len(cells))
+            numbers = _numbers(cells[first:], values[first:], joints, place)
+        names.append(" ".join(cells[:first]))
+        lines.append(line)
+        found.append(numbers)
     if not found:
         raise HandspanError(f"{path}: holds no line of {3 * joints} numbers")
     if promised not in (None, len(found)):
@@ -49,14 +60,14 @@ def read_joint_text(path: Path, joints: int, partial: bool = False) -> JointText
     flat = np.full((len(found), max(3 * joints, *map(len, found))), np.nan)
     for frame, numbers in enumerate(found):
         flat[frame, : len(numbers)] = numbers
-    values = flat.reshape(len(found), -1, joints, 3)
-    values[~values.any(axis=(2, 3))] = np.nan
-    gaps = np.isnan(values)
-    broken = np.isinf(values) | (gaps & ~gaps.all(axis=3 if partial else (2, 3), keepdims=True))
+    hands = flat.reshape(len(found), -1, joints, 3)
+    hands[~hands.any(axis=(2, 3))] = np.nan
+    gaps = np.isnan(hands)
+    broken = np.isinf(hands) | (gaps & ~gaps.all(axis=3 if partial else (2, 3), keepdims=True))
     if broken.any():
         frame, _, joint, _ = np.argwhere(broken)[0]
         raise HandspanError(f"{path}, line {lines[frame]}: joint {joint + 1} is NaN or infinite")
-    return JointText(names, values)
+    return JointText(names, hands)
 
 
 def _counts_columns(cells: list[str]) -> bool:
@@ -64,14 +75,23 @@ def _counts_columns(cells: list[str]) -> bool:
     return cells == [str(column) for column in range(len(cells))]
 
 
-def _numbers(cells: list[str], joints: int, place: str) -> Points:
-    values = list(map(number, cells))
-    if None in values:
-        raise HandspanError(f"{place}: {cells[values.index(None)]!r} is not a number")
-    if len(values) not in range(3 * joints, 3 * joints * MAX_HANDS + 1, 3 * joints):
-        meaning = f" ({len(values) // 3} joints)" if len(values) % 3 == 0 else ""
-        raise HandspanError(f"{place}: has {len(values)} numbers{meaning}, and needs {3 * joints} ({joints} joints)")
-    return np.array(values)
+def _check_header(cells: list[str], joints: int, place: str) -> None:
+    """Columns are read by their place, so a header that names the axes must have them in that order."""
+    axes = [axis for cell in cells if len(_AXIS.findall(cell)) == 1 for axis in _AXIS.finditer(cell)]
+    if len(axes) % (3 * joints) == 0 and any(axis.lastindex != 1 + column % 3 for column, axis in enumerate(axes)):
+        given = ", ".join(axis.string for axis in axes[:3])
+        raise HandspanError(f"{place}: the columns must be u, v and depth for each joint in turn, not {given}, ...")
+
+
+def _numbers(cells: list[str], values: list[float | None], joints: int, place: str) -> Points:
+    count = values.index(None) if None in values else len(values)
+    whole = count in range(3 * joints, 3 * joints * MAX_HANDS + 1, 3 * joints)
+    if count < len(values) and not (whole and set(values[count:]) == {None}):
+        raise HandspanError(f"{place}: {cells[count]!r} is not a number")
+    if not whole:
+        meaning = f" ({count // 3} joints)" if count and count % 3 == 0 else ""
+        raise HandspanError(f"{place}: has {count} numbers{meaning}, and needs {3 * joints} ({joints} joints)")
+    return np.array(values[:count])
 
 
 def joint_line(hands: Points) -> str:

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from handspan.core.camera import Camera
-from handspan.core.errors import HandspanError, blaming, naming
+from handspan.core.errors import HandspanError, blaming, check_version, naming
 from handspan.core.files import replacing
 from handspan.core.pose import Pose
 from handspan.core.skeleton import JOINTS
@@ -68,10 +68,7 @@ def read_labels(path: Path) -> Labels:
         header = msgspec.json.decode(text, type=_Header)
         if header.format != _FORMAT:
             raise ValueError("it has another format")
-        if header.version != _VERSION:
-            raise HandspanError(
-                f"{path}: has format version {header.version}, and this handspan reads {_VERSION}; upgrade"
-            )
+        check_version(path, header.version, _VERSION)
         labels = msgspec.json.decode(text, type=Labels)
         if any({*hand.clicks, *hand.flagged} - set(JOINTS) for hand in labels.hands):
             raise ValueError("it names a joint that hands do not have")

@@ -41,10 +41,13 @@ def paired(truth: Frames, indices: Sequence[int], found: Frames) -> Points:
         hint = f"; name the part that it covers, as in --part {example}" if len(found.names) < len(indices) else ""
         raise HandspanError(f"has {len(found.names)} frames for the truth's {len(indices)}{hint}")
     for number, (name, index) in enumerate(zip(found.names, indices, strict=True), 1):
-        ours, theirs = (
-            PurePosixPath(text.lower() or "_").with_suffix("").parts[::-1] for text in (name, truth.names[index])
-        )
-        if name and truth.names[index] and any(a != b for a, b in zip(ours[:2], theirs[:2], strict=False)):
+        if any(a != b for a, b in zip(_name_parts(name), _name_parts(truth.names[index]), strict=False)):
             raise HandspanError(f"frame {number} is named {name}, where the truth has {truth.names[index]}")
     first = np.isnan(found.joints[:, :, 0, 0]).argmin(axis=1)
     return found.joints[np.arange(len(first)), first]
+
+
+def _name_parts(name: str) -> list[str]:
+    """The file's name without its suffix, then its folder's, as far as there are any."""
+    path = PurePosixPath(name.lower())
+    return [part for part in (path.stem, path.parent.name) if part]
