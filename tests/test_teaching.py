@@ -56,6 +56,7 @@ def test_gestures_are_added_to_listed_and_removed(taught, tmp_path):
     assert run("teach", "WAVE", tmp_path / "more.mp4", "-o", file).stdout == "wave: moving, from 6 examples\n"
     listed = run("teach", "--remove", "rock ♫", "--list", "-o", file).stdout
     assert listed.split() == ["gesture", "kind", "examples", "wave", "moving", "6"]
+    assert_refused(run("teach", "--remove", "wave", "--static", "-o", file), "--static")
     assert_refused(run("teach", "--remove", "nod", "-o", file), "nod", "wave")
 
 

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from handspan.core.errors import HandspanError, naming
+from handspan.core.errors import HandspanError
 from handspan.core.frame import Frame
 from handspan.core.rotations import Array, lengths
 from handspan.core.settings import DEFAULT_HANDS, DEFAULT_SIZE, Device
 from handspan.gestures.deciders import deciders
 from handspan.gestures.features import STEPS_PER_SECOND, in_view
-from handspan.gestures.few_shot import EXAMPLE_FPS, Lesson, lookalikes, looks_static
+from handspan.gestures.few_shot import EXAMPLE_FPS, Lesson, looks_static
 from handspan.gestures.model import GestureModel
 from handspan.gestures.taught import MAX_EXAMPLES, MAX_SECONDS, Taught, checked_name
 from handspan.gestures.trunk import NO_HAND
@@ -81,17 +81,12 @@ def open_taught(file: Path) -> Taught:
 
 def with_examples(taught: Taught, name: str, examples: list[Array], static: bool | None) -> tuple[Taught, Outcome]:
     earlier = taught.find(name)
-    name, others = (
-        earlier.name if earlier else checked_name(name),
-        [each for each in taught.lessons if each is not earlier],
-    )
+    name = earlier.name if earlier else checked_name(name)
     examples = list({poses.tobytes(): poses for poses in [*(earlier.examples if earlier else ()), *examples]}.values())
     if static is None:
         static = earlier.static if earlier else looks_static(examples)
-    lesson = Lesson(name, examples, static, _rivals(examples))
-    with naming(name):
-        like = lookalikes(lesson, others, taught.embedding)
-    return Taught.of([*others, lesson], taught.embedding), Outcome(name, len(examples), static, tuple(like))
+    taught, like = taught.with_lesson(Lesson(name, examples, static, _rivals(examples)))
+    return taught, Outcome(name, len(examples), static, tuple(like))
 
 
 def example_of(stream: Iterable[Frame], mirrored: bool, name: str) -> Array:

@@ -33,6 +33,8 @@ def teach(
 
     if (name is None) != (show or remove is not None):
         raise HandspanError("teach: give a name and its examples, or else --list or --remove NAME")
+    if name is None and (static is not None or mirrored or fps is not None):
+        raise HandspanError("teach: --static, --moving, --mirrored and --fps describe examples, and none were given")
     if name is not None:
         outcome = teaching.teach(
             name,

@@ -3,7 +3,6 @@
 import math
 from collections import deque
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Protocol
 
@@ -25,7 +24,8 @@ _WAIT_SECONDS = 0.75
 
 
 class Decider(Protocol):
-    open: Decision | None
+    @property
+    def open(self) -> Decision | None: ...
 
     def step(self, pose: Array, time: float) -> list[Decision]:
         """`pose` (21, 3) is NaN if the hand was not seen."""
@@ -73,7 +73,7 @@ class _Taught(OneAtATime):
         return self.close() if self._doubt.update(current if doubted else None) >= _OVER_HOLD else []
 
 
-class _Both(OneAtATime):
+class _Both:
     """A taught gesture overrules the built-in ones while it lasts, and replaces one of the same name."""
 
     def __init__(self, model: GestureModel, taught: Taught, arriving: bool) -> None:
@@ -81,6 +81,11 @@ class _Both(OneAtATime):
         self._replaced = set(taught.names)
         self._rivals = {rival for lesson in taught.lessons for rival in lesson.rivals}
         self._waiting: deque[tuple[float, Decision]] = deque()
+        self._reported = OneAtATime()
+
+    @property
+    def open(self) -> Decision | None:
+        return self._reported.open
 
     def step(self, pose: Array, time: float) -> list[Decision]:
         for decision in self._built_in.step(pose, time):
@@ -94,7 +99,7 @@ class _Both(OneAtATime):
         return decisions + self._due(time)
 
     def close(self) -> list[Decision]:
-        return self._due(math.inf) + super().close()
+        return self._due(math.inf) + self._reported.close()
 
     def _due(self, time: float) -> list[Decision]:
         decisions = []
@@ -103,6 +108,4 @@ class _Both(OneAtATime):
         return decisions
 
     def _passed_on(self, decision: Decision) -> list[Decision]:
-        ended = [replace(self.open, phase="end")] if self.open else []
-        self.open = decision if decision.phase == "begin" else None
-        return ended + [decision] * (decision.phase == "begin")
+        return self._reported.begin(decision) if decision.phase == "begin" else self._reported.close()

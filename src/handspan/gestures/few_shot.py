@@ -59,26 +59,33 @@ def looks_static(examples: Sequence[Array]) -> bool:
     return bool(np.median(strays) < 1)
 
 
-def learn(lessons: Sequence[Lesson], embedding: Embedding) -> Array:
-    """The weights of `Taught`."""
-    space, weights = _Space(embedding), np.zeros((SIZE + 1, len(lessons)), np.float32)
-    states = [space.states(lesson) for lesson in lessons]
-    for column, (lesson, own) in enumerate(zip(lessons, states, strict=True)):
-        # Learning that a gesture is not what it plainly is would only stop it from firing.
-        same = [lesson.name, *(name for name in space.built_in_like(own, ()) if not space.tells_apart(own, name))]
-        others = [other.right[:: 1 + len(other.right) // 60] for other in states if other is not own]
-        wrong = np.concatenate([space.usual[~np.isin(embedding.usual_gestures, same)], own.wrong, *others])
-        slope, bias = _regression(own.right, wrong, _SHARE)
-        weights[:-1, column], weights[-1, column] = slope / space.spread, bias - space.mean @ slope / space.spread
-    return weights
+class Learner:
+    """Some lessons, as the embedding sees them."""
 
+    def __init__(self, lessons: Sequence[Lesson], embedding: Embedding) -> None:
+        self._space = _Space(embedding)
+        self._states = {lesson: self._space.states(lesson) for lesson in lessons}
 
-def lookalikes(lesson: Lesson, others: Sequence[Lesson], embedding: Embedding) -> list[str]:
-    """The built-in gestures, and those of `others`, that are too like `lesson` to be told from it reliably."""
-    space = _Space(embedding)
-    own = space.states(lesson)
-    taught = [other.name for other in others if space.likeness(own.right, space.states(other).right) > _ALIKE]
-    return [name for name in dict.fromkeys([*taught, *space.built_in_like(own, lesson.rivals)]) if name != lesson.name]
+    def weights(self) -> Array:
+        """Those of `Taught`."""
+        space, weights = self._space, np.zeros((SIZE + 1, len(self._states)), np.float32)
+        for column, (lesson, own) in enumerate(self._states.items()):
+            like = space.built_in_like(own, ())
+            # Learning that a gesture is not what it plainly is would only stop it from firing.
+            same = [lesson.name, like] if like and not space.tells_apart(own, like) else [lesson.name]
+            others = [other.right[:: 1 + len(other.right) // 60] for other in self._states.values() if other is not own]
+            slope, bias = _regression(own.right, np.concatenate([space.usual_but(same), own.wrong, *others]), _SHARE)
+            weights[:-1, column], weights[-1, column] = slope / space.spread, bias - space.mean @ slope / space.spread
+        return weights
+
+    def lookalikes(self, lesson: Lesson) -> list[str]:
+        """The other lessons and the built-in gestures that are too like `lesson` to be told from it reliably."""
+        space, own = self._space, self._states[lesson]
+        names = [
+            other.name for other, states in self._states.items() if space.likeness(own.right, states.right) > _ALIKE
+        ]
+        built_in = space.built_in_like(own, lesson.rivals)
+        return [name for name in dict.fromkeys([*names, built_in]) if name and name != lesson.name]
 
 
 class _Space:
@@ -94,14 +101,15 @@ class _Space:
     def likeness(self, one: Array, other: Array) -> float:
         return float(unit(one.mean(axis=0) @ self._whitening) @ unit(other.mean(axis=0) @ self._whitening))
 
-    def built_in_like(self, states: _States, rivals: Sequence[str]) -> list[str]:
+    def usual_but(self, gestures: Sequence[str]) -> Array:
+        return self.usual[~np.isin(self._embedding.usual_gestures, gestures)]
+
+    def built_in_like(self, states: _States, rivals: Sequence[str]) -> str | None:
+        """The likest built-in gesture, if it is too alike."""
         usual = {name: self.usual[self._embedding.usual_gestures == name] for name in GESTURES}
         alike = {name: self.likeness(states.right, rows) for name, rows in usual.items() if len(rows)}
-        return [
-            name
-            for name in [max(alike, key=alike.__getitem__)]
-            if alike[name] > (_ALIKE_RIVAL if name in rivals else _ALIKE)
-        ]
+        name = max(alike, key=alike.__getitem__)
+        return name if alike[name] > (_ALIKE_RIVAL if name in rivals else _ALIKE) else None
 
     def tells_apart(self, states: _States, built_in: str) -> bool:
         """Whether most examples, each left out in turn, are still known from that gesture."""
@@ -137,9 +145,7 @@ class _Space:
     def _climaxes(self, examples: list[Array], poses: list[Array], still: Array) -> Array:
         """The share of each example at which it is most like the others, and least like a held pose or the usual."""
         directions = [unit(each @ self._whitening) for each in examples]
-        plain = unit(
-            np.concatenate([still, self.usual[~np.isin(self._embedding.usual_gestures, ACTIONS)]]) @ self._whitening
-        )
+        plain = unit(np.concatenate([still, self.usual_but(ACTIONS)]) @ self._whitening)
         shares = []
         for own, seen in zip(directions, poses, strict=True):
             agreement = sum((own @ other.T).max(axis=1) for other in directions) / len(directions)

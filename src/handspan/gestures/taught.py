@@ -12,7 +12,7 @@ from handspan.core.errors import HandspanError, blaming, naming
 from handspan.core.rotations import Array
 from handspan.core.vocabulary import GESTURES, NO_GESTURE
 from handspan.gestures.embedding import SIZE, Embedding, load_embedding
-from handspan.gestures.few_shot import EXAMPLE_FPS, Lesson, learn
+from handspan.gestures.few_shot import EXAMPLE_FPS, Learner, Lesson
 
 MAX_GESTURES, MAX_EXAMPLES, MAX_NAME, MAX_SECONDS = 100, 50, 64, 30
 _FORMAT, _VERSION = "handspan taught gestures", 1
@@ -38,7 +38,15 @@ class Taught:
     def of(cls, lessons: Sequence[Lesson], embedding: Embedding | None = None) -> "Taught":
         _check_counts(lessons)
         embedding = embedding or load_embedding()
-        return cls(lessons, learn(lessons, embedding), embedding)
+        weights = Learner(lessons, embedding).weights() if lessons else np.zeros((SIZE + 1, 0), np.float32)
+        return cls(lessons, weights, embedding)
+
+    def with_lesson(self, lesson: Lesson) -> tuple["Taught", list[str]]:
+        """These and `lesson`, which replaces any of its name; and the gestures that it is too like."""
+        lessons = [*(each for each in self.lessons if each.name != lesson.name), lesson]
+        _check_counts(lessons)
+        learner = Learner(lessons, self.embedding)
+        return Taught(lessons, learner.weights(), self.embedding), learner.lookalikes(lesson)
 
     @property
     def names(self) -> list[str]:
