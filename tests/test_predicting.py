@@ -1,4 +1,6 @@
 import json
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import puppet
@@ -8,7 +10,9 @@ from support import SAMPLE, assert_refused, run, save_landmarks, write
 from handspan import HandspanError
 from handspan.core.pose import Pose
 from handspan.core.skeletons import HANDSPAN, NYU
-from handspan.predicting import predict_poses
+from handspan.core.vocabulary import Segment
+from handspan.datasets.videos import LabelledVideo
+from handspan.predicting import predict_poses, predict_segments
 
 
 def figures(*arguments):
@@ -36,6 +40,35 @@ def test_a_failed_run_keeps_its_answers_apart_from_earlier_whole_ones(ipn):
     assert_refused(run("predict", "ipn", ipn, "-o", write(ipn / "out.txt", "earlier")), "b.npz")
     assert (ipn / "out.txt").read_text() == "earlier"
     assert len((ipn / "out.partial.txt").read_text().splitlines()) == 4
+
+
+@pytest.mark.parametrize(
+    ("dataset", "options"),
+    [
+        ("nyu", ["--split", "train"]),
+        ("nyu", ["--isolated"]),
+        ("freihand", ["--side", "left"]),
+        ("ipn", ["--mano", "a.pkl"]),
+        ("ipn", ["--no-repeats"]),
+        ("nvgesture", ["--fold", "fit", "--method", "hierarchical"]),
+    ],
+)
+def test_options_that_would_do_nothing_are_refused(tmp_path, dataset, options):
+    assert_refused(run("predict", dataset, tmp_path, "-o", tmp_path / "out.txt", *options), options[0], "no effect")
+
+
+def test_an_unwritable_output_is_named_and_so_is_an_unknown_class(tmp_path):
+    videos = [LabelledVideo("v", tmp_path, [])]
+    with pytest.raises(HandspanError, match=r"missing.out\.txt: cannot be written"):
+        predict_segments(videos, pytest.fail, tmp_path / "missing/out.txt")
+    with (
+        mock.patch.object(Path, "open", side_effect=OSError("No space left")),
+        pytest.raises(HandspanError, match=r"out\.txt: cannot be written \(No space"),
+    ):
+        predict_segments(videos, lambda video: [], tmp_path / "out.txt")
+    with pytest.raises(HandspanError, match="v: the method's 'wave'"):
+        predict_segments(videos, lambda video: [Segment("wave", 0, 1)], tmp_path / "out.txt")
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_pose_methods_answers_are_written_in_the_sets_skeleton(tmp_path):

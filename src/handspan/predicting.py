@@ -1,7 +1,8 @@
 """Running a method over a benchmark, and writing its answers in that benchmark's format."""
 
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -10,9 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from handspan.core.camera import Camera
-from handspan.core.errors import HandspanError, naming
+from handspan.core.errors import HandspanError, blaming, naming
 from handspan.core.event import Event
-from handspan.core.files import replacing
 from handspan.core.frame import Image
 from handspan.core.hand import Hand
 from handspan.core.pose import Pose
@@ -51,7 +51,7 @@ def predict_poses(
     output: Path,
     progress: Callable[[Sequence[Sample]], Iterable[Sample]] = iter,
 ) -> None:
-    """Answer for the test frames of `freihand`, `icvl`, `nyu`, `msra` or `cvar`."""
+    """Answer for the test frames of `freihand`, `icvl`, `nyu`, `msra` or `cvar`, or for `annotations`."""
     answers: list[list[Pose]] = []
     if dataset == "freihand":
         samples, skeleton = freihand.samples(folder), FREIHAND
@@ -111,21 +111,29 @@ def predict_segments(
     with _keeping(output, answers, lambda path: write_segments(path, dict(answers), classes)):
         for video in videos:
             # A row of no gesture tells a video in which nothing was found from one that was left out.
-            answers.append((video.name, method(video) or [Segment(NO_GESTURE, 0, 0)]))
+            segments = method(video) or [Segment(NO_GESTURE, 0, 0)]
+            if unknown := {segment.gesture for segment in segments} - set(classes.names):
+                raise HandspanError(f"{video.name}: the method's {min(unknown)!r} is not one of the set's classes")
+            answers.append((video.name, segments))
 
 
 @contextmanager
 def _keeping(output: Path, answers: Sequence[object], write: Callable[[Path], None]) -> Iterator[None]:
     """Write the answers after the block. If it fails, those so far go to `<name>.partial<suffix>` instead."""
-    # Entered first, so that an unwritable place is refused before the work.
-    with replacing(output) as temporary:
-        try:
-            yield
-        except BaseException:
+    # An unwritable place is refused before the work.
+    with blaming(output, "cannot be written"):
+        if output.is_dir():
+            raise HandspanError(f"{output}: is a folder, and must name a file")
+        tempfile.TemporaryFile(dir=output.resolve().parent).close()
+    try:
+        yield
+    except BaseException:
+        # What stopped the run matters more than a failure to keep its answers.
+        with suppress(HandspanError):
             if answers:
                 write(output.with_stem(f"{output.stem}.partial"))
-            raise
-        write(temporary)
+        raise
+    write(output)
 
 
 def _spans(events: Iterable[Event]) -> list[Segment]:

@@ -3,6 +3,7 @@ import os
 import subprocess
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import bvh
 import numpy as np
@@ -11,7 +12,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 from support import random_postures
 
-from handspan import Camera, Frame, Hand, default_model
+from handspan import Camera, Frame, Hand, HandspanError, default_model
 from handspan.core.skeleton import JOINTS
 from handspan.export.tracks import writing_tracks
 from handspan.model.fitted import FittedHand
@@ -121,3 +122,12 @@ def test_bvh_has_a_file_a_side_and_holds_through_gaps(tmp_path):
         for name in set(places) & set(JOINTS):
             np.testing.assert_allclose(places[name], hand.joints[JOINTS.index(name)] * Y_UP, atol=1e-4)
     assert bvh.Bvh(written(tmp_path / "none.bvh", frames[2:3]).read_text()).nframes == 0
+
+
+def test_a_full_disk_names_the_bvh_file_and_leaves_nothing(tmp_path):
+    with (
+        mock.patch("numpy.savetxt", side_effect=OSError("No space left")),
+        pytest.raises(HandspanError, match=r"a\.bvh: cannot be written"),
+    ):
+        written(tmp_path / "a.bvh", stream())
+    assert list(tmp_path.iterdir()) == []

@@ -23,7 +23,9 @@ def predict(
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The benchmark's file. For gestures: .jsonl, .json, .csv or .txt.")
     ],
-    split: Annotated[Split | None, typer.Option(help="By default, every labelled video in the folder.")] = None,
+    split: Annotated[
+        Split | None, typer.Option(help="For gestures: by default, all of IPN Hand's that are there.")
+    ] = None,
     fold: options.Fold = None,
     media: Annotated[Media | None, typer.Option(help="By default, the first of these that has each video.")] = None,
     isolated: Annotated[bool, typer.Option("--isolated", help="Classify each labelled gesture on its own.")] = False,
@@ -41,6 +43,22 @@ def predict(
     """Run handspan on a benchmark, and write that benchmark's format."""
     if dataset == "nvgesture" and method != "hierarchical":
         raise HandspanError(f"{dataset}: handspan has no method of its own for it; train one for --method hierarchical")
+    gestures = dataset in ("ipn", "nvgesture")
+    given_and_used = {
+        "--split": (split == "train", gestures),
+        "--fold": (fold, dataset == "ipn"),
+        "--media": (media, dataset == "ipn"),
+        "--isolated": (isolated, gestures),
+        "--mano": (mano, not gestures),
+        "--detector": (detector, gestures and method == "hierarchical"),
+        "--no-repeats": (not repeats, gestures and method == "hierarchical" and not isolated),
+        "--side": (side, not gestures and dataset != "freihand"),
+    }
+    if unused := [name for name, (given, used) in given_and_used.items() if given and not used]:
+        how = (f"--method {method}" if method else "handspan's own method") + " and --isolated" * (
+            isolated and gestures
+        )
+        raise HandspanError(f"{', '.join(unused)}: would have no effect on {dataset} with {how}")
     if isolated and output.suffix.lower() != ".txt":
         raise HandspanError(f"{output}: --isolated gives segments, which are written as .txt")
     from rich.console import Console
@@ -52,7 +70,7 @@ def predict(
 
     console = Console(stderr=True)
     progress = partial(track, description=dataset, console=console, disable=not console.is_terminal)
-    if dataset not in ("ipn", "nvgesture"):
+    if not gestures:
         labels = (
             path
             for pattern in ("*_*.json", "joint*", "*/joint*", "*/*/joint*", "*/test_seq*")
@@ -79,10 +97,10 @@ def _gesture_method(
     from handspan import predicting
     from handspan.gestures.model import GestureModel
 
-    if method in (None, "landmarks", "network") and not detector:
+    if method in (None, "landmarks", "network"):
         return partial(predicting.classified if isolated else predicting.recognised, model=GestureModel.load(model))
     if method != "hierarchical":
-        raise HandspanError("method: for gestures, must be landmarks or, as --detector needs, hierarchical")
+        raise HandspanError(f"method: for gestures, must be landmarks or hierarchical, not {method!r}")
     with needing_extra("train"):
         from handspan.baselines.video import hierarchy
     classifier, switch = hierarchy.load_models(model, detector)

@@ -20,15 +20,16 @@ _FRAME_SECONDS, _SHORTEST_FRAME = 1 / 30, 1 / 240
 
 
 def write_bvh(path: Path, takes: Takes, path_of_other: Callable[[str], Path]) -> None:
-    """The side that is seen most goes to `path`. With no hand, it holds a skeleton and no frames."""
+    """The side that is seen most goes straight to `path`. With no hand, it holds a skeleton and no frames."""
     sides: dict[str, list[Take]] = {}
     for take in takes.longest_first():
         sides.setdefault(take.side, []).append(take)
-    if not sides:
-        _write(path, [Take(0, "right", default_model(), [], [default_model().posture()])], np.zeros(0))
-    for number, (side, chosen) in enumerate(sides.items()):
-        with replacing(path_of_other(side) if number else path) as temporary:
-            _write(temporary, chosen, np.array(takes.times))
+    first, *others = sides.values() or [[Take(0, "right", default_model(), [], [default_model().posture()])]]
+    times = np.array(takes.times if sides else [])
+    _write(path, first, times)
+    for other in others:
+        with replacing(path_of_other(other[0].side)) as temporary:
+            _write(temporary, other, times)
 
 
 def _write(path: Path, takes: list[Take], times: Array) -> None:
