@@ -83,6 +83,14 @@ def test_a_faulty_pred_json(tmp_path, spoil, cause):
     assert_refused(run("score", "freihand", tmp_path, path), "pred.json", cause)
 
 
+def test_options_that_would_do_nothing_are_refused(tmp_path):
+    write_files(tmp_path, *made_up(1))
+    truth, found = tmp_path / "evaluation_xyz.json", tmp_path / "pred.json"
+    assert_refused(run("score", "freihand", truth, found, "--split", "training"), truth, "--split")
+    write(tmp_path / "annotations/Annot_List.txt", "v 2 1 84\n")
+    assert_refused(run("score", "ipn", tmp_path, found, "--fps", 25), "--fps")
+
+
 def depth_file(path, uvd, names=None):
     return write(
         path,
@@ -103,7 +111,9 @@ NAMES = ["s1/a.png", "s1/b.png", "s2/a.png", "s2/b.png"]
         (UVD[:, :14], None, "14 joints"),
         (UVD / (1, 1, 1000), None, "in metres"),
         (UVD - (160, 120, 0), None, "x, y and z"),
+        (UVD[..., ::-1], None, "outside the picture; each joint's columns"),
         (UVD, NAMES[::-1], "frame 1 is named s2/b.png"),
+        (UVD, ["/", *NAMES[:0:-1]], "frame 2 is named s2/b.png"),
     ],
 )
 def test_depth_mistakes_are_named(tmp_path, uvd, names, cause):

@@ -1,5 +1,6 @@
 import json
 import shutil
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -51,6 +52,34 @@ def test_looking_saves_nothing_and_undo_goes_all_the_way_back(editor, tmp_path):
     assert (editor.index, file.exists()) == (0, False)
     editor.redo()
     assert file.read_text() == flagged
+
+
+def test_a_refused_change_saves_nothing_and_stays_on_its_frame(editor):
+    editor.accept()
+    editor.toggle_visible(0, "wrist")
+    editor.open(1)
+    with pytest.raises(HandspanError, match="no such hand"):
+        editor.remove_hand(0)
+    with (
+        mock.patch("pathlib.Path.write_bytes", side_effect=OSError("No space left")),
+        pytest.raises(HandspanError, match=r"a\.json: cannot be written"),
+    ):
+        editor.undo()
+    assert (editor.index, editor.done) == (1, {0})
+
+
+def test_colour_alone_takes_no_depth_scale_and_shows_in_the_report(tmp_path):
+    save_pair(tmp_path, "a", POSTURE)
+    (tmp_path / "a_depth.png").unlink()
+    with pytest.raises(HandspanError, match="--depth-scale"):
+        Editor(tmp_path, None, None, 0.001)
+    hands = [labels.LabelledHand("right", TRUTH.tolist(), [True] * 21)]
+    content = labels.Labels(color="../a_rgb.png", camera=CAMERA.values, hands=hands)
+    labels.write_labels(tmp_path / "annotations/a.json", content)
+    run("score", "annotations", ".", write(tmp_path / "found.txt", "none"), "--report", "r.html", cwd=tmp_path)
+    page = (tmp_path / "r.html").read_text()
+    for words in (f"<h1>annotations: {tmp_path.name}<", "No intervals", "data:image/jpeg", "a: missed"):
+        assert words in page
 
 
 def test_a_later_run_goes_on_and_keeps_labels_as_they_were(editor, tmp_path):

@@ -52,6 +52,7 @@ def test_all_the_figures():
     )
     assert score.confusion["no_gesture"] == {"zoom_out": 1}
     assert "drifting" in score.warnings[0]
+    assert [len(video.gestures) for video in score.timed] == [2, 0]
 
 
 def labelled(*gestures):

@@ -10,7 +10,8 @@ from support import assert_refused, run
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from handspan.web.messages import MAX_MESSAGE_BYTES, jpeg
+from handspan.export.drawing import jpeg
+from handspan.web.messages import MAX_MESSAGE_BYTES
 
 
 @pytest.fixture(scope="module")
@@ -69,5 +70,6 @@ def test_size_and_rate_are_limited(host):
 
 def test_a_bad_file_or_port_is_refused_before_any_page(tmp_path):
     assert_refused(run("live", tmp_path / "none.mp4", "--no-browser"), "none.mp4")
+    assert_refused(run("live", "--fps", 10, "--no-browser"), "--fps")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert_refused(run("live", "--port", taken.getsockname()[1], "--no-browser"), "--port")

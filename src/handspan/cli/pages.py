@@ -35,6 +35,8 @@ def live(
     from handspan.web.live import LiveSession, LiveSettings
     from handspan.web.server import serve
 
+    if source is None and fps is not None:
+        raise HandspanError("live: --fps is for a file to play; the browser's camera brings its own times")
     open_source = None if source is None else partial(frames, parse_sources([source], fps)[0], fps=fps)
     if source and open_source:
         if is_photo(source):
@@ -44,7 +46,8 @@ def live(
     new_tracker = partial(Tracker, hands=hands, mirrored=mirrored, device=device)
     new_recognizer = partial(Recognizer, mirrored=mirrored, model=GestureModel.load(model), only_taught=only_taught)
     # Made once here, so that a fault is told in the terminal and the first frame waits for no download.
-    new_tracker(), new_recognizer(taught=open_taught(taught) if taught else None)
+    new_tracker()
+    new_recognizer(taught=open_taught(taught) if taught else None)
     if taught and not taught.exists():
         complain(f"{taught}: does not exist yet; gestures taught on the page will go there")
     file = taught or Path("my.gestures")

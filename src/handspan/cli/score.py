@@ -4,18 +4,14 @@ import json
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from handspan.cli import options
 from handspan.cli.console import complain, printable, protect_inputs, say, say_table
-from handspan.core.errors import HandspanError
+from handspan.core.errors import HandspanError, naming
 from handspan.core.parallel import cores
-
-if TYPE_CHECKING:
-    from handspan.core.geometry import Points
-    from handspan.scoring.depth import DepthScore
 
 app = typer.Typer(help="Score predictions on a benchmark; several files are compared.", no_args_is_help=True)
 
@@ -36,7 +32,7 @@ def gestures(
     report: Report = None,
 ) -> None:
     from handspan.cli.score_output import score_each, show
-    from handspan.datasets.annotations import CLASSES, read_annotations
+    from handspan.datasets.annotations import CLASSES, FRAME_RATE, read_annotations
     from handspan.datasets.detections import read_detections
     from handspan.report.gestures import panels
     from handspan.scoring.gestures import score_gestures
@@ -47,6 +43,8 @@ def gestures(
     if truth.is_dir() and context.info_name == "ipn":
         from handspan.datasets.ipn import read_recordings
 
+        if fps != FRAME_RATE:
+            raise HandspanError(f"{truth}: --fps needs an annotation list; this folder's labels count {FRAME_RATE}")
         recordings = read_recordings(truth, fold)
         segments, untimed = {r.name: r.segments for r in recordings}, {r.name for r in recordings if r.drifts}
     elif fold:
@@ -59,14 +57,16 @@ def gestures(
         partial(read_detections, classes=classes, fps=fps),
         partial(score_gestures, segments, untimed=untimed),
     )
-    show(f"{context.info_name}: {truth.name}", scores, as_json, report, partial(panels, order=classes.names))
+    show(str(context.info_name), truth, scores, as_json, report, partial(panels, order=classes.names))
 
 
 @app.command()
 def freihand(
     truth: Annotated[Path, typer.Argument(help="The folder that holds <split>_xyz.json, or that file.")],
     predictions: Annotated[list[Path], typer.Argument(help="pred.json files.")],
-    split: Literal["evaluation", "training"] = "evaluation",
+    split: Annotated[
+        Literal["evaluation", "training"] | None, typer.Option(help="Which set of the folder (evaluation).")
+    ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A folder for scores.txt and pck_data.json.")
     ] = None,
@@ -84,10 +84,12 @@ def freihand(
 
     if output and len(predictions) > 1:
         raise HandspanError(f"{output}: scores.txt holds one method's scores, and {len(predictions)} files were given")
-    protect_inputs(
-        [reader.joints_file(truth, split), *predictions], [report, *(freihand_score_files(output) if output else ())]
-    )
-    labels, workers = reader.read_truth(truth, split), min(cores(), 8)
+    joints = reader.joints_file(truth, split or "evaluation")
+    own_split = joints.name.removesuffix("_xyz.json")
+    if split not in (None, own_split):
+        raise HandspanError(f"{truth}: is not {split}_xyz.json; --split chooses among the files of a folder")
+    protect_inputs([joints, *predictions], [report, *(freihand_score_files(output) if output else ())])
+    labels, workers = reader.read_truth(joints), min(cores(), 8)
     scores = score_each(
         predictions,
         reader.read_predictions,
@@ -98,10 +100,8 @@ def freihand(
     panels = partial(freihand_panels, truth=labels.joints, samples=())
     # The pictures only adorn the report, and the labels come without them.
     with suppress(HandspanError):
-        panels = partial(
-            panels, samples=reader.samples(truth if truth.is_dir() else truth.parent, split) if report else ()
-        )
-    show(f"FreiHAND: {truth.name}", scores, as_json, report, panels)
+        panels = partial(panels, samples=reader.samples(joints.parent, own_split) if report else ())
+    show("FreiHAND", truth, scores, as_json, report, panels)
 
 
 @app.command("icvl", help="Joints from depth on ICVL: mean error, and frames within 20, 50 and 100 mm.")
@@ -120,8 +120,8 @@ def depth(
     as_json: options.Json = False,
     report: Report = None,
 ) -> None:
-    from handspan.cli.score_output import score_each, short_names, show
-    from handspan.datasets.depth import DEPTH_SETS, Frames
+    from handspan.cli.score_output import score_each, show
+    from handspan.datasets.depth import DEPTH_SETS
     from handspan.datasets.pairing import paired, part_indices
     from handspan.datasets.samples import Lazy
     from handspan.report.poses import depth_panels
@@ -132,20 +132,13 @@ def depth(
     whole = benchmark.read_truth(truth)
     indices = part_indices(whole, part)
     labels = whole.select(indices)
-    found: list[Points] = []
-
-    def score(answers: Frames) -> "DepthScore":
-        found.append(paired(whole, indices, answers))
-        return score_depth(labels.joints, found[-1], benchmark.skeleton, labels.visibility(), labels.sequences)
-
-    scores = score_each(predictions, benchmark.read_text, score)
-    panels = partial(
-        depth_panels,
-        skeleton=benchmark.skeleton,
-        samples=Lazy(partial(benchmark.sample, labels), range(len(indices))),
-        found=dict(zip(short_names(list(scores)), found, strict=True)),
+    score = partial(
+        score_depth, labels.joints, skeleton=benchmark.skeleton, visible=labels.visibility(), sequences=labels.sequences
     )
-    show(f"{context.info_name}: {truth.name}{f', {part}' if part else ''}", scores, as_json, report, panels)
+    scores = score_each(predictions, benchmark.read_text, lambda found: score(paired(whole, indices, found)))
+    samples = Lazy(partial(benchmark.sample, labels), range(len(indices)))
+    panels = partial(depth_panels, skeleton=benchmark.skeleton, samples=samples)
+    show(", ".join(filter(None, (context.info_name, part))), truth, scores, as_json, report, panels)
 
 
 @app.command()
@@ -158,7 +151,7 @@ def annotations(
     report: Report = None,
 ) -> None:
     """A method against your own labels or, with two people's labels, their agreement."""
-    from handspan.cli.score_output import score_each, short_names, show
+    from handspan.cli.score_output import score_each, show
     from handspan.core.skeletons import HANDSPAN
     from handspan.datasets import labels
     from handspan.report.poses import depth_panels
@@ -173,16 +166,14 @@ def annotations(
     if len(rows) < len(whole):
         complain(f"{truth}: {len(whole) - len(rows)} of its {len(whole)} frames are not in every set, and are left out")
     samples = [whole[row] for row in rows]
-    (joints, visible), found = labels.stacked(samples), []
-
-    def score(answers: "Points") -> "DepthScore":
-        found.append(answers)
-        return score_depth(joints, answers, HANDSPAN, visible, [sample.sequence for sample in samples])
-
-    scores = score_each(predictions, lambda path: labels.answers(whole, rows, others.get(path, path)), score)
-    named = dict(zip(short_names(list(scores)), found, strict=True))
-    panels = partial(depth_panels, skeleton=HANDSPAN, samples=samples, found=named)
-    show(f"annotations: {truth.name}", scores, as_json, report, panels)
+    (joints, visible), sequences = labels.stacked(samples), [sample.sequence for sample in samples]
+    scores = score_each(
+        predictions,
+        lambda path: labels.answers(whole, rows, others.get(path, path)),
+        partial(score_depth, joints, skeleton=HANDSPAN, visible=visible, sequences=sequences),
+    )
+    panels = partial(depth_panels, skeleton=HANDSPAN, samples=samples)
+    show("annotations", truth, scores, as_json, report, panels)
 
 
 def stats(
@@ -195,7 +186,8 @@ def stats(
     from handspan.scoring.durations import dataset_statistics
 
     videos = read_annotations(labels, CLASSES[dataset])
-    found = dataset_statistics(videos, FRAME_RATE)
+    with naming(labels):
+        found = dataset_statistics(videos, FRAME_RATE)
     if as_json:
         say(json.dumps(asdict(found)))
         return

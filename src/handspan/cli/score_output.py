@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from handspan.cli.console import complain, printable, say, say_table
-from handspan.core.errors import HandspanError
+from handspan.core.errors import naming
 from handspan.report.markup import Markup
 from handspan.report.page import formatted, interval_lines, interval_note, measured_figures, write_report
 from handspan.scoring.score import Score, compare
@@ -23,33 +23,32 @@ def score_each(
     scores = {}
     for path in dict.fromkeys(paths):
         content = read(path)
-        try:
+        with naming(path):
             scores[str(path)] = score(content)
-        except HandspanError as error:
-            raise HandspanError(f"{path}: {error}") from error
         for warning in scores[str(path)].warnings:
             complain(f"{path}: {warning}")
     return scores
 
 
-def short_names(paths: Sequence[str]) -> list[str]:
+def _short_names(paths: Sequence[str]) -> list[str]:
     """The files' names, or their whole paths if the names do not tell them apart."""
-    names = [Path(path).name for path in paths]
+    names = [Path(path).absolute().name for path in paths]
     return names if len(set(names)) == len(names) else list(paths)
 
 
 def show(
-    title: str,
+    dataset: str,
+    truth: Path,
     scores: Mapping[str, Scored],
     as_json: bool,
     report: Path | None,
     panels: Callable[[Mapping[str, Scored]], Sequence[Markup]],
 ) -> None:
-    several, named = len(scores) > 1, dict(zip(short_names(list(scores)), scores.values(), strict=True))
+    several, named = len(scores) > 1, dict(zip(_short_names(list(scores)), scores.values(), strict=True))
     first = next(iter(scores.values()))
     intervals = compare(list(scores.values())) if several or report else []
     if report:
-        write_report(report, title, named, intervals, panels(named))
+        write_report(report, f"{dataset}: {truth.absolute().name}", named, intervals, panels(named))
     if as_json and several:
         methods = [
             {"predictions": path, **score.as_dict(), "intervals": asdict(spans)}

@@ -2,6 +2,7 @@
 
 import selectors
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -54,7 +55,7 @@ class EvdevDesktop:
         for down in (True, False) * times:
             self.button(name, down)
             # libinput takes a press that follows a release within 25 ms for a bouncing switch.
-            threading.Event().wait(0.03)
+            time.sleep(0.03)
 
     def key(self, name: str, down: bool) -> None:
         _send(self._keyboard, ecodes.EV_KEY, {key_code(name): down})

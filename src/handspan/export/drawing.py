@@ -1,4 +1,4 @@
-"""Drawing hands and labels on a picture."""
+"""Drawing hands and labels on a picture, and packing one for a page."""
 
 from collections.abc import Sequence
 
@@ -68,3 +68,10 @@ def label(picture: Image, text: str, left: float, top: float, scale: float, pape
     x, y, pad = round(left), round(top), round(6 * scale)
     cv2.rectangle(picture, (x, y), (x + width + 2 * pad, y + height + below + pad), paper, cv2.FILLED)
     cv2.putText(picture, text, (x + pad, y + height + pad), cv2.FONT_HERSHEY_SIMPLEX, scale, ink, 1, cv2.LINE_AA)
+
+
+def jpeg(image: Image, longest: int) -> bytes:
+    if (zoom := longest / max(image.shape)) < 1:
+        size = [max(1, round(zoom * side)) for side in image.shape[1::-1]]
+        image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)  # type: ignore[assignment]
+    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, 90))[1].tobytes()

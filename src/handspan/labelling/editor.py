@@ -32,15 +32,16 @@ class Editor:
         self.done = {index for index, pair in enumerate(self.pairs) if self._path(pair).exists()}
         earlier = read_labels(self._path(self.pairs[min(self.done)])) if self.done else None
         known = Camera(*earlier.camera) if earlier and "intrinsics" not in earlier.assumed else None
-        self._camera, self._scale = camera or known, depth_scale or (earlier.depth_scale if earlier else None)
-        if not self._camera and any(pair.depth for pair in self.pairs):
+        self._camera = camera or known
+        self._scale = earlier.depth_scale if earlier and depth_scale is None else depth_scale
+        has_depth = any(pair.depth for pair in self.pairs)
+        if has_depth and not self._camera:
             raise HandspanError(f"{folder}: has depth, which needs the camera's --intrinsics fx,fy,cx,cy")
+        if depth_scale is not None and not has_depth:
+            raise HandspanError(f"{folder}: holds no depth for --depth-scale to apply to")
         self._undone, self._past = list[_State](), deque[_State](maxlen=_UNDO_STEPS)
-        self.index, self.drafts = (
-            next((index for index in range(len(self.pairs)) if index not in self.done), 0),
-            tuple[Draft, ...](),
-        )
-        self._committed = self.drafts
+        self.index = next((index for index in range(len(self.pairs)) if index not in self.done), 0)
+        self.drafts = self._committed = tuple[Draft, ...]()
         self._view: View | None = None
 
     @property
@@ -85,7 +86,8 @@ class Editor:
         self._commit((*self.drafts, Draft.blank(self.view, left=bool(self.drafts and not self.drafts[0].posture.left))))
 
     def remove_hand(self, hand: int) -> None:
-        self._commit(tuple(draft for draft in self.drafts if draft is not self._draft(hand)))
+        removed = self._draft(hand)
+        self._commit(tuple(draft for draft in self.drafts if draft is not removed))
 
     def clear(self) -> None:
         """Say that the frame shows no hand."""
@@ -106,11 +108,17 @@ class Editor:
 
     def _restore(self, state: _State) -> _State:
         """Gives what it replaced."""
-        index, drafts, saved = state
-        if index != self.index:
-            self.open(index)
-        replaced = index, self._committed, index in self.done
-        self._store(drafts, saved)
+        (index, drafts, saved), shown = state, self.index
+        try:
+            if index != shown:
+                self.open(index)
+            replaced = index, self._committed, index in self.done
+            self._store(drafts, saved)
+        except HandspanError:
+            # The page still shows the earlier frame, and its next click must go there.
+            if self.index != shown:
+                self.open(shown)
+            raise
         return replaced
 
     def _draft(self, hand: int, joint: str = JOINTS[0]) -> Draft:

@@ -12,6 +12,7 @@ from handspan.core.skeletons import Skeleton
 from handspan.report.markup import Markup, colour, tag
 
 _LEFT, _TOP, _HEIGHT = 52, 10, 220
+_HAND_PIXELS = 164
 
 
 def curves(
@@ -59,7 +60,7 @@ def hands(
     low, high = (points.min(axis=0), points.max(axis=0)) if len(points) else (np.zeros(2), np.ones(2))
     side = 1.3 * float((high - low).max()) + 1
     left, top = ((low + high - side) / 2).tolist()
-    parts = [] if image is None else [tag("image", href=_data_url(image), width=image.shape[1], height=image.shape[0])]
+    parts = [] if image is None else _behind(image, left, top, side)
     for hand, ink in drawn:
         known = np.isfinite(hand).all(axis=1)
         bones = "".join(
@@ -70,7 +71,12 @@ def hands(
         parts.append(tag("path", d=bones, stroke=ink, stroke_width=side / 110))
         parts += [tag("circle", cx=x, cy=y, r=side / 80, fill=ink) for x, y in hand[known].tolist()]
     return tag(
-        "svg", *parts, viewBox=f"{left:.1f} {top:.1f} {side:.1f} {side:.1f}", width=164, height=164, class_="hand"
+        "svg",
+        *parts,
+        viewBox=f"{left:.1f} {top:.1f} {side:.1f} {side:.1f}",
+        width=_HAND_PIXELS,
+        height=_HAND_PIXELS,
+        class_="hand",
     )
 
 
@@ -80,7 +86,13 @@ def shaded(depth: NDArray[Any], near: float) -> Image:
     return np.dstack([grey] * 3)
 
 
-def _data_url(image: Image) -> str:
-    import cv2
+def _behind(image: Image, left: float, top: float, side: float) -> list[Markup]:
+    """Only the part of the picture that shows, and no finer than a screen shows it."""
+    from handspan.export.drawing import jpeg
 
-    return "data:image/jpeg;base64," + base64.b64encode(cv2.imencode(".jpg", image[..., ::-1])[1].tobytes()).decode()
+    corners = np.clip([(left, top), (left + side + 1, top + side + 1)], 0, image.shape[1::-1])
+    (x, y), (right, bottom) = corners.astype(int).tolist()
+    if x == right or y == bottom:
+        return []
+    content = base64.b64encode(jpeg(image[y:bottom, x:right], 2 * _HAND_PIXELS)).decode()
+    return [tag("image", href=f"data:image/jpeg;base64,{content}", x=x, y=y, width=right - x, height=bottom - y)]

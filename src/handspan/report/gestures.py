@@ -46,9 +46,10 @@ def panels(scores: Mapping[str, GestureScore], order: Sequence[str]) -> list[Mar
 
 
 def _found_by_lag(score: GestureScore) -> np.ndarray | None:
-    pairs = (pair for video in score.videos.values() for pair in zip(video.detections, video.matches, strict=True))
+    pairs = (pair for video in score.timed for pair in zip(video.detections, video.matches, strict=True))
     lags = sorted(detection.time - segment.start for detection, segment in pairs if segment and not detection.segment)
-    return 100 * np.searchsorted(lags, _LAGS, side="right") / score.counts["gestures"] if lags else None
+    gestures = sum(len(video.gestures) for video in score.timed)
+    return 100 * np.searchsorted(lags, _LAGS, side="right") / gestures if lags else None
 
 
 def _matrix(score: GestureScore, classes: Sequence[str]) -> Markup:

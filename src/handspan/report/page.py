@@ -48,6 +48,8 @@ def interval_lines(intervals: Intervals, name: str, first: bool) -> list[str]:
 
 
 def interval_note(score: Score) -> str:
+    if score.units < 2:
+        return f"No intervals: there is only one {score.unit} to resample."
     return f"95% intervals from {RESAMPLES} resamplings by {score.unit} ({score.units})."
 
 

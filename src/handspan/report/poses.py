@@ -47,10 +47,7 @@ def freihand_panels(scores: Mapping[str, FreihandScore], truth: Points, samples:
     return panels
 
 
-def depth_panels(
-    scores: Mapping[str, DepthScore], skeleton: Skeleton, samples: Sequence[Sample], found: Mapping[str, Points]
-) -> list[Markup]:
-    """`found` holds each method's joints (N, J, 3)."""
+def depth_panels(scores: Mapping[str, DepthScore], skeleton: Skeleton, samples: Sequence[Sample]) -> list[Markup]:
     plots = [
         charts.curves(
             THRESHOLDS_MM,
@@ -75,28 +72,23 @@ def depth_panels(
         section("By joint", "Mean error in mm.", table(["", *scores], joints)),
     ]
     for method, (name, score) in enumerate(scores.items()):
-        drawings = []
-        for index in _worst_apart(score.max_errors):
-            sample = samples[index]
-            labels, image = [hand.joints for hand in sample.hands or ()], None
-            with suppress(HandspanError):
-                image = charts.shaded(
-                    sample.depth(), float(np.nanmedian([*labels, found[name][index]], axis=(0, 1))[2])
-                )
-            project = sample.camera.project
-            drawing = charts.hands(skeleton, list(map(project, labels)), project(found[name][index]), method, image)
-            error = (
-                f"{score.max_errors[index]:.0f} mm"
-                if np.isfinite(score.max_errors[index])
-                else "missed"
-                if labels
-                else "false hand"
-            )
-            drawings.append(figure(f"{sample.name or f'frame {index + 1}'}: {error}", drawing))
+        drawings = [_frame(samples[index], index, score, skeleton, method) for index in _worst_apart(score.max_errors)]
         panels.append(
             section(f"Worst frames of {name}", "By max joint error, in colour; the truth is white or grey.", *drawings)
         )
     return panels
+
+
+def _frame(sample: Sample, index: int, score: DepthScore, skeleton: Skeleton, method: int) -> Markup:
+    labels, found, image = [hand.joints for hand in sample.hands or ()], score.predictions[index], None
+    with suppress(HandspanError):
+        # The camera is the depth's wherever there is depth.
+        near = float(np.nanmedian([*labels, found], axis=(0, 1))[2])
+        image = charts.shaded(sample.depth(), near) if sample.depth_path else sample.color()
+    project, error = sample.camera.project, score.max_errors[index]
+    outcome = f"{error:.0f} mm" if np.isfinite(error) else "missed" if labels else "false hand"
+    drawing = charts.hands(skeleton, list(map(project, labels)), project(found), method, image)
+    return figure(f"{sample.name or f'frame {index + 1}'}: {outcome}", drawing)
 
 
 def _worst_apart(errors: Points) -> list[int]:

@@ -27,6 +27,8 @@ class DepthScore(Score):
     max_errors: Floats
     """(N,), over each frame's visible joints: 0 if it rightly has no hand, infinite for a miss or a false hand."""
     mean_errors: Floats
+    predictions: Points
+    """(N, J, 3), as they were given."""
 
     def curves(self) -> dict[str, Floats]:
         """The percentage of frames within each of `THRESHOLDS_MM`."""
@@ -96,6 +98,7 @@ def score_depth(
         {joint: total / count if count else None for joint, total, count in by_joint},
         max_errors,
         mean_errors,
+        found,
     )
 
 

@@ -11,7 +11,7 @@ from rapidfuzz.distance import Levenshtein
 
 from handspan.core.errors import HandspanError
 from handspan.core.vocabulary import IN_A_MIRROR, NO_GESTURE, POINTING, Detection, Segment
-from handspan.scoring.score import Median, Ratio, Score, Statistic
+from handspan.scoring.score import Median, Ratio, Score, Statistic, measured
 
 GRACE_SECONDS = 1.0
 # Frame times are fractions that floats and rounded JSON hold only nearly.
@@ -37,6 +37,8 @@ class GestureScore(Score):
     """Shares are in percent, and lags are medians in seconds."""
 
     videos: Mapping[str, VideoResult]
+    timed: Sequence[VideoResult]
+    """The same, with nothing in those whose labels' times are unreliable."""
     confusion: Mapping[str, Mapping[str, int]]
     """For each true class, how many of its segments were called each class."""
 
@@ -46,9 +48,12 @@ class GestureScore(Score):
 
 def levenshtein_accuracy(truths: Sequence[Sequence[str]], predictions: Sequence[Sequence[str]]) -> float | None:
     """One minus the edits needed over the number of true gestures, in percent and not clipped."""
-    edits = sum(Levenshtein.distance(truth, found) for truth, found in zip(truths, predictions, strict=True))
-    length = sum(map(len, truths))
-    return 100 * (1 - edits / length) if length else None
+    edits = [Levenshtein.distance(truth, found) for truth, found in zip(truths, predictions, strict=True)]
+    return measured(_edit_accuracy(edits, list(map(len, truths))), len(truths))
+
+
+def _edit_accuracy(edits: Sequence[int], lengths: Sequence[int]) -> Ratio:
+    return Ratio(100 * np.subtract(lengths, edits), lengths)
 
 
 def match(segments: Sequence[Segment], detections: Sequence[Detection]) -> list[Segment | None]:
@@ -86,24 +91,23 @@ def score_gestures(
     timed = [video if name not in untimed else VideoResult((), (), (), 0) for name, video in videos.items()]
     isolated = _isolated_calls(truth, predictions)
     calls = isolated or [_calls_by_time(video) for video in timed]
-    lengths = np.array([len(video.gestures) for video in videos.values()])
+    lengths = [len(video.gestures) for video in videos.values()]
+    has_rest = any(true == NO_GESTURE for pairs in calls for true, _ in pairs)
     statistics: dict[str, Statistic] = {
-        "levenshtein_accuracy": Ratio(100 * (lengths - [video.edits for video in videos.values()]), lengths),
+        "levenshtein_accuracy": _edit_accuracy([video.edits for video in videos.values()], lengths),
         "isolated_accuracy": _share(
             [[true == called for true, called in pairs if isolated and true != NO_GESTURE] for pairs in calls]
         ),
-        "detection_accuracy": _share([_detected(pairs) for pairs in calls])
-        if any(true == NO_GESTURE for pairs in calls for true, _ in pairs)
-        else _share([[]] * len(calls)),
+        "detection_accuracy": _share([_detected(pairs) if has_rest else [] for pairs in calls]),
         **_event_statistics(timed),
     }
     confusion: dict[str, Counter[str]] = defaultdict(Counter)
     for true, called in (pair for pairs in calls for pair in pairs):
         confusion[true][called] += 1
     missing = len(truth.keys() - predictions.keys())
-    counts = {"videos": len(truth), "gestures": int(lengths.sum()), "missing_videos": missing}
+    counts = {"videos": len(truth), "gestures": sum(lengths), "missing_videos": missing}
     warnings = _check_names(truth, predictions) + _check_times(videos) + _check_mirroring(videos)
-    return GestureScore(statistics, "video", len(truth), counts, warnings, videos, dict(confusion))
+    return GestureScore(statistics, "video", len(truth), counts, warnings, videos, timed, dict(confusion))
 
 
 def _video_result(segments: Sequence[Segment], detections: Sequence[Detection]) -> VideoResult:
@@ -189,9 +193,9 @@ def _check_times(videos: Mapping[str, VideoResult]) -> list[str]:
     late = [
         d.time > 2 * video.segments[-1].end for video in videos.values() if video.segments for d in video.detections
     ]
-    return ["most events come long after their video's last label: times must be in seconds"] * (
-        sum(late) > len(late) / 2
-    )
+    if sum(late) <= len(late) / 2:
+        return []
+    return ["most events come long after their video's last label: times must be in seconds"]
 
 
 def _check_mirroring(videos: Mapping[str, VideoResult]) -> list[str]:

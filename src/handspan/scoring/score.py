@@ -44,6 +44,12 @@ class Median:
         return np.array([np.median(values) if len(values) else np.nan for values in drawn])
 
 
+def measured(statistic: Statistic, units: int) -> float | None:
+    """Its value with each unit drawn once, or `None` if there was nothing to measure."""
+    value = float(statistic.over(np.ones((1, units)))[0])
+    return None if np.isnan(value) else value
+
+
 @dataclass(frozen=True, eq=False)
 class Score:
     """`score[name]` is a figure, or `None` if there was nothing to measure."""
@@ -57,8 +63,7 @@ class Score:
     """Signs of a mistake that the figures alone would hide."""
 
     def __getitem__(self, name: str) -> float | None:
-        value = float(self.statistics[name].over(np.ones((1, self.units)))[0])
-        return None if np.isnan(value) else value
+        return measured(self.statistics[name], self.units)
 
     @property
     def figures(self) -> dict[str, float | None]:

@@ -11,8 +11,9 @@ from handspan.core.errors import HandspanError
 from handspan.core.frame import Image
 from handspan.core.rotations import Array
 from handspan.core.skeleton import BONES, JOINTS
+from handspan.export.drawing import jpeg
 from handspan.labelling.editor import Editor
-from handspan.web.messages import Reply, Request, jpeg
+from handspan.web.messages import Reply, Request
 
 _SHOWN_PIXELS = 2560
 # Metres before and behind the hand that the depth's colours span.

@@ -14,6 +14,7 @@ from handspan.core.errors import HandspanError
 from handspan.core.frame import Frame
 from handspan.core.rotations import Array
 from handspan.core.skeleton import BONES
+from handspan.export.drawing import jpeg
 from handspan.export.records import record
 from handspan.gestures.recognizer import Recognizer
 from handspan.gestures.taught import MAX_EXAMPLES, MAX_SECONDS, Taught
@@ -22,7 +23,7 @@ from handspan.media.images import decode_rgb
 from handspan.model.hand_model import default_model
 from handspan.tracking.tracker import Tracker
 from handspan.web.guide import guide
-from handspan.web.messages import MESSAGE_RATE, Reply, Request, jpeg
+from handspan.web.messages import MESSAGE_RATE, Reply, Request
 
 _SHOWN_PIXELS = 1280
 

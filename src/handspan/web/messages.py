@@ -4,11 +4,9 @@ import json
 import threading
 from typing import Any, ClassVar, Protocol
 
-import cv2
 import msgspec
 
 from handspan.core.errors import HandspanError, blaming
-from handspan.core.frame import Image
 
 Reply = tuple[dict[str, Any], bytes]
 _MAX_JSON_BYTES = 2**12
@@ -42,10 +40,3 @@ def answer(session: Session, message: bytes) -> bytes:
         fields, payload = {"error": str(error)}, b""
     text = json.dumps(fields, separators=(",", ":")).encode()
     return len(text).to_bytes(4, "little") + text + payload
-
-
-def jpeg(image: Image, longest: int) -> bytes:
-    if (zoom := longest / max(image.shape)) < 1:
-        size = [max(1, round(zoom * side)) for side in image.shape[1::-1]]
-        image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)  # type: ignore[assignment]
-    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, 90))[1].tobytes()

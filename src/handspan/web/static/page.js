@@ -1,7 +1,7 @@
 // What both pages draw with. Text only ever goes in as text.
 
 export const $ = (id) => document.getElementById(id);
-export const HAND_COLOURS = ["#5eead4", "#f9a8d4", "#fde68a", "#c4b5fd"];
+const HAND_COLOURS = ["#5eead4", "#f9a8d4", "#fde68a", "#c4b5fd"];
 export const colourOf = (id) => HAND_COLOURS[id % HAND_COLOURS.length];
 
 export function element(tag, properties = {}, ...children) {
