@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sysconfig
 import time
 
 import numpy as np
@@ -113,3 +114,31 @@ def test_ray_gives_the_same_though_a_node_dies_midway(tmp_path, monkeypatch):
     assert results(tmp_path / "ray") == results(tmp_path / "local") != {}
     far, near = (np.load(next((tmp_path / name).glob("*.npz")))["depth"] for name in ("far", "near"))
     assert np.array_equal(far, near)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("gestures", "--intrinsics", "600,600,320,240"),
+        ("gestures", "--side", "left"),
+        ("track", "--taught", "my.gestures"),
+        ("track", "--model", "mine.npz"),
+        ("track", "--hand-size", 0.2, "--format", "landmarks"),
+        ("track", "--depth-scale", 0.001),
+        ("depth", "--hand-size", 0.2),
+        ("depth", "--workers", 2, "--ray", "auto"),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(tmp_path, arguments):
+    task, option, *rest = arguments
+    assert_refused(run("batch", task, SAMPLE.parent, "-o", tmp_path / "out", option, *rest), option, "no effect")
+    assert not (tmp_path / "out").exists()
+
+
+def test_workers_run_no_code_from_the_working_folder(tmp_path):
+    videos(tmp_path / "in", 1)
+    for name in ("numpy", "signal", "cv2"):
+        write(tmp_path / f"{name}.py", "open('ran', 'w')")
+    command = shutil.which("handspan", path=sysconfig.get_path("scripts"))
+    subprocess.run([command, "batch", "gestures", "in", "-o", "out"], cwd=tmp_path, check=True)
+    assert list(results(tmp_path / "out")) == ["0.jsonl"] and not (tmp_path / "ran").exists()

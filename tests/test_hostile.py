@@ -186,7 +186,7 @@ def test_nan_and_infinity(tmp_path):
     np.save(tmp_path / "void.npy", np.resize([np.nan, np.inf, -np.inf], (480, 640)))
     result = capped("depth", tmp_path / "void.npy", "--json", *LENS)
     assert (json_lines(result.stdout)[0]["hands"], result.stderr) == ([], "")
-    assert_refused(capped("gestures", save_landmarks(tmp_path / "inf.npz", performed(WAVE) * np.inf)), "inf.npz")
+    assert_refused(capped("gestures", save_landmarks(tmp_path / "inf.npz", performed(WAVE) + np.inf)), "inf.npz")
 
 
 def test_a_full_or_unwritable_disk_leaves_earlier_results(tmp_path):

@@ -22,3 +22,8 @@ def test_recognition_needs_no_pytorch():
 
 def test_every_public_name_resolves():
     assert all(getattr(handspan, name) for name in handspan.__all__)
+
+
+def test_depth_needs_no_compiler():
+    code = "import handspan, numpy; handspan.DepthTracker().detect(numpy.full((60, 80), 0.5), (70, 70, 40, 30))"
+    assert "numba" not in loaded_by(code)

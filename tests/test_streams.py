@@ -1,9 +1,12 @@
+import threading
+
 import numpy as np
 import puppet
 import pytest
 from support import SAMPLE, SAMPLE_GESTURES, begun, encode
 
 import handspan
+from handspan.core import parallel
 from handspan.core.vocabulary import ACTIONS
 from handspan.gestures.model import GestureModel
 
@@ -19,6 +22,41 @@ def test_streaming_equals_the_whole_file():
     recognizer = handspan.Recognizer(source=str(SAMPLE))
     streamed = [event for frame in handspan.frames(SAMPLE) for event in recognizer.update(frame.image, frame.time)]
     assert streamed + recognizer.flush() == list(handspan.recognize(SAMPLE, ends=True))
+
+
+@pytest.fixture(scope="module")
+def two_hands(tmp_path_factory):
+    """At an uneven rate, with the second hand away for a while."""
+    pictures = [frame.image for frame in handspan.frames(SAMPLE)][::2]
+    both = [np.hstack([one, one[:, ::-1] * (not 40 < index < 60)]) for index, one in enumerate(pictures)]
+    times = np.cumsum(np.random.default_rng(0).uniform(0.02, 0.11, len(both)))
+    return encode(tmp_path_factory.mktemp("video") / "two.mkv", both, times)
+
+
+def test_fitting_frames_together_on_all_cores_equals_one_at_a_time_on_one(two_hands, monkeypatch):
+    together = list(handspan.track(two_hands))
+    monkeypatch.setattr(parallel, "cores", lambda: 1)
+    tracker = handspan.Tracker()
+    assert {len(frame.hands) for frame in together} >= {1, 2}
+    for frame in together:
+        for found, alone in zip(frame.hands, tracker.update(frame.image, frame.time), strict=True):
+            assert (found.id, found.side, found.pixels.tolist()) == (alone.id, alone.side, alone.pixels.tolist())
+            assert found.joints.tolist() == alone.joints.tolist()
+
+
+def test_tracking_ahead_changes_no_event(two_hands):
+    recognizer = handspan.Recognizer(source=str(two_hands))
+    streamed = [event for frame in handspan.frames(two_hands) for event in recognizer.update_frame(frame)]
+    assert streamed + recognizer.flush() == list(handspan.recognize(two_hands, ends=True))
+    assert len({event.hand for event in streamed}) == 2
+
+
+@pytest.mark.parametrize("follow", [handspan.track, handspan.recognize])
+def test_a_stream_that_is_left_stops_its_threads(follow):
+    stream = follow(SAMPLE)
+    next(stream)
+    stream.close()
+    assert "handspan-frames" not in [thread.name for thread in threading.enumerate()]
 
 
 def test_a_mirror_image_is_the_left_hand_unless_told(tmp_path):

@@ -14,14 +14,16 @@ from handspan.core.settings import DEFAULT_HANDS, DEFAULT_SIZE, Device, check_ha
 from handspan.gestures.model import GestureModel
 from handspan.gestures.recognizer import Recognizer
 from handspan.gestures.taught import Taught
-from handspan.media.background import read_ahead
-from handspan.media.source import Source, frames, is_photo, separate_photos, source_name
+from handspan.media.background import in_groups, read_ahead
+from handspan.media.source import Source, frames, is_photo, is_stored, separate_photos, source_name
 
 # Recognition needs none of these, so they are loaded on use.
 if TYPE_CHECKING:
     from handspan.media.depth_source import DepthSource
     from handspan.tracking.metric import Calibration, MetricOptions
     from handspan.tracking.stills import Box, Detector
+
+_FITTED_TOGETHER = 8
 
 
 def recognize(
@@ -50,7 +52,8 @@ def recognize(
         taught=taught,
         only_taught=only_taught,
     )
-    with closing(events_by_frame(recognizer, frames(source, fps=fps, size=size, lazy=True))) as results:
+    stream = prepared(recognizer, source, frames(source, fps=fps, size=size, lazy=True))
+    with closing(events_by_frame(recognizer, stream)) as results:
         for _, events in results:
             yield from (event for event in events if ends or event.phase == "begin")
 
@@ -66,6 +69,13 @@ class EventSource(Protocol):
     def update_frame(self, frame: Frame) -> list[Event]: ...
 
     def flush(self) -> list[Event]: ...
+
+
+def prepared(recognizer: EventSource, source: Source, stream: Generator[Frame]) -> Generator[Frame]:
+    """`source`'s frames. Stored pictures are tracked ahead, while earlier ones are being recognised."""
+    if isinstance(recognizer, Recognizer) and is_stored(source):
+        return recognizer.looking_ahead(stream)
+    return stream
 
 
 def events_by_frame(recognizer: EventSource, stream: Generator[Frame]) -> Generator[tuple[Frame | None, list[Event]]]:
@@ -127,17 +137,12 @@ class Tracks:
     ) -> Generator[Frame]:
         """`depths` has an aligned depth frame for each of the source's."""
         from handspan.tracking.depth_scale import DepthScale
-        from handspan.tracking.metric_tracks import MetricTracks
 
-        name, photo, fits, scale = source_name(source), is_photo(source), MetricTracks(self._calibration), DepthScale()
+        name, photo, scale = source_name(source), is_photo(source), DepthScale()
         if boxes is not None and not photo:
             raise HandspanError(f"{name}: boxes apply only to photos")
         stream = frames(source, fps=fps, size=size)
-        if not photo:
-            stream = tracked(stream, hands=self._hands, mirrored=self._calibration.mirrored, device=self._device)
-            # The networks free the interpreter, so a file's next frames can be followed while this one is fitted.
-            stream = stream if isinstance(source, int) else read_ahead(stream)
-        with closing(stream):
+        with closing(stream if photo else self._fitted(stream, is_stored(source))) as stream:
             for frame in stream:
                 measured = next(depths, None) if depths else None
                 if depths and not measured:
@@ -145,11 +150,20 @@ class Tracks:
                 with naming(name):
                     if photo:
                         frame.hands = self._detector.calibrated(frame.image, self._calibration, boxes)
-                    else:
-                        frame.hands = fits.update(frame.hands, frame.time, frame.size)
                     if measured and measured.depth is not None:
                         frame.hands = scale.update(frame.hands, measured.depth, frame.size)
                 yield frame
+
+    def _fitted(self, stream: Generator[Frame], stored: bool) -> Generator[Frame]:
+        from handspan.tracking.metric_tracks import MetricTracks
+
+        fits = MetricTracks(self._calibration)
+        stream = tracked(stream, hands=self._hands, mirrored=self._calibration.mirrored, device=self._device)
+        # The networks free the interpreter, so a file's next frames can be followed while these are fitted.
+        with closing(in_groups(read_ahead(stream), _FITTED_TOGETHER) if stored else in_groups(stream, 1)) as groups:
+            for group in groups:
+                fits.update(group)
+                yield from group
 
     @cached_property
     def _detector(self) -> "Detector":

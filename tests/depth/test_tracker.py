@@ -6,7 +6,7 @@ from support import depth_of, mean_error, shown
 
 import handspan
 from handspan.core.rotations import from_vector, unit
-from handspan.depth.windows import Windows
+from handspan.depth.windows import Windows, places_to_look
 from handspan.media.depth import millimetres
 from handspan.synth.performance import CAMERA
 
@@ -93,3 +93,21 @@ def test_real_frames(data, tracker):
     assert not any(frame.hands for frame in handspan.track_depth(data / "depth/kitchen-nohands", camera=KITCHEN))
     frames = list(handspan.track_depth(next(data.glob("depth/realsense-bag/*.bag"))))
     assert [(frame.size, frame.hands) for frame in frames] == [((640, 480), [])] * 2
+
+
+def test_a_frame_with_too_long_a_side_is_refused():
+    with pytest.raises(handspan.HandspanError, match="32,766 a side"):
+        handspan.DepthTracker().detect(np.full((40, 40_000), 0.5), (300, 300, 20, 20))
+
+
+def test_windows_of_several_frames_each_show_their_own():
+    frames, lenses = np.full((2, 60, 80), [[[500]], [[450]]], np.uint16), np.tile([60.0, 60, 40, 30], (2, 1))
+    which = np.repeat([1, 0, 1], [150, 1, 3])
+    windows = Windows.facing(np.tile([0, 0, 0.5], (len(which), 1)), 0.1, np.array([0.0, -1, 0]))
+    assert np.allclose(windows.pictures(frames, lenses, which, 16), 1 + 0.5 * which[:, None, None, None], atol=1e-4)
+
+
+def test_places_are_the_centres_of_what_cells_hold():
+    frame = np.zeros((100, 100), np.uint16)
+    frame[51:58, 51:58], frame[10, 10], frame[80:, 80:] = 550, 550, 3000
+    assert places_to_look(frame, np.array([100.0, 100, 50, 50])) == pytest.approx(np.array([[0.022, 0.022, 0.55]]))

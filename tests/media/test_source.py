@@ -8,7 +8,7 @@ import pytest
 
 from handspan import Frame, HandspanError, frames
 from handspan.media import camera
-from handspan.media.background import newest, read_ahead
+from handspan.media.background import in_groups, newest, read_ahead
 from handspan.media.source import parse_sources
 
 
@@ -125,3 +125,16 @@ def test_a_camera_gives_timed_rgb_and_is_released(monkeypatch):
     assert first.image[0, 0].tolist() == [0, 0, 255]
     assert second.time > first.time >= 0
     assert capture.released
+
+
+@pytest.mark.parametrize(("size", "sizes"), [((8, 8), [1, 1, 2, 4, 4, 3]), ((3840, 2160), [1] * 15 + [0])])
+def test_groups_start_small_fit_in_memory_and_lose_nothing_to_an_error(size, sizes):
+    def breaking():
+        yield from (Frame(None, size, index, index) for index in range(15))
+        raise HandspanError("cut off")
+
+    groups = []
+    with pytest.raises(HandspanError, match="cut off"):
+        groups.extend(in_groups(breaking(), 4))
+    assert [frame.index for group in groups for frame in group] == list(range(15))
+    assert list(map(len, groups)) == sizes

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Literal
 
 from handspan.core.errors import HandspanError
 from handspan.core.settings import DEFAULT_HANDS, DEFAULT_SIZE, Side
+from handspan.gestures.model import GestureModel
+from handspan.gestures.taught import Taught
 from handspan.media.source import frames
 
 if TYPE_CHECKING:
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
     from handspan.streams import Tracks
 
 Task = Literal["gestures", "track", "depth"]
-# The first of each is the default. Others write several files for an input.
+# Those that give one file for each input.
 FORMATS = {
     "gestures": ("jsonl", "json", "csv"),
     "track": ("jsonl", "json", "csv", "npz", "glb", "landmarks"),
@@ -55,14 +57,13 @@ class Job:
 
 def check(settings: Settings) -> None:
     """Refuse bad settings once, and not once for every file."""
-    from handspan.gestures.recognizer import Recognizer
     from handspan.media.source import check_fps
 
     if settings.format not in FORMATS[settings.task]:
         raise HandspanError(f"format: for {settings.task}, must be one of {', '.join(FORMATS[settings.task])}")
     check_fps(settings.fps)
     if settings.task == "gestures":
-        Recognizer(model=settings.model, taught=settings.taught)
+        _gesture_files(settings)
     elif settings.task == "track":
         _tracks(settings)
     elif settings.model:
@@ -90,10 +91,8 @@ def _recognise(job: Job) -> None:
     from handspan.export.records import record, writing_records
     from handspan.streams import recognize
 
-    s = job.settings
-    events = recognize(
-        job.source, ends=True, hands=s.hands, mirrored=s.mirrored, fps=s.fps, model=s.model, taught=s.taught
-    )
+    s, (model, taught) = job.settings, _gesture_files(job.settings)
+    events = recognize(job.source, ends=True, hands=s.hands, mirrored=s.mirrored, fps=s.fps, model=model, taught=taught)
     with writing_records(job.output, pointers=False) as add, closing(events):
         for event in events:
             add(record(event) | {"source": job.name})
@@ -127,6 +126,11 @@ def _track(job: Job) -> None:
     with writing_tracks(job.output, sources=1, one_frame=still, forearm=False) as add, closing(stream):
         for frame in stream:
             add(job.name, frame)
+
+
+@lru_cache(maxsize=1)
+def _gesture_files(settings: Settings) -> tuple[GestureModel, Taught | None]:
+    return GestureModel.load(settings.model), Taught.load(settings.taught) if settings.taught else None
 
 
 @lru_cache(maxsize=1)

@@ -7,6 +7,7 @@ from pathlib import Path
 from handspan.batch.jobs import Job, Settings
 from handspan.core.errors import HandspanError
 from handspan.media.depth_files import SUFFIXES as DEPTH_SUFFIXES
+from handspan.media.depth_source import depth_among
 from handspan.media.images import IMAGE_SUFFIXES, in_natural_order
 
 VIDEO_SUFFIXES = {
@@ -56,7 +57,7 @@ def plan(settings: Settings, folder: Path, output: Path) -> list[Job]:
         paths = [Path(parent, name) for name in files if not name.startswith(".")]
         pictures = [path for path in paths if path.suffix.lower() in stills]
         if settings.task == "depth":
-            pictures = [path for path in pictures if "depth" in path.name.lower()] or pictures
+            pictures = depth_among(pictures)
         sources += [path for path in paths if path.suffix.lower() in streams]
         sources += [Path(parent)] * bool(pictures) if settings.fps else pictures * takes_stills
         if len(sources) > MAX_INPUTS:
@@ -69,17 +70,11 @@ def plan(settings: Settings, folder: Path, output: Path) -> list[Job]:
         for path in in_natural_order(sources)
     }
     taken = Counter(str(name.with_suffix("")).casefold() for name in names.values())
-    jobs = [
+    jobs = []
+    for path, name in names.items():
         # Inputs that differ only in their suffix keep it.
-        Job(
-            settings,
-            name.as_posix(),
-            path,
-            results
-            / f"{name if taken[str(name.with_suffix('')).casefold()] > 1 else name.with_suffix('')}{settings.suffix}",
-        )
-        for path, name in names.items()
-    ]
+        stem = name if taken[str(name.with_suffix("")).casefold()] > 1 else name.with_suffix("")
+        jobs.append(Job(settings, name.as_posix(), path, results / f"{stem}{settings.suffix}"))
     uses = Counter([*names, *(job.output for job in jobs)])
     if clash := next((job for job in jobs if uses[job.output] > 1), None):
         raise HandspanError(f"{clash.output}: would be the result of {clash.name}, and is also another input or result")

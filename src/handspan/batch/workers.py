@@ -4,6 +4,7 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
@@ -18,6 +19,24 @@ Work = Callable[[Item], str | None]
 """Gives what went wrong, or `None`."""
 CRASHED = "its process died, perhaps for lack of memory"
 _RETRIES, _QUEUED_A_CORE = 5, 2
+_START = "forkserver" if sys.platform == "linux" else "spawn"
+
+
+def warm_up(modules: list[str]) -> None:
+    """Begin importing what `on_cores` will need, once for all its workers, while the caller makes its plans."""
+    # They start as `python -c`, which would import any `numpy.py` that lies in the working folder.
+    os.environ["PYTHONSAFEPATH"] = "1"
+    if _START == "forkserver":
+        from multiprocessing import forkserver
+
+        forkserver.set_forkserver_preload(modules)
+        # It inherits this, so Ctrl-C does not break into its imports.
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        try:
+            with blaming("workers", "cannot be started"):
+                forkserver.ensure_running()
+        finally:
+            signal.signal(signal.SIGINT, handler)
 
 
 def on_cores(work: Work[Item], items: Sequence[Item], workers: int) -> Generator[tuple[Item, str | None]]:
@@ -26,7 +45,7 @@ def on_cores(work: Work[Item], items: Sequence[Item], workers: int) -> Generator
 
     def start(pool: ProcessPoolExecutor | None) -> None:
         for item in islice(waiting, 1):
-            pool = pool or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _serve_parent)
+            pool = pool or ProcessPoolExecutor(1, multiprocessing.get_context(_START), _serve_parent)
             running[pool.submit(work, item)] = item, pool
 
     try:

@@ -13,6 +13,8 @@ from handspan.core.parallel import cores
 from handspan.core.settings import DEFAULT_HANDS
 
 _PROGRESS_SECONDS = 10
+_FOR_VIDEO = ["handspan.streams", "handspan.media.video", "handspan.tracking.follower"]
+_NEEDED = {"gestures": _FOR_VIDEO, "track": _FOR_VIDEO, "depth": ["handspan.depth_streams", "handspan.depth.cascade"]}
 
 
 def batch(
@@ -35,17 +37,34 @@ def batch(
     taught: options.Taught = None,
 ) -> None:
     """Write a result for each file in a folder. Run it again to do only what is left or has changed."""
+    from handspan.batch.workers import on_cores, on_ray, warm_up
+
+    format = format.lower().lstrip(".")
+    in_3d = task != "gestures" and format != "landmarks"
+    given_and_used = {
+        "--workers": (workers, not ray),
+        "--hands": (hands not in (1, DEFAULT_HANDS), format != "landmarks"),
+        "--intrinsics": (intrinsics is not None, in_3d),
+        "--hand-size": (hand_size is not None, in_3d and task == "track"),
+        "--depth-scale": (depth_scale is not None, task == "depth"),
+        "--side": (side, task == "depth"),
+        "--model": (model, task != "track"),
+        "--taught": (taught, task == "gestures"),
+    }
+    options.refuse_unused(f"batch {task} as {format}" + " with --ray" * bool(ray), given_and_used)
+    if not ray:
+        warm_up(["handspan.batch.jobs", *_NEEDED[task]])
+
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
     from handspan.batch.jobs import Settings, check, run_job
     from handspan.batch.ledger import opened_ledger
     from handspan.batch.plan import plan
-    from handspan.batch.workers import on_cores, on_ray
 
     camera, files = options.parse_intrinsics(intrinsics), (path.resolve() if path else None for path in (model, taught))
     known = (camera.values if camera else None, hand_size, depth_scale, side)
-    settings = Settings(task, format.lower().lstrip("."), hands, mirrored, fps, *known, next(files), next(files))
+    settings = Settings(task, format, hands, mirrored, fps, *known, next(files), next(files))
     check(settings)
     jobs, console, began = plan(settings, folder, output), Console(stderr=True), time.monotonic()
     bar = Progress(

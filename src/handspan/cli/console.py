@@ -78,6 +78,16 @@ def protect_inputs(inputs: Iterable[Path], outputs: Iterable[Path | None]) -> No
             raise HandspanError(f"{output}: is also an input, and would be overwritten")
 
 
+def check_output(output: Path, *inputs: Path | None) -> None:
+    """Refuse now what would otherwise fail, or destroy an input, only after the training."""
+    with blaming(output, "cannot be written"):
+        if not output.parent.is_dir():
+            raise HandspanError(f"{output}: cannot be written (its folder does not exist)")
+        if output.is_dir():
+            raise HandspanError(f"{output}: cannot be written (it is a folder)")
+    protect_inputs(filter(None, inputs), [output])
+
+
 def _identity(path: Path) -> tuple[int, int] | None:
     with suppress(OSError, ValueError):
         status = path.stat()

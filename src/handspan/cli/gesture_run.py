@@ -11,7 +11,7 @@ from handspan.core.event import Event, Pointer
 from handspan.core.frame import Frame, Image
 from handspan.export.records import Record, record, writing_records
 from handspan.media.source import Source, source_name
-from handspan.streams import EventSource, events_by_frame
+from handspan.streams import EventSource, events_by_frame, prepared
 
 
 class GestureRun(Run):
@@ -48,7 +48,8 @@ class GestureRun(Run):
 
             overlay = Overlay()
         last, found = None, False
-        with closing(events_by_frame(recognizer, self._until_stopped(source, self._open_frames(source)))) as results:
+        stream = self._until_stopped(source, prepared(recognizer, source, self._open_frames(source)))
+        with closing(events_by_frame(recognizer, stream)) as results:
             for frame, events in results:
                 self._report([*events, *(recognizer.pointers if self._pointer else ())])
                 last, found = frame or last, found or bool(events)

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -59,6 +60,12 @@ Method = Annotated[
 DepthModel = Annotated[Path | None, typer.Option(help="A file from `handspan train depth`, for that method.")]
 KnownSide = Annotated[Side | None, typer.Option(help="Which hand they all are, if you know.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result on the same machine.")]
+
+
+def refuse_unused(use: str, given_and_used: Mapping[str, tuple[object, object]]) -> None:
+    """For each option's name, whether the user gave it, and whether it applies to this `use`."""
+    if unused := [name for name, (given, used) in given_and_used.items() if given and not used]:
+        raise HandspanError(f"{', '.join(unused)}: would have no effect on {use}")
 
 
 def parse_size(text: str) -> tuple[int, int]:

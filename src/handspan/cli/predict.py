@@ -54,11 +54,8 @@ def predict(
         "--no-repeats": (not repeats, gestures and method == "hierarchical" and not isolated),
         "--side": (side, not gestures and dataset != "freihand"),
     }
-    if unused := [name for name, (given, used) in given_and_used.items() if given and not used]:
-        how = (f"--method {method}" if method else "handspan's own method") + " and --isolated" * (
-            isolated and gestures
-        )
-        raise HandspanError(f"{', '.join(unused)}: would have no effect on {dataset} with {how}")
+    how = f"--method {method}" if method else "handspan's own method"
+    options.refuse_unused(f"{dataset} with {how}" + " and --isolated" * (isolated and gestures), given_and_used)
     if isolated and output.suffix.lower() != ".txt":
         raise HandspanError(f"{output}: --isolated gives segments, which are written as .txt")
     from rich.console import Console

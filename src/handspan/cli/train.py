@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from handspan.cli import options, train_gestures
-from handspan.cli.console import needing_extra, report_step, say
+from handspan.cli.console import check_output, needing_extra, report_step, say
 from handspan.cli.options import Landmarks, Output
-from handspan.cli.train_gestures import check_output, recordings_in
+from handspan.cli.train_gestures import recordings_in
 from handspan.core.errors import HandspanError
 from handspan.core.parallel import cores
 from handspan.core.settings import LEARNED_BASELINES, Side

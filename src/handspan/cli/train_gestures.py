@@ -7,24 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from handspan.cli import options
-from handspan.cli.console import complain, needing_extra, protect_inputs, report_step, say
-from handspan.core.errors import HandspanError, blaming
+from handspan.cli.console import check_output, complain, needing_extra, report_step, say
+from handspan.core.errors import HandspanError
 from handspan.core.parallel import cores
 from handspan.core.settings import MAX_MEMBERS
 from handspan.core.vocabulary import ACTIONS
 
 if TYPE_CHECKING:
     from handspan.datasets.ipn import Recording
-
-
-def check_output(output: Path, *inputs: Path | None) -> None:
-    """Refuse now what would otherwise fail, or destroy an input, only after the training."""
-    with blaming(output, "cannot be written"):
-        if not output.parent.is_dir():
-            raise HandspanError(f"{output}: cannot be written (its folder does not exist)")
-        if output.is_dir():
-            raise HandspanError(f"{output}: cannot be written (it is a folder)")
-    protect_inputs(filter(None, inputs), [output])
 
 
 def recordings_in(folder: Path, fold: str | None, output: Path) -> "list[Recording]":

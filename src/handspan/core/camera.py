@@ -52,6 +52,10 @@ class Camera:
         """For the picture enlarged by `zoom`, and then cut so as to start at `corner`."""
         return Camera(zoom * self.fx, zoom * self.fy, zoom * self.cx - corner[0], zoom * self.cy - corner[1])
 
+    def resized(self, zoom: float) -> "Camera":
+        """For the whole picture, enlarged by `zoom` as `cv2.resize` does it."""
+        return self.cropped(zoom, (0.5 - zoom / 2,) * 2)
+
     def project(self, points: NDArray[Any]) -> NDArray[np.float64]:
         """Points (..., 3) to pixels (..., 2)."""
         return points[..., :2] / points[..., 2:] * (self.fx, self.fy) + (self.cx, self.cy)

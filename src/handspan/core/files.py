@@ -25,6 +25,13 @@ def replacing(path: Path) -> Iterator[Path]:
             temporary.unlink(missing_ok=True)
 
 
+def made(folder: Path) -> Path:
+    """`folder`, which now exists."""
+    with blaming(folder, "cannot be made"):
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
 class Numbered(Iterator[Path]):
     """Where each frame's file goes: `path` itself if there is `only_one`, or else `<name>-000000<suffix>` and on."""
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError, blaming, check_version, naming
-from handspan.core.files import replacing
+from handspan.core.files import made, replacing
 from handspan.core.pose import Pose
 from handspan.core.skeleton import JOINTS
 from handspan.core.skeletons import HANDSPAN
@@ -56,8 +56,7 @@ class _Header(msgspec.Struct):
 
 
 def write_labels(path: Path, labels: Labels) -> None:
-    with blaming(path.parent, "cannot be made"):
-        path.parent.mkdir(parents=True, exist_ok=True)
+    made(path.parent)
     with replacing(path) as temporary, blaming(path, "cannot be written", UnicodeError):
         temporary.write_bytes(msgspec.json.encode(labels) + b"\n")
 

@@ -33,7 +33,8 @@ class _Track:
     id: int
     sighting: Sighting
     seen: float
-    shape: Array | None = None
+    shapes: Array | None = None
+    """(1, K), from its first frame."""
     sizes: Array = field(default_factory=lambda: np.zeros(2))
     """The sum of its sizes, weighted by score, and of the weights."""
     steady: SteadyEstimate = field(default_factory=lambda: SteadyEstimate(measured=True))
@@ -109,8 +110,9 @@ class DepthTracker:
         # The filter works in metres, so that a change in the size does not move the hand.
         steady = track.steady.update(replace(sighting.estimate, joints=sighting.joints), self._time, sighting.size)
         size = float(track.sizes[0] / track.sizes[1])
-        posture = settle(self._model, replace(steady, joints=steady.joints / size), sighting.left, _ERRORS, track.shape)
-        track.shape, fitted = posture.shape, FittedHand.of(self._model, posture.scaled(size), camera, ())
+        estimates = replace(steady, joints=steady.joints / size)[None]
+        postures = settle(self._model, estimates, np.array([sighting.left]), _ERRORS, track.shapes)
+        track.shapes, fitted = postures.shape, FittedHand.of(self._model, postures[0].scaled(size), camera, ())
         pixels, depths = camera.project(fitted.joints).astype(np.float32), fitted.joints[:, 2]
         behind = (camera.fy * (depths / depths[0] - 1)).astype(np.float32)
         return Hand(

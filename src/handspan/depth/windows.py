@@ -1,8 +1,11 @@
 """Cubes of a depth frame as small pictures, in which a hand looks the same at any distance and through any lens."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
 
-import numba
+import cv2
 import numpy as np
 
 from handspan.core.rotations import Array, from_axes, lengths
@@ -11,6 +14,7 @@ NEAREST, FARTHEST = 0.1, 2.2
 # Places to look are the centres of what each cell of a grid holds, if that is more than a speck.
 _CELL, _SPECK = 0.1, 6e-4
 _CELLS = 64
+_SAMPLES = 2**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,63 +50,56 @@ class Windows:
 
         `frames` (F, H, W) are millimetres, `lenses` (F, 4) their intrinsics, and `which` (N,) each window's frame.
         """
-        table = np.column_stack([self.centres, self.reach, self.axes.reshape(-1, 9), lenses[which]]).astype(np.float32)
-        return _cut(frames, which.astype(np.int64), table, side)[..., None]
+        pictures = np.empty((len(self.centres), side, side, 1), np.float32)
+        rows, grid = pictures.reshape(len(pictures), side * side), _grid(side)
+        # Each window's homography, from its grid to a frame's pixels; and where the cube's front and back are.
+        spans = np.concatenate([self.axes[..., :2] * self.reach[:, None, None], self.centres[..., None]], axis=2)
+        spans[:, :2] = lenses[which, :2, None] * spans[:, :2] + lenses[which, 2:, None] * spans[:, 2:]
+        spans = np.ascontiguousarray(spans.swapaxes(0, 1), np.float32)
+        slopes = (lengths(self.centres) / self.reach).astype(np.float32)[:, None]
+        for frame, part in _runs(which, _SAMPLES // side**2):
+            across, down, away = spans[:, part] @ grid
+            inverse = np.reciprocal(np.maximum(away, 0.01, out=away), out=away)
+            across *= inverse
+            down *= inverse
+            readings = cv2.remap(frames[frame], across, down, cv2.INTER_NEAREST)
+            # How much further the surface is than the cube's middle plane, along each ray, gives its nearness.
+            inverse *= readings
+            inverse *= slopes[part] / -1000
+            inverse += 1 + slopes[part]
+            np.multiply(inverse.clip(0, 2, out=inverse), readings > 0, out=rows[part])
+        return pictures
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _cut(frames: Array, which: Array, table: Array, side: int) -> Array:
-    pictures = np.empty((len(table), side, side), np.float32)
-    height, width = frames.shape[1:]
-    one, half = np.float32(1), np.float32(0.5)
-    steps = (np.arange(side).astype(np.float32) + half) * np.float32(2 / side) - one
-    places, scales = np.empty(side, np.int32), np.empty(side, np.float32)
-    for n in range(len(table)):
-        x, y, z, reach, rx, dx, _, ry, dy, _, rz, dz, _, fx, fy, cx, cy = table[n]
-        distance, frame = np.sqrt(x * x + y * y + z * z), frames[which[n]].ravel()
-        for row in range(side):
-            down = reach * steps[row]
-            for column in range(side):
-                right = reach * steps[column]
-                inverse = one / max(z + right * rz + down * dz, np.float32(0.01))
-                u = (x + right * rx + down * dx) * inverse * fx + cx + half
-                v = (y + right * ry + down * dy) * inverse * fy + cy + half
-                inside = (u >= 0) & (u < width) & (v >= 0) & (v < height)
-                places[column] = np.int32(v) * width + np.int32(u) if inside else 0
-                scales[column] = inverse * np.float32(0.001) if inside else 0
-            for column in range(side):
-                # How much further the surface is than the cube's middle plane, along this ray.
-                ratio = frame[places[column]] * scales[column]
-                nearness = min(max(one - (ratio - one) * distance / reach, np.float32(0)), np.float32(2))
-                pictures[n, row, column] = nearness if ratio > 0 else 0
-    return pictures
+@cache
+def _grid(side: int) -> Array:
+    """(3, side * side): x and y from -1 to 1, and ones."""
+    y, x = (np.indices((side, side)).reshape(2, -1) + 0.5) * (2 / side) - 1
+    return np.array([x, y, np.ones_like(x)], np.float32)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _runs(which: Array, most: int) -> Iterator[tuple[int, slice]]:
+    """Stretches of windows in one frame, each few enough to stay in the processor's cache."""
+    edges = [0, *(np.flatnonzero(which[1:] != which[:-1]) + 1).tolist(), len(which)]
+    for first, last in pairwise(edges):
+        for start in range(first, last, most):
+            yield which[first], slice(start, min(start + most, last))
+
+
 def places_to_look(frame: Array, lens: Array) -> Array:
     """(N, 3): points about 10 cm apart on every surface of a frame in millimetres that is within range."""
-    fx, fy, cx, cy = lens
+    fx, fy, cx, cy = lens.tolist()
     step = max(1, int(abs(fx) / 110))
-    slots, sums, count = np.zeros((_CELLS, _CELLS, int(FARTHEST / _CELL) + 1), np.int32), np.zeros((8192, 5)), 0
-    for v in range(0, frame.shape[0], step):
-        for u in range(0, frame.shape[1], step):
-            z = frame[v, u] * 0.001
-            x, y = (u - cx) / fx * z, (v - cy) / fy * z
-            if NEAREST < z < FARTHEST and max(abs(x), abs(y)) < (_CELLS // 2 - 1) * _CELL:
-                i, j, k = int(x / _CELL + _CELLS // 2), int(y / _CELL + _CELLS // 2), int(z / _CELL)
-                if slots[i, j, k] == 0 and count + 1 < len(sums):
-                    count += 1
-                    slots[i, j, k] = count
-                slot = slots[i, j, k]
-                sums[slot, 0] += x
-                sums[slot, 1] += y
-                sums[slot, 2] += z
-                sums[slot, 3] += 1
-                sums[slot, 4] += (step * z) ** 2 / abs(fx * fy)
-    places, kept = np.empty((count, 3)), 0
-    for slot in range(1, count + 1):
-        if sums[slot, 4] > _SPECK:
-            for axis in range(3):
-                places[kept, axis] = sums[slot, axis] / sums[slot, 3]
-            kept += 1
-    return places[:kept]
+    z = frame[::step, ::step] * 0.001
+    x = z * ((np.arange(0, frame.shape[1], step) - cx) / fx)
+    y = z * ((np.arange(0, frame.shape[0], step) - cy) / fy)[:, None]
+    seen = (z > NEAREST) & (z < FARTHEST) & (np.maximum(abs(x), abs(y)) < (_CELLS // 2 - 1) * _CELL)
+    points = np.array([x[seen], y[seen], z[seen]])
+    i, j, k = (points / _CELL + [[_CELLS // 2], [_CELLS // 2], [0]]).astype(np.int32)
+    cells = (i * _CELLS + j) * _CELLS + k
+    # Neighbours mostly share a cell, so summing each run of them first leaves little to sort.
+    starts = np.flatnonzero(np.diff(cells, prepend=-1))
+    _, firsts, owners = np.unique(cells[starts], return_index=True, return_inverse=True)
+    runs = *np.add.reduceat([*points, points[2] ** 2], starts, axis=1), np.diff(starts, append=len(cells))
+    *sums, squares, counts = np.array([np.bincount(owners, run) for run in runs])[:, np.argsort(firsts)]
+    return (np.transpose(sums) / counts[:, None])[squares * step**2 / abs(fx * fy) > _SPECK]

@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from handspan.core.camera import Camera
-from handspan.core.errors import blaming
-from handspan.core.files import replacing
+from handspan.core.files import made, replacing
 from handspan.core.geometry import Points
 from handspan.core.pose import Pose
 from handspan.core.vocabulary import Segment
@@ -63,8 +62,7 @@ def freihand_score_files(path: Path) -> tuple[Path, Path]:
 def write_freihand_scores(path: Path, score: FreihandScore) -> None:
     """`scores.txt` and `pck_data.json`, with the official script's stand-ins for what is undefined."""
     scores, curves = freihand_score_files(path)
-    with blaming(scores.parent, "cannot be made"):
-        scores.parent.mkdir(parents=True, exist_ok=True)
+    made(scores.parent)
     stand_ins = {name: -100 if name.endswith("mean3d") else -1 for name in score.statistics}
     _write(
         scores, (f"{name}: {stand_ins[name] if value is None else value:f}" for name, value in score.figures.items())

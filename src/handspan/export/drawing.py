@@ -38,7 +38,7 @@ def _draw_mesh(picture: Image, fit: Fit, zoom: float, colour: Colour, forearm: b
     # Numba takes a while to load, and skeletons alone do not need it.
     from handspan.synth.raster import rasterise
 
-    mesh, camera = fit.mesh(forearm=forearm), fit.camera.cropped(zoom, (0.5 - zoom / 2,) * 2)
+    mesh, camera = fit.mesh(forearm=forearm), fit.camera.resized(zoom)
     pixels = camera.project(mesh.vertices)
     (left, top), (right, bottom) = np.clip(
         [pixels.min(axis=0), pixels.max(axis=0) + 2], 0, picture.shape[1::-1]

@@ -2,7 +2,10 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack, closing
+from copy import copy
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,17 +20,18 @@ from handspan.core.settings import DEFAULT_HANDS, Device, check_hand_count
 from handspan.core.vocabulary import GESTURES
 from handspan.gestures.deciders import deciders
 from handspan.gestures.decoder import Decision
-from handspan.gestures.features import STEPS_PER_SECOND
 from handspan.gestures.hand_state import HandState
 from handspan.gestures.model import GestureModel
+from handspan.gestures.steps import Steps
 from handspan.gestures.taught import Taught
+from handspan.media.background import read_ahead
 
 if TYPE_CHECKING:
     from handspan.tracking.follower import Follower
 
-# A frame this much before a step stands for it, so that a camera's jitter adds no frame of lag.
-_EARLY_SECONDS = 0.01
 _FLUSH_STEPS = 12
+# Larger frames keep the other cores busy with decoding, and would take much memory to queue.
+_MAX_PIXELS_AHEAD = 1920 * 1080
 # A hand first seen later than this into a stream was absent before, and not merely unobserved.
 _ARRIVAL_SECONDS = 0.25
 
@@ -68,7 +72,7 @@ class Recognizer:
         self._tracker: Follower | None = None
         self._states: dict[int, HandState] = {}
         self._time, self._size = -math.inf, (1, 1)
-        self._origin, self._steps = -math.inf, 0
+        self._steps, self._found_ahead = Steps(), dict[Frame, list[Hand]]()
 
     def update(self, image: Image, time: float) -> list[Event]:
         """The events that an RGB image (height, width, 3), taken at `time` seconds, causes."""
@@ -79,11 +83,32 @@ class Recognizer:
         if not frame.has_image:
             return self.update_hands(frame.hands, frame.time, frame.size)
         check_time(frame.time, self._time)
-        if self._is_due(frame.time):
+        if frame in self._found_ahead:
+            return self._advance(self._found_ahead.pop(frame), frame.time, frame.size)
+        if self._steps.is_due(frame.time):
             self._tracker = self._tracker or self._new_tracker()
             return self._advance(self._tracker.update(frame.image, frame.time), frame.time, frame.size)
         self._time = frame.time
         return []
+
+    def looking_ahead(self, stream: Generator[Frame]) -> Generator[Frame]:
+        """A file's frames, each of which must go to `update_frame`. Meanwhile another thread tracks the next ones."""
+
+        def tracked(tracker: "Follower", steps: Steps, found: dict[Frame, list[Hand]]) -> Generator[Frame]:
+            with closing(stream):
+                for frame in stream:
+                    if steps.take(frame.time):
+                        found[frame] = tracker.update(frame.image, frame.time)
+                    yield frame
+
+        with ExitStack() as unless_handed_on:
+            unless_handed_on.callback(stream.close)
+            yield from islice(stream, 1)
+            unless_handed_on.pop_all()
+        if self._tracker and math.prod(self._size) <= _MAX_PIXELS_AHEAD:
+            yield from read_ahead(tracked(self._tracker, copy(self._steps), self._found_ahead))
+        else:
+            yield from stream
 
     def update_hands(self, hands: Sequence[Hand], time: float, size: tuple[int, int]) -> list[Event]:
         """The same for hands from any tracker, in pixels of a frame of `size` (width, height)."""
@@ -95,8 +120,8 @@ class Recognizer:
         """End the stream: decide what is pending and end what is open. The next frame starts a new stream."""
         events = []
         for hand, state in self._states.items():
-            steps = range(self._steps, self._steps + _FLUSH_STEPS)
-            decisions = [decision for step in steps for decision in state.step_unseen(self._step_time(step))]
+            steps = map(self._steps.upcoming, range(_FLUSH_STEPS))
+            decisions = [decision for step in steps for decision in state.step_unseen(step)]
             events += self._events(hand, decisions + state.decider.close())
         self._restart()
         return events
@@ -118,30 +143,22 @@ class Recognizer:
 
         return Follower(hands=self._limit, mirrored=self._mirrored, device=self._device)
 
-    def _step_time(self, step: int) -> float:
-        return self._origin + step / STEPS_PER_SECOND
-
-    def _is_due(self, time: float) -> bool:
-        return time + _EARLY_SECONDS >= self._step_time(self._steps)
-
     def _advance(self, hands: list[Hand], time: float, size: tuple[int, int]) -> list[Event]:
         self.hands, self._time, self._size = hands, time, size
         events = []
         for hand in [hand for hand, state in self._states.items() if time - state.seen > MEMORY_SECONDS]:
             events += self._events(hand, self._states[hand].decider.close())
             del self._states[hand]
-        if time - self._step_time(self._steps) > MEMORY_SECONDS:
-            self._origin, self._steps = time, 0
 
+        steps, arriving = self._steps.take(time), time - self._steps.origin > _ARRIVAL_SECONDS
         by_id = {hand.id: hand for hand in hands}
         for hand in sorted(by_id.keys() - self._states.keys()):
-            self._states[hand] = HandState(self._new_decider, self._mirrored, time - self._origin > _ARRIVAL_SECONDS)
+            self._states[hand] = HandState(self._new_decider, self._mirrored, arriving)
         for hand, state in self._states.items():
             state.observe(by_id.get(hand), time, size)
-        while self._is_due(time):
+        for step in steps:
             for hand, state in self._states.items():
-                events += self._events(hand, state.step(self._step_time(self._steps)))
-            self._steps += 1
+                events += self._events(hand, state.step(step))
         return events
 
     def _events(self, hand: int, decisions: list[Decision]) -> list[Event]:
@@ -152,7 +169,7 @@ class Recognizer:
                 d.phase,
                 d.gesture,
                 self._time,
-                min(max(d.start, self._origin), self._time),
+                min(max(d.start, self._steps.origin), self._time),
                 hand,
                 side,
                 d.score,

@@ -25,11 +25,14 @@ class Trunk:
         self._hidden = self._cell = nothing
         unseen = np.tile(NO_HAND, (streams, 1, 1))
         self._last_seen = describe(unseen)
+        self._unseen_features = features(self._last_seen, self._last_seen)
         for _ in range(_ARRIVAL_STEPS if arriving else 0):
             self.step(unseen)
 
     def step(self, poses: NDArray[np.float32]) -> NDArray[np.float32]:
         """The state (members, streams, 2 WIDTH) after a pose (streams, 21, 3) for each, NaN where none was seen."""
+        if np.isnan(poses[:, 0, 0]).all():
+            return self._advance(self._unseen_features)
         now = describe(poses)
         state = self._advance(features(now, self._last_seen))
         self._last_seen = np.where(np.isnan(now[:, -1:]), self._last_seen, now)

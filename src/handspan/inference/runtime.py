@@ -4,6 +4,7 @@ import ctypes
 import sys
 from functools import cache
 from pathlib import Path
+from threading import Lock
 from timeit import repeat
 from typing import Protocol
 
@@ -21,29 +22,41 @@ QUANTIZED_LANDMARK = Path(__file__).parents[1] / "weights" / "hand_landmark_int8
 
 
 class Network(Protocol):
-    """Takes one square RGB picture; gives each output, flat. One thread at a time."""
+    """Takes one square RGB picture; gives each output, flat. Any thread may call it."""
 
     def __call__(self, image: Image) -> list[NDArray[np.float32]]: ...
 
 
 class CpuNetwork:
-    """One thread, and no lock on the interpreter while it runs, so that several can overlap."""
+    """A call uses one core and frees Python's lock. Calls that overlap each get an interpreter of their own."""
 
     def __init__(self, model: bytes) -> None:
+        # Only a process's first interpreter announces itself.
         with native_output_hidden():
-            self._interpreter = Interpreter(model_content=model, num_threads=1)
-            self._interpreter.allocate_tensors()
-        self._input = self._interpreter.tensor(self._interpreter.get_input_details()[0]["index"])
-        self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
-        self.side: int = self._input().shape[1]
+            self._model, self._idle = model, [_Session(model)]
+        self.side: int = self._idle[0].input().shape[1]
 
     def __call__(self, image: Image) -> list[NDArray[np.float32]]:
-        if self._input().dtype == np.int8:
-            np.bitwise_xor(image, 128, out=self._input()[0].view(np.uint8))
+        try:
+            session = self._idle.pop()
+        except IndexError:
+            session = _Session(self._model)
+        if session.input().dtype == np.int8:
+            np.bitwise_xor(image, 128, out=session.input()[0].view(np.uint8))
         else:
-            np.multiply(image, np.float32(1 / 255), out=self._input()[0])
-        self._interpreter.invoke()
-        return [self._interpreter.get_tensor(index).ravel() for index in self._outputs]
+            np.multiply(image, np.float32(1 / 255), out=session.input()[0])
+        session.interpreter.invoke()
+        outputs = [session.interpreter.get_tensor(index).ravel() for index in session.outputs]
+        self._idle.append(session)
+        return outputs
+
+
+class _Session:
+    def __init__(self, model: bytes) -> None:
+        self.interpreter = Interpreter(model_content=model, num_threads=1)
+        self.interpreter.allocate_tensors()
+        self.input = self.interpreter.tensor(self.interpreter.get_input_details()[0]["index"])
+        self.outputs = [output["index"] for output in self.interpreter.get_output_details()]
 
 
 class GpuNetwork:
@@ -59,6 +72,7 @@ class GpuNetwork:
         expected = reference(probe)
         # LiteRT reads the model in place, so its bytes must live on.
         self._bytes, self._sizes = model, [len(output) for output in expected]
+        self._in_use = Lock()
         with native_output_hidden():
             self._model = CompiledModel.from_buffer(model, options=options, environment=_gpu_environment())
             self._inputs, self._outputs = self._model.create_input_buffers(0), self._model.create_output_buffers(0)
@@ -71,9 +85,10 @@ class GpuNetwork:
             raise RuntimeError("it is slower than the CPU")
 
     def __call__(self, image: Image) -> list[NDArray[np.float32]]:
-        self._inputs[0].write(image * np.float32(1 / 255))
-        self._model.run_by_index(0, self._inputs, self._outputs)
-        return [buffer.read(size, np.float32) for buffer, size in zip(self._outputs, self._sizes, strict=True)]
+        with self._in_use:
+            self._inputs[0].write(image * np.float32(1 / 255))
+            self._model.run_by_index(0, self._inputs, self._outputs)
+            return [buffer.read(size, np.float32) for buffer, size in zip(self._outputs, self._sizes, strict=True)]
 
 
 @cache

@@ -179,7 +179,7 @@ class Editor:
         hands = []
         if view.color is not None:
             zoom = view.color.shape[1] / view.size[0]
-            camera = view.camera.cropped(zoom, (0.5 - zoom / 2,) * 2)
+            camera = view.camera.resized(zoom)
             hands = self._detector.detect(view.color, camera=camera, depth=view.depth if zoom == 1 else None)
         if view.depth is not None and not (hands and "hand_size" not in hands[0].assumed):
             hands = self._depth_tracker.detect(view.depth, view.camera) or hands

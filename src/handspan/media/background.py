@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Generator
 from contextlib import closing
 
+from handspan.core.errors import HandspanError
 from handspan.core.frame import Frame
 
 _READ_AHEAD_PIXELS = 8_000_000
@@ -21,6 +22,27 @@ def read_ahead(frames: Generator[Frame]) -> Generator[Frame]:
 def newest(frames: Generator[Frame]) -> Generator[Frame]:
     """For live sources: always the latest frame, so a slow caller skips frames and never lags."""
     return _relay(frames, drop_stale=True)
+
+
+def in_groups(frames: Generator[Frame], most: int) -> Generator[list[Frame]]:
+    """Every frame in order, up to `most` at a time. The first come at once, and an error loses none."""
+    group: list[Frame] = []
+    with closing(frames):
+        try:
+            for count, frame in enumerate(frames):
+                group.append(frame)
+                if len(group) >= min(most, _room(frame), 1 + count // 2):
+                    yield group
+                    group = []
+        except HandspanError:
+            yield group
+            raise
+    yield group
+
+
+def _room(frame: Frame) -> int:
+    """How many such frames may wait in memory."""
+    return min(_READ_AHEAD_FRAMES, 1 + _READ_AHEAD_PIXELS // (frame.size[0] * frame.size[1]))
 
 
 def in_real_time(frames: Generator[Frame]) -> Generator[Frame]:
@@ -50,7 +72,7 @@ def _relay(frames: Generator[Frame], drop_stale: bool) -> Generator[Frame]:
         try:
             with closing(frames):
                 for frame in frames:
-                    room = min(_READ_AHEAD_FRAMES, 1 + _READ_AHEAD_PIXELS // (frame.size[0] * frame.size[1]))
+                    room = _room(frame)
                     with changed:
                         # Refilling in bursts wakes the threads far less often.
                         full = not drop_stale and len(waiting) >= room

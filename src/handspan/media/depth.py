@@ -16,6 +16,8 @@ from handspan.media.images import decode_image, read_image
 Depth = NDArray[np.float32]
 # Creative's cameras write 32001 for no reading.
 _NO_READING_MM = 32000
+# OpenCV samples no larger picture.
+_MAX_SIDE = 32766
 # A live camera may be covered, or face a far wall, so only what no camera reads is refused.
 _ANY_SCENE, _FEW_READINGS = (0.01, 32.0), 20
 
@@ -70,8 +72,8 @@ def checked_depth(
     if not (isinstance(depth, np.ndarray) and depth.ndim == 2 and depth.dtype.kind == "f" and depth.size):
         found = f"{depth.dtype} {depth.shape}" if isinstance(depth, np.ndarray) else type(depth).__name__
         raise HandspanError(f"{subject}: expected an array of floats (height, width) in metres, got {found}")
-    if depth.size > MAX_PIXELS:
-        raise HandspanError(f"{subject}: is over the limit of {MAX_PIXELS:,} pixels")
+    if depth.size > MAX_PIXELS or max(depth.shape) > _MAX_SIDE:
+        raise HandspanError(f"{subject}: is over the limit of {MAX_PIXELS:,} pixels, or of {_MAX_SIDE:,} a side")
     some = depth.ravel()[:: 1 + 2 * (depth.size // 8192)]
     some = some[(some > 0) & (some < np.inf)]
     if len(some) > _FEW_READINGS and not ((some > within[0]) & (some < within[1])).any():

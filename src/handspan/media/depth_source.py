@@ -29,8 +29,11 @@ def depth_files(source: DepthSource) -> list[Path]:
         Path(source).stat()
     if not Path(source).is_dir():
         return [Path(source)]
-    paths = images_in(Path(source), SUFFIXES)
-    # Recorders often put colour pictures and masks beside the depth.
+    return depth_among(images_in(Path(source), SUFFIXES))
+
+
+def depth_among(paths: list[Path]) -> list[Path]:
+    """Recorders often put colour pictures and masks beside the depth."""
     return [path for path in paths if "depth" in path.name.lower()] or paths
 
 

@@ -74,6 +74,13 @@ def is_photo(source: Source) -> bool:
     return isinstance(source, str | os.PathLike) and is_image(Path(source)) and not Path(source).is_dir()
 
 
+def is_stored(source: Source) -> bool:
+    """Whether its frames are all there already, unlike a camera's or a pipe's."""
+    if isinstance(source, str | os.PathLike):
+        return Path(source).is_file() or Path(source).is_dir()
+    return not isinstance(source, int)
+
+
 def separate_photos(source: Source, fps: float | None) -> list[Source]:
     """Without a frame rate, each image of a folder or list is a source of its own."""
     if fps is not None or isinstance(source, int):

@@ -1,6 +1,8 @@
 """A network's guess at a hand, and settling the model on it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -31,20 +33,25 @@ class Estimate:
         whole[:, : len(HAND_ANGLES)] += angles
         return cls(joints, rotation, whole.clip(LOWEST, HIGHEST))
 
-    def __getitem__(self, index: int) -> "Estimate":
+    def __getitem__(self, index: Any) -> "Estimate":
         return Estimate(self.joints[index], self.rotation[index], self.angles[index])
+
+    @classmethod
+    def stack(cls, estimates: "Sequence[Estimate]") -> "Estimate":
+        return cls(*map(np.array, zip(*(vars(estimate).values() for estimate in estimates), strict=True)))
 
 
 def settle(
-    model: HandModel, estimate: Estimate, left: bool, errors: Array, shape: Array | None, steps: int = 2
+    model: HandModel, estimates: Estimate, left: Array, errors: Array, shapes: Array | None, steps: int = 2
 ) -> Posture:
-    """The nearest hand of size 1 that the model can make. Its shape is fitted too, unless one is given.
+    """The nearest hands of size 1 that the model can make to N estimates. Their shapes are fitted too, unless given.
 
     `errors` (3,) are the joints', across and along the line of sight.
     """
-    sight = between(IDENTITY[2], estimate.joints.mean(axis=0))
-    joints, first = estimate.joints @ sight, np.zeros(model.shapes) if shape is None else shape
-    start = Posture(sight.T @ estimate.rotation, joints[0], estimate.angles, first, np.array(1.0), np.array(left))[None]
-    prior = Prior(estimate.angles, _PRECISION, 1, size_spread=0, shape_spread=float(shape is None))
-    found = refine(model, Evidence(HANDSPAN, joints[None], errors), start, prior, steps)[0][0]
-    return Posture(sight @ found.rotation, sight @ found.position, found.angles, found.shape, np.array(1.0), found.left)
+    sight, ones = between(IDENTITY[2], estimates.joints.mean(axis=1)), np.ones(len(left))
+    joints, first = estimates.joints @ sight, np.zeros((len(left), model.shapes)) if shapes is None else shapes
+    start = Posture(sight.swapaxes(1, 2) @ estimates.rotation, joints[:, 0], estimates.angles, first, ones, left)
+    prior = Prior(estimates.angles, _PRECISION, 1, size_spread=0, shape_spread=float(shapes is None))
+    found = refine(model, Evidence(HANDSPAN, joints, errors), start, prior, steps)[0]
+    position = (sight @ found.position[..., None])[..., 0]
+    return Posture(sight @ found.rotation, position, found.angles, found.shape, ones, left)

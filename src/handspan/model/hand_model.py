@@ -158,7 +158,9 @@ class HandModel:
 
 def blend(basis: Array, shape: Array) -> Array:
     """`basis` (1 + K, ...) for each `shape` (..., K)."""
-    return basis[0] + (shape @ basis[1:].reshape(len(basis) - 1, -1)).reshape(*shape.shape[:-1], *basis.shape[1:])
+    # Row by row, so that a hand's result does not depend on its batch.
+    change = shape[..., None, :] @ basis[1:].reshape(len(basis) - 1, -1)
+    return basis[0] + change.reshape(*shape.shape[:-1], *basis.shape[1:])
 
 
 @cache

@@ -26,15 +26,17 @@ class Posture:
     """(...), whether it is a left hand."""
 
     def __getitem__(self, index: Any) -> "Posture":
-        return Posture(*(np.asarray(getattr(self, field.name))[index] for field in fields(self)))
+        return Posture(*(np.asarray(getattr(self, name))[index] for name in self.__slots__))
 
     @classmethod
     def stack(cls, postures: "list[Posture]") -> "Posture":
         return cls(*(np.stack([getattr(posture, field.name) for posture in postures]) for field in fields(cls)))
 
-    def scaled(self, factor: float) -> "Posture":
+    def scaled(self, factor: Array | float) -> "Posture":
         """Larger and further from the camera by the same factor, so that it looks the same."""
-        return replace(self, position=factor * self.position, size=np.asarray(factor * self.size))
+        return replace(
+            self, position=np.asarray(factor)[..., None] * self.position, size=np.asarray(factor * self.size)
+        )
 
     @property
     def mirror(self) -> Array:

@@ -65,7 +65,7 @@ def refine(model: HandModel, evidence: Evidence, start: Posture, prior: Prior, s
         departure[:, _ANGLES] = posture.angles - prior.angles
         departure[:, _SIZE] = np.log(posture.size / prior.size)
         departure[:, _SHAPE] = posture.shape[:, : free - _SHAPE.start]
-        pull = departure @ stiffness
+        pull = (departure[:, None] @ stiffness)[:, 0]
         cost = (residuals**2).sum(axis=1) + (departure * pull).sum(axis=1)
         gradient = (slopes @ residuals[..., None])[..., 0] + pull
         curvature = slopes @ slopes.swapaxes(1, 2) + stiffness

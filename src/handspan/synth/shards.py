@@ -8,8 +8,8 @@ from pathlib import Path
 import cv2
 
 from handspan.core.arrays import write_arrays
-from handspan.core.errors import HandspanError, blaming
-from handspan.core.files import replacing
+from handspan.core.errors import HandspanError
+from handspan.core.files import made, replacing
 from handspan.core.parallel import forked_map
 from handspan.core.text import read_text
 from handspan.synth.frames import Recipe, render_shard
@@ -73,8 +73,7 @@ def _claim(folder: Path, recipe: Recipe, seed: int) -> None:
     """Refuse to mix frames of different settings."""
     backgrounds = [hashlib.sha256(picture.tobytes()).hexdigest()[:16] for picture in recipe.backgrounds]
     settings = json.dumps({"version": VERSION, "seed": seed, **vars(recipe), "backgrounds": backgrounds})
-    with blaming(folder, "cannot be made"):
-        folder.mkdir(parents=True, exist_ok=True)
+    made(folder)
     if (path := folder / "synth.json").exists() and read_text(path) != settings:
         raise HandspanError(
             f"{folder}: holds frames made with other settings; see its synth.json, or use another folder"

@@ -72,11 +72,12 @@ def lift(points: Array, left: Array, rightness: Array, lite: Array) -> tuple[Est
 
 def _run(features: Array) -> Array:
     (weight, bias), *blocks, (last_weight, last_bias) = _layers()
-    state = features @ weight + bias
+    # Row by row, so that a hand's result does not depend on how many are lifted with it.
+    state = features[:, None] @ weight + bias
     for (up, up_bias), (down, down_bias) in zip(blocks[::2], blocks[1::2], strict=True):
         hidden = state @ up + up_bias
         state += hidden * (0.5 + 0.5 * np.tanh(0.5 * hidden)) @ down + down_bias
-    return state @ last_weight + last_bias
+    return (state @ last_weight + last_bias)[:, 0]
 
 
 @cache

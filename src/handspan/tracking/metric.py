@@ -63,25 +63,33 @@ class Calibration:
         camera = self._camera or Camera.usual(size)
         return camera.mirrored() if self.mirrored else camera
 
-    def fitted(self, estimate: Estimate, left: bool, camera: Camera, earlier: Posture | None = None) -> FittedHand:
-        """The model nearest to `estimate`, in metres. It keeps the shape and size of an `earlier` frame's posture."""
-        shape, steps = (None, 4) if earlier is None else (earlier.shape, 2)
-        posture = settle(self.model, estimate, left, _ERRORS, shape, steps)
-        if earlier is not None:
-            size = float(earlier.size)
-        elif self._bone is not None:
+    def fitted(self, estimate: Estimate, left: bool, camera: Camera) -> FittedHand:
+        """The model nearest to `estimate`, in metres, with a shape of its own."""
+        posture, size = settle(self.model, estimate[None], np.array([left]), _ERRORS, None, steps=4)[0], self._size
+        if self._bone is not None:
             joints = self.model.joints(posture, self._skeleton)
             size = self._bone / float(lengths(joints[10] - joints[9]))
-        else:
-            size = self._size
         return FittedHand.of(self.model, posture.scaled(size), camera, self.assumed)
+
+    def refitted(
+        self, estimates: Estimate, left: Array, camera: Camera, earlier: Sequence[Posture]
+    ) -> list[FittedHand]:
+        """The same for N hands at once, which keep the shapes and sizes of their `earlier` postures."""
+        shapes, sizes = np.array([each.shape for each in earlier]), np.array([each.size for each in earlier])
+        postures = settle(self.model, estimates, left, _ERRORS, shapes).scaled(sizes)
+        return [
+            FittedHand(self.model, postures[index], joints, camera, self.assumed)
+            for index, joints in enumerate(self.model.joints(postures))
+        ]
+
+
+def as_rays(points: Array, camera: Camera) -> Array:
+    """Landmarks (..., 3) in pixels, as the lifter takes them."""
+    return (points - (camera.cx, camera.cy, 0)) / (camera.fx, camera.fy, camera.fy)
 
 
 def lift_landmarks(points: Array, camera: Camera, left: bool, rightness: Array, lite: Array) -> Estimate:
     """One hand from N readings (N, 21, 3) in pixels, each weighted by how sure the lifter is of it."""
-    rays = (points - (camera.cx, camera.cy, 0)) / (camera.fx, camera.fy, camera.fy)
-    each, errors = lift(rays, np.full(len(rays), left), np.sign(camera.fx) * rightness, lite)
-    if len(rays) == 1:
-        return each[0]
+    each, errors = lift(as_rays(points, camera), np.full(len(points), left), np.sign(camera.fx) * rightness, lite)
     joints, rotation, angles = (np.average(part, 0, errors**-2) for part in vars(each).values())
     return Estimate(joints, nearest_rotation(rotation), angles)

@@ -2,18 +2,30 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 import numpy as np
 
 from handspan.core.camera import Camera
+from handspan.core.frame import Frame
 from handspan.core.hand import MEMORY_SECONDS, Hand
 from handspan.core.rotations import Array
 from handspan.core.skeleton import TIPS
 from handspan.model.estimate import Estimate
 from handspan.model.fitted import FittedHand
+from handspan.model.posture import Posture
 from handspan.model.steadying import SteadyEstimate
-from handspan.tracking.metric import Calibration, lift_landmarks
+from handspan.tracking.lifter import lift
+from handspan.tracking.metric import Calibration, as_rays
+
+
+@dataclass(eq=False)
+class _Track:
+    seen: float = -math.inf
+    curl: float = 0.0
+    first: Posture | None = None
+    steady: SteadyEstimate = field(default_factory=SteadyEstimate)
 
 
 class MetricTracks:
@@ -23,31 +35,43 @@ class MetricTracks:
         self._calibration = calibration
         self._tracks: dict[int, _Track] = {}
 
-    def update(self, hands: Sequence[Hand], time: float, size: tuple[int, int]) -> list[Hand]:
+    def update(self, frames: Sequence[Frame]) -> None:
+        """Fit the hands of the stream's next frames. A dozen hands at once cost little more than two."""
+        for size, group in groupby((frame for frame in frames if frame.hands), lambda frame: frame.size):
+            alike = list(group)
+            fits = iter(self._fits(alike, self._calibration.camera(size)))
+            for frame in alike:
+                frame.hands = [replace(hand, fit=next(fits)) for hand in frame.hands]
+
+    def _fits(self, frames: list[Frame], camera: Camera) -> list[FittedHand]:
+        seen = [(frame.time, hand, *self._note(hand, frame.time, camera)) for frame in frames for hand in frame.hands]
+        times, hands, tracks, sides = zip(*seen, strict=True)
+        left, unknown = np.array(sides), np.zeros(len(seen))
+        lifted = lift(as_rays(np.array([hand.points for hand in hands]), camera), left, unknown, unknown)[0]
+        steady = [track.steady.update(lifted[index], times[index]) for index, track in enumerate(tracks)]
+
+        fits, earlier = dict[int, FittedHand](), dict[int, Posture]()
+        for index, track in enumerate(tracks):
+            if track.first:
+                earlier[index] = track.first
+            else:
+                fits[index] = self._calibration.fitted(steady[index], sides[index], camera)
+                track.first = fits[index].posture
+        if later := list(earlier):
+            estimates = Estimate.stack(steady)[later]
+            fits |= zip(
+                later, self._calibration.refitted(estimates, left[later], camera, [*earlier.values()]), strict=True
+            )
+        return [fits[index] for index in range(len(seen))]
+
+    def _note(self, hand: Hand, time: float, camera: Camera) -> tuple[_Track, bool]:
+        """The hand's track, and whether it is a left one."""
         self._tracks = {id: track for id, track in self._tracks.items() if time - track.seen <= MEMORY_SECONDS}
-        self._tracks |= {hand.id: _Track() for hand in hands if hand.id not in self._tracks}
-        camera = self._calibration.camera(size)
-        return [replace(hand, fit=self._tracks[hand.id].fit(hand, time, self._calibration, camera)) for hand in hands]
-
-
-class _Track:
-    def __init__(self) -> None:
-        self.seen, self._curl = -math.inf, 0.0
-        self._last: tuple[Array, Estimate, FittedHand] | None = None
-        self._steady = SteadyEstimate()
-
-    def fit(self, hand: Hand, time: float, calibration: Calibration, camera: Camera) -> FittedHand:
-        points, earlier = hand.points, self._last[2].posture if self._last else None
+        track = self._tracks[hand.id] = self._tracks.get(hand.id) or _Track()
+        track.seen = time
         if hand.side is None:
-            self._curl = 0.98 * self._curl + _curl(points) * math.copysign(1, camera.fx)
-        left = self._curl < 0 if hand.side is None else hand.side == "left"
-        if self._last and self._last[2].posture.left == left and np.array_equal(points, self._last[0]):
-            lifted = self._last[1]
-        else:
-            lifted = lift_landmarks(points[None], camera, left, np.zeros(1), np.zeros(1))
-        fitted = calibration.fitted(self._steady.update(lifted, time), left, camera, earlier)
-        self.seen, self._last = time, (points, lifted, fitted)
-        return fitted
+            track.curl = 0.98 * track.curl + _curl(hand.points) * math.copysign(1, camera.fx)
+        return track, track.curl < 0 if hand.side is None else hand.side == "left"
 
 
 def _curl(points: Array) -> float:

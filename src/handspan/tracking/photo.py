@@ -1,6 +1,7 @@
 """A picture that the networks can look at in any place, at any scale."""
 
 import math
+from threading import Lock
 
 import cv2
 import numpy as np
@@ -17,7 +18,7 @@ class Photo:
 
     def __init__(self, image: Image) -> None:
         self.size = image.shape[1], image.shape[0]
-        self._levels = [image]
+        self._levels, self._growing = [image], Lock()
 
     def palms(self, network: Network, view: Region, min_score: float) -> list[tuple[float, Region]]:
         """The regions of the hands whose palms are in `view`, with their scores, best first."""
@@ -35,7 +36,8 @@ class Photo:
 
     def _crop(self, region: Region, size: int, border: int) -> Image:
         level = max(0, int(math.log2(region.side / size) + 0.3))
-        while len(self._levels) <= level and min(self._levels[-1].shape[:2]) > 1:
-            self._levels.append(np.asarray(cv2.pyrDown(self._levels[-1]), np.uint8))
+        with self._growing:
+            while len(self._levels) <= level and min(self._levels[-1].shape[:2]) > 1:
+                self._levels.append(np.asarray(cv2.pyrDown(self._levels[-1]), np.uint8))
         scale = 2 ** (level := min(level, len(self._levels) - 1))
         return Region(region.centre / scale, region.side / scale, region.up).crop(self._levels[level], size, border)

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, product
 from typing import Unpack
 
 import numpy as np
@@ -10,6 +12,7 @@ import numpy as np
 from handspan.core.errors import HandspanError
 from handspan.core.frame import Frame, Image
 from handspan.core.hand import Hand, Side, check_side
+from handspan.core.parallel import Threads
 from handspan.core.rotations import Array, lengths
 from handspan.core.settings import DEFAULT_HANDS, MAX_HANDS, Device, check_hand_count
 from handspan.inference.runtime import hand_networks, lite_networks
@@ -24,6 +27,7 @@ Box = Sequence[float]
 _Palm = tuple[float, Region]
 _MIN_PALM_SCORE, _CANDIDATES, _MIN_EVIDENCE = 0.25, 6, 0.8
 _SMALLEST_TILE, _TILE_LEVELS = 300, 3
+_THREADS = 4
 # Other crops of a hand, as (zoom, turn), each read by both networks.
 _CROPS = [(1, 0.1), (1.12, -0.1)]
 
@@ -34,6 +38,7 @@ class Detector:
     def __init__(self, *, hands: int = DEFAULT_HANDS, mirrored: bool = False, device: Device = "auto") -> None:
         check_hand_count(hands)
         self._limit, self._mirrored = hands, mirrored
+        self._threads = Threads(_THREADS)
         self._palm_networks, self._landmark_networks = zip(hand_networks(device), lite_networks(), strict=True)
 
     def detect(
@@ -74,7 +79,8 @@ class Detector:
             if len(found) >= self._limit or (found and only_if_none):
                 break
             networks = self._palm_networks[: 2 if len(views) == 1 else 1]
-            palms = [palm for view in views for net in networks for palm in photo.palms(net, view, _MIN_PALM_SCORE)]
+            each = self._threads.map(lambda look: photo.palms(*look, _MIN_PALM_SCORE), [*product(networks, views)])
+            palms = list(chain.from_iterable(each))
             seen += palms
             for _, region in sorted(palms, key=lambda palm: -palm[0])[: _CANDIDATES * self._limit]:
                 known = any(
@@ -103,7 +109,8 @@ class Detector:
     def _check(self, photo: Photo, reading: Reading) -> tuple[float, float]:
         """Other looks' mean score, and how far they differ in sides of the crop. Real hands look alike to all."""
         full, lite = self._landmark_networks
-        looks = [photo.read(lite, reading.region), photo.read(full, reading.region.varied(1.1, 0.3), flipped=True)]
+        plan = [(lite, reading.region, False), (full, reading.region.varied(1.1, 0.3), True)]
+        looks = self._threads.map(lambda look: photo.read(*look), plan)
         apart = np.mean([lengths(look.pixels - reading.pixels).mean() for look in looks]) / reading.region.side
         return float(np.mean([look.score for look in (reading, *looks)])), float(apart)
 
@@ -121,14 +128,12 @@ class Detector:
             score, disagreement = self._check(photo, reading)
             return score - 5 * disagreement - outside + 0.3 * min(1, (high - low).max() / around.side)
 
-        return max((self._settled(photo, start) for start in starts), key=fitness)
+        return max(self._threads.map(partial(self._settled, photo), starts), key=fitness)
 
     def _hand(self, id: int, photo: Photo, first: Reading, side: Side | None, calibration: Calibration) -> Hand:
         plan = [(crop, lite, flipped) for crop in _CROPS for lite in (False, True) for flipped in (False, True)]
-        looks = [
-            photo.read(self._landmark_networks[lite], first.region.varied(*crop), flipped)
-            for crop, lite, flipped in plan
-        ]
+        asked = [(self._landmark_networks[lite], first.region.varied(*crop), flipped) for crop, lite, flipped in plan]
+        looks = self._threads.map(lambda look: photo.read(*look), asked)
         points = np.array([look.points for look in looks])
         rightness, lite = np.array([look.rightness for look in looks]), np.array([lite for _, lite, _ in plan])
         side = side or ("right" if (rightness.sum() > 0) != calibration.mirrored else "left")

@@ -2,7 +2,7 @@
 
 from typing import Unpack
 
-from handspan.core.frame import Image
+from handspan.core.frame import Frame, Image
 from handspan.core.hand import Hand
 from handspan.core.rotations import Array
 from handspan.core.settings import DEFAULT_HANDS, Device
@@ -35,6 +35,7 @@ class Tracker:
 
         `depth` (height, width), in metres and aligned with the image, gives them their true size and distance.
         """
-        hands, size = self._follower.update(image, time), (image.shape[1], image.shape[0])
-        hands = self._fits.update(hands, time, size)
-        return hands if depth is None else self._scale.update(hands, depth, size)
+        frame = Frame.of(image, time)
+        frame.hands = self._follower.update(image, time)
+        self._fits.update([frame])
+        return frame.hands if depth is None else self._scale.update(frame.hands, depth, frame.size)

@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from handspan.core.errors import blaming
+from handspan.core.files import made
 
 
 def checkpoint_for(output: Path, *settings: object) -> Path:
@@ -14,9 +14,3 @@ def checkpoint_for(output: Path, *settings: object) -> Path:
 def work_for(output: Path, seed: int) -> Path:
     """A folder for what is rendered from `seed`, and for checkpoints."""
     return made(output.with_name(f"{output.name}.seed-{seed}"))
-
-
-def made(folder: Path) -> Path:
-    with blaming(folder, "cannot be made"):
-        folder.mkdir(parents=True, exist_ok=True)
-    return folder

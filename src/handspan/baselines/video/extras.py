@@ -105,7 +105,7 @@ def _mesh_masks() -> Channel:
         zoom = WORKING_SIZE[0] / frame.size[0]
         mask = np.zeros((max(1, round(zoom * frame.size[1])), WORKING_SIZE[0]), np.uint8)
         for fit in (hand.fit for hand in tracker.update(frame.image, frame.time) if hand.fit):
-            camera = fit.camera.cropped(zoom, (0.5 - zoom / 2,) * 2)
+            camera = fit.camera.resized(zoom)
             mask[rasterise(fit.mesh(), camera, mask.shape[::-1]).face >= 0] = 255
         return mask
 

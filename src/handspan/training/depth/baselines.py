@@ -7,11 +7,12 @@ from pathlib import Path
 
 from handspan.baselines.depth.lessons import Lessons
 from handspan.baselines.depth.methods import method_class, train_method
+from handspan.core.files import made
 from handspan.synth.frames import CLOSE_UP, Recipe
 from handspan.synth.shards import write_shards
 from handspan.training.depth.examples import Examples
 from handspan.training.depth.sources import DepthRun, labelled
-from handspan.training.workspace import made, work_for
+from handspan.training.workspace import work_for
 
 _FRAMES, _STEPS = 8000, 3000
 _CLOSE_UPS_A_FRAME, _PLAIN_SHARE = 4, 0.25

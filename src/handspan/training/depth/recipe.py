@@ -11,6 +11,7 @@ import torch
 
 from handspan.core.arrays import read_arrays, write_arrays
 from handspan.core.errors import HandspanError
+from handspan.core.files import made
 from handspan.core.parallel import forked_map
 from handspan.depth.architecture import FINDER, POSER, SCOUT, Architecture
 from handspan.depth.networks import Weights, read_weights, write_weights
@@ -21,7 +22,7 @@ from handspan.training.depth.lures import find_lures
 from handspan.training.depth.module import WindowNetwork
 from handspan.training.depth.sources import DepthRun, labelled, rendered
 from handspan.training.loop import fit, gpu_loaders
-from handspan.training.workspace import made, work_for
+from handspan.training.workspace import work_for
 
 _FRAMES, _STEPS, _FINE_STEPS = 24_000, 12_000, 1000
 _RATE, _FINE_RATE = 2.5e-3, 4e-4

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from handspan.core.files import made
 from handspan.core.rotations import Array
 from handspan.datasets.ipn import Recording
 from handspan.gestures.architecture import LAYERS
@@ -25,7 +26,6 @@ from handspan.training.gestures.augment import varied_features
 from handspan.training.gestures.module import GestureModule
 from handspan.training.gestures.sequences import IGNORED, Corpus, Splicer
 from handspan.training.loop import fit
-from handspan.training.workspace import made
 
 _SEQUENCES, _SEQUENCE_STEPS = 30, 128
 _HEAD_WEIGHTS = (1, 1, 0.2)

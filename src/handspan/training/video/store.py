@@ -11,11 +11,10 @@ import numpy as np
 from handspan.baselines.video.clips import Fuser
 from handspan.baselines.video.extras import Extra
 from handspan.core.errors import HandspanError, blaming
-from handspan.core.files import replacing
+from handspan.core.files import made, replacing
 from handspan.core.parallel import forked_map
 from handspan.core.rotations import Array
 from handspan.datasets.videos import LabelledVideo
-from handspan.training.workspace import made
 
 
 def decoded(videos: Sequence[LabelledVideo], folder: Path, side: int, extra: Extra | None, workers: int) -> list[Array]:
