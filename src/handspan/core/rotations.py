@@ -42,8 +42,8 @@ def between(start: Array, end: Array) -> Array:
 def from_axes(y: Array, towards_x: Array) -> Array:
     """The frame whose second column is along `y`, and whose first is as near `towards_x` as that allows."""
     y = unit(y)
-    x = unit(towards_x - y * (towards_x * y).sum(axis=-1, keepdims=True))
-    return np.stack([x, y, (cross_matrix(x) @ y[..., None])[..., 0]], axis=-1)
+    x = unit(towards_x - y * np.vecdot(towards_x, y)[..., None])
+    return np.concatenate([x[..., None], y[..., None], cross_matrix(x) @ y[..., None]], axis=-1)
 
 
 def nearest_rotation(matrices: Array) -> Array:

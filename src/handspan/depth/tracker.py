@@ -16,7 +16,7 @@ from handspan.core.hand import MEMORY_SECONDS, Hand, Side, check_side
 from handspan.core.rotations import Array, lengths
 from handspan.core.settings import DEFAULT_HANDS, check_hand_count
 from handspan.depth.sighting import Method, Sighting
-from handspan.media.depth import checked_depth, millimetres
+from handspan.media.depth import check_depth, millimetres
 from handspan.model.estimate import settle
 from handspan.model.fitted import FittedHand
 from handspan.model.hand_model import ModelChoice, chosen_model
@@ -78,7 +78,8 @@ class DepthTracker:
     def update(self, depth: Array, camera: Camera | Sequence[float], time: float) -> list[Hand]:
         """The hands in a stream's next frame, taken at `time` seconds, most confident first."""
         check_time(time, self._time)
-        depth, camera = checked_depth(depth), Camera.checked(camera)
+        check_depth(depth)
+        camera = Camera.checked(camera)
         if not (0 < camera.cx < depth.shape[1] - 1 and 0 < camera.cy < depth.shape[0] - 1):
             size = f"{depth.shape[1]}x{depth.shape[0]}"
             raise HandspanError(f"intrinsics: cx and cy are outside the {size} frame; give those of this resolution")
@@ -87,7 +88,9 @@ class DepthTracker:
         recent = [
             track.sighting for track in self._tracks if track.seen == self._time and time - track.seen < _FOLLOW_SECONDS
         ]
-        found = self.method(millimetres(depth), camera, self._limit, recent, self._leaning)
+        found = self.method(
+            millimetres(depth), camera, self._limit, recent, self._leaning
+        )
         self._time, free = time, list(self._tracks)
         return [self._hand(self._owner(hand, free), camera) for hand in sorted(found, key=lambda hand: -hand.score)]
 

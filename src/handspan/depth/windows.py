@@ -13,7 +13,7 @@ from handspan.core.rotations import Array, from_axes, lengths
 NEAREST, FARTHEST = 0.1, 2.2
 # Places to look are the centres of what each cell of a grid holds, if that is more than a speck.
 _CELL, _SPECK = 0.1, 6e-4
-_CELLS = 64
+_CELL_NUMBERS, _WIDEST = np.array([2**5, 2**14, 1], np.float32), 3.1
 _SAMPLES = 2**15
 
 
@@ -30,9 +30,9 @@ class Windows:
 
     @classmethod
     def facing(cls, centres: Array, reach: Array | float, up: Array, mirrored: Array | bool = False) -> "Windows":
-        axes = from_axes(centres, np.broadcast_to(-up, centres.shape))[..., [2, 0, 1]]
-        axes[..., 0] *= np.where(mirrored, -1, 1)[..., None]
-        return cls(centres, np.broadcast_to(reach, len(centres)), axes)
+        axes = from_axes(centres, -up).take((2, 0, 1), axis=-1)
+        axes[..., 0] *= 1 - 2 * np.asarray(mirrored)[..., None]
+        return cls(centres, np.full(len(centres), reach), axes)
 
     def to_local(self, points: Array) -> Array:
         """Points (N, J, 3) in the camera's frame."""
@@ -80,7 +80,7 @@ def _grid(side: int) -> Array:
 
 def _runs(which: Array, most: int) -> Iterator[tuple[int, slice]]:
     """Stretches of windows in one frame, each few enough to stay in the processor's cache."""
-    edges = [0, *(np.flatnonzero(which[1:] != which[:-1]) + 1).tolist(), len(which)]
+    edges = [0, *((which[1:] != which[:-1]).nonzero()[0] + 1).tolist(), len(which)]
     for first, last in pairwise(edges):
         for start in range(first, last, most):
             yield which[first], slice(start, min(start + most, last))
@@ -90,16 +90,24 @@ def places_to_look(frame: Array, lens: Array) -> Array:
     """(N, 3): points about 10 cm apart on every surface of a frame in millimetres that is within range."""
     fx, fy, cx, cy = lens.tolist()
     step = max(1, int(abs(fx) / 110))
-    z = frame[::step, ::step] * 0.001
-    x = z * ((np.arange(0, frame.shape[1], step) - cx) / fx)
-    y = z * ((np.arange(0, frame.shape[0], step) - cy) / fy)[:, None]
-    seen = (z > NEAREST) & (z < FARTHEST) & (np.maximum(abs(x), abs(y)) < (_CELLS // 2 - 1) * _CELL)
-    points = np.array([x[seen], y[seen], z[seen]])
-    i, j, k = (points / _CELL + [[_CELLS // 2], [_CELLS // 2], [0]]).astype(np.int32)
-    cells = (i * _CELLS + j) * _CELLS + k
+    rays = [
+        (np.arange(0, side, step, np.float32) - c) / f
+        for side, c, f in zip(frame.shape, (cy, cx), (fy, fx), strict=True)
+    ]
+    # In cells: x, y and z, then the square of z, which gives a pixel's area.
+    x, y, z, squares = terms = np.empty((4, len(rays[0]), len(rays[1])), np.float32)
+    z[:] = frame[::step, ::step]
+    z /= 1000 * _CELL
+    z *= (z > NEAREST / _CELL) & (z < FARTHEST / _CELL)
+    for term, factor in ((x, rays[1]), (y, rays[0][:, None]), (squares, z)):
+        np.multiply(z, factor, out=term)
+    cells = _CELL_NUMBERS @ np.floor(terms[:3].reshape(3, -1))
     # Neighbours mostly share a cell, so summing each run of them first leaves little to sort.
-    starts = np.flatnonzero(np.diff(cells, prepend=-1))
-    _, firsts, owners = np.unique(cells[starts], return_index=True, return_inverse=True)
-    runs = *np.add.reduceat([*points, points[2] ** 2], starts, axis=1), np.diff(starts, append=len(cells))
-    *sums, squares, counts = np.array([np.bincount(owners, run) for run in runs])[:, np.argsort(firsts)]
-    return (np.transpose(sums) / counts[:, None])[squares * step**2 / abs(fx * fy) > _SPECK]
+    edges = np.concatenate([[0], (cells[1:] != cells[:-1]).nonzero()[0] + 1, [len(cells)]])
+    starts = edges[:-1]
+    runs = *np.add.reduceat(terms.reshape(4, -1), starts, axis=1), edges[1:] - starts
+    owners = np.unique(cells[starts], return_inverse=True)[1]
+    sums = np.array([np.bincount(owners, run) for run in runs]).T
+    sums = sums[sums[:, 3] * (step * _CELL) ** 2 / abs(fx * fy) > _SPECK]
+    places = _CELL * sums[:, :3] / sums[:, 4:]
+    return places[abs(places[:, :2]).max(axis=1) < _WIDEST]

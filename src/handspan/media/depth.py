@@ -59,16 +59,28 @@ def metres(values: NDArray[Any]) -> Depth:
 
 def millimetres(depth: Depth) -> NDArray[np.uint16]:
     """Whole ones, with zero for no reading."""
-    return (1000 * np.where((depth > 0) & (depth < _NO_READING_MM / 1000), depth, 0) + 0.5).astype(np.uint16)
+    scaled = np.where(_is_reading(depth), depth, 0).astype(np.float32, copy=False)
+    scaled *= 1000
+    scaled += 0.5
+    return scaled.astype(np.uint16)
 
 
-def checked_depth(
+def with_gaps(depth: Depth) -> Depth:
+    """With NaN for every kind of no reading."""
+    return np.where(_is_reading(depth), depth, np.nan).astype(np.float32, copy=False)
+
+
+def _is_reading(depth: Depth) -> NDArray[np.bool_]:
+    return (depth > 0) & (depth < _NO_READING_MM / 1000)
+
+
+def check_depth(
     depth: Any,
     subject: object = "depth",
     remedy: str = "it must be in metres",
     within: tuple[float, float] = _ANY_SCENE,
-) -> Depth:
-    """With NaN for every kind of no reading. Refused if it has readings, but none `within` those metres."""
+) -> None:
+    """Refuse all but a frame of metres, and one that has readings but none `within` those metres."""
     if not (isinstance(depth, np.ndarray) and depth.ndim == 2 and depth.dtype.kind == "f" and depth.size):
         found = f"{depth.dtype} {depth.shape}" if isinstance(depth, np.ndarray) else type(depth).__name__
         raise HandspanError(f"{subject}: expected an array of floats (height, width) in metres, got {found}")
@@ -80,7 +92,6 @@ def checked_depth(
         raise HandspanError(
             f"{subject}: its distances are about {np.median(some):.3g} m, which is implausible; {remedy}"
         )
-    return np.where((depth > 0) & (depth < _NO_READING_MM / 1000), depth, np.nan).astype(np.float32, copy=False)
 
 
 def depth_frame(depth: Depth, camera: Camera | None, time: float, index: int) -> Frame:

@@ -12,7 +12,7 @@ from handspan.core.errors import HandspanError, blaming
 from handspan.core.quiet import native_output_hidden
 from handspan.core.rotations import Array
 from handspan.core.settings import MAX_PIXELS
-from handspan.media.depth import Depth, checked_depth, read_msra_bin, unpacked_nyu
+from handspan.media.depth import Depth, check_depth, read_msra_bin, unpacked_nyu, with_gaps
 from handspan.media.images import decode_image, is_image
 
 SUFFIXES = (".png", ".tif", ".tiff", ".pgm", ".npy", ".exr", ".bin")
@@ -60,7 +60,8 @@ def read_depths(path: Path, scale: float | None) -> Iterator[Depth]:
             values = np.where(np.isin(values, _NO_READING), 0, values)
         with np.errstate(over="ignore"):
             depth = values.astype(np.float32) * np.float32(scale or (0.001 if whole else 1))
-        yield checked_depth(depth, path, "give the metres in one unit with --depth-scale", _SCENE)
+        check_depth(depth, path, "give the metres in one unit with --depth-scale", _SCENE)
+        yield with_gaps(depth)
 
 
 def _stored(path: Path) -> Array:

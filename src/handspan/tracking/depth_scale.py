@@ -8,7 +8,7 @@ from handspan.core.camera import values_at
 from handspan.core.errors import HandspanError
 from handspan.core.hand import Hand
 from handspan.core.rotations import Array
-from handspan.media.depth import checked_depth
+from handspan.media.depth import check_depth, with_gaps
 from handspan.model.fitted import FittedHand
 
 _SIDE, _MIN_READINGS = 96, 30
@@ -24,7 +24,8 @@ class DepthScale:
 
     def update(self, hands: list[Hand], depth: Array, size: tuple[int, int]) -> list[Hand]:
         """A hand with too few readings on it stays as it was, and says that its size is assumed."""
-        depth = checked_depth(depth)
+        check_depth(depth)
+        depth = with_gaps(depth)
         if depth.shape[::-1] != size:
             found = f"{depth.shape[1]}x{depth.shape[0]}"
             raise HandspanError(f"depth: is {found} and the picture {size[0]}x{size[1]}; they must be aligned")
