@@ -6,6 +6,8 @@ from support import depth_of, mean_error, shown
 
 import handspan
 from handspan.core.rotations import from_vector, unit
+from handspan.depth.architecture import NETWORKS
+from handspan.depth.networks import load_network, read_weights
 from handspan.depth.windows import Windows, places_to_look
 from handspan.media.depth import millimetres
 from handspan.synth.performance import CAMERA
@@ -111,3 +113,15 @@ def test_places_are_the_centres_of_what_cells_hold():
     frame = np.zeros((100, 100), np.uint16)
     frame[51:58, 51:58], frame[10, 10], frame[80:, 80:] = 550, 550, 3000
     assert places_to_look(frame, np.array([100.0, 100, 50, 50])) == pytest.approx(np.array([[0.022, 0.022, 0.55]]))
+
+
+@pytest.mark.parametrize("architecture", NETWORKS, ids=lambda each: each.name)
+def test_8_bits_stay_close_and_no_picture_affects_another(architecture):
+    frame, hand, weights = millimetres(depth_of(shown())), MODEL.joints(shown()), read_weights()
+    windows = Windows.facing(hand[[9, 5, 13]], 0.18 * architecture.reach, hand[9] - hand[0])
+    pictures = windows.pictures(frame[None], np.array([CAMERA.values]), np.zeros(3, int), architecture.side)
+    exact, coarse = (load_network(architecture, weights, coarse) for coarse in (False, True))
+    together = coarse(pictures)
+    assert together == pytest.approx(exact(pictures), rel=0.1, abs=0.1)
+    coarse(9 * pictures)
+    assert np.array_equal(coarse(pictures[2:]), together[2:])

@@ -26,7 +26,7 @@ _OVERCONFIDENCE = 6.0
 
 class Cascade:
     def __init__(self, weights: Weights) -> None:
-        self._networks = {network: load_network(network, weights) for network in NETWORKS}
+        self._networks = {network: load_network(network, weights, coarse=True) for network in NETWORKS}
 
     def __call__(
         self, frame: Array, camera: Camera, limit: int, earlier: Sequence[Sighting], leaning: float

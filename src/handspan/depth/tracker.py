@@ -88,9 +88,7 @@ class DepthTracker:
         recent = [
             track.sighting for track in self._tracks if track.seen == self._time and time - track.seen < _FOLLOW_SECONDS
         ]
-        found = self.method(
-            millimetres(depth), camera, self._limit, recent, self._leaning
-        )
+        found = self.method(millimetres(depth), camera, self._limit, recent, self._leaning)
         self._time, free = time, list(self._tracks)
         return [self._hand(self._owner(hand, free), camera) for hand in sorted(found, key=lambda hand: -hand.score)]
 

@@ -21,10 +21,14 @@ class Graph:
         self._graph = schema.SubGraphT(tensors=[], operators=[])
         self.input = self._tensor(shape)
 
-    def convolve(self, source: int, kernel: Array, bias: Array, stride: int, relu: bool) -> int:
-        """`kernel` is (outputs, rows, columns, inputs). Padded so that the sides are divided by the stride."""
+    def convolve(self, source: int, kernel: Array, bias: Array, stride: int, relu: bool, coarse: bool = False) -> int:
+        """`kernel` is (outputs, rows, columns, inputs). Padded so that the sides are divided by the stride.
+
+        A `coarse` one multiplies in 8 bits, with the range of its input found anew for each picture.
+        """
         options = schema.Conv2DOptionsT(strideW=stride, strideH=stride, fusedActivationFunction=int(relu))
-        inputs = [source, self._tensor(kernel.shape, kernel), self._tensor(bias.shape, bias)]
+        weights = self._in_8_bits(kernel) if coarse else self._tensor(kernel.shape, kernel.astype(np.float32))
+        inputs = [source, weights, self._tensor(bias.shape, bias.astype(np.float32))]
         return self._operator("CONV_2D", inputs, options, stride, len(bias))
 
     def add_and_rectify(self, one: int, other: int) -> int:
@@ -43,9 +47,18 @@ class Graph:
 
     def _tensor(self, shape: Sequence[int], values: Array | None = None) -> int:
         if values is not None:
-            self._buffers.append(schema.BufferT(np.ascontiguousarray(values, np.float32).ravel().view(np.uint8)))
+            self._buffers.append(schema.BufferT(values.ravel().view(np.uint8)))
         self._graph.tensors.append(schema.TensorT(list(shape), buffer=0 if values is None else len(self._buffers) - 1))
         return len(self._graph.tensors) - 1
+
+    def _in_8_bits(self, kernel: Array) -> int:
+        rows = kernel.reshape(len(kernel), -1).astype(np.float32)
+        scales = np.maximum(np.abs(rows).max(axis=1), 1e-12) / 127
+        index = self._tensor(kernel.shape, np.rint(rows / scales[:, None]).astype(np.int8))
+        tensor = self._graph.tensors[index]
+        tensor.type = schema.TensorType.INT8
+        tensor.quantization = schema.QuantizationParametersT(scale=scales, zeroPoint=np.zeros(len(rows), np.int64))
+        return index
 
     def _operator(self, name: str, inputs: list[int], options: Any, stride: int = 1, channels: int = 0) -> int:
         batch, rows, columns, width = self._graph.tensors[inputs[0]].shape
