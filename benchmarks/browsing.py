@@ -29,7 +29,7 @@ def serving(*arguments: object, folder: Path | None = None) -> Iterator[tuple[st
 def as_camera(video: Path, path: Path) -> Path:
     """Chromium's fake camera reads Y4M."""
     with av.open(str(video)) as source, av.open(str(path), "w", "yuv4mpegpipe") as target:
-        stream = target.add_stream("wrapped_avframe", rate=30)
+        stream = target.add_stream("wrapped_avframe", rate=source.streams.video[0].guessed_rate)
         stream.width, stream.height = source.streams.video[0].width, source.streams.video[0].height
         for index, picture in enumerate(source.decode(video=0)):
             picture.pts, picture.time_base = index, stream.codec_context.time_base or picture.time_base

@@ -1,6 +1,8 @@
-"""Each feature through each interface, on small and large inputs. Needs Linux, ffmpeg and HANDSPAN_DATA.
+"""Each feature through each interface, on small and large inputs. Needs what `measuring` does, Chromium and Xvfb.
 
-python benchmarks/everything.py PEER_PYTHON [PART...]    video, growth, stills, batch, pages; `huge` only if named
+python benchmarks/everything.py PEER_PYTHON [PART...]
+
+The parts are video, library, stills, growth, control, batch and pages; and `huge`, which runs only if named.
 """
 
 import json
@@ -9,184 +11,163 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
 import pages
-from speed import DATA, FFMPEG, timed
+from library import CVAR_LENS
+from measuring import DATA, HANDSPAN, cost, in_turn, linked, looped, nobody_gesturing, row, signs, table
 
-import handspan
-
-HANDSPAN = [sys.executable, "-m", "handspan"]
-# Sign language, whose two hands are the hardest case, at sizes and rates that nothing was tuned on.
-VIDEOS = {"320x240": 10, "640x480": 30, "1280x720": 120, "3840x2160": 30}
-CVAR_LENS = ("--intrinsics", "224.5,230.5,160,120")
+HERE = Path(__file__).parent
+PHOTOS, DEPTHS = "rgb/freihand-200/**/*.jpg", "depth/CVAR/P4/*.png"
+LENS = ("--intrinsics", ",".join(map(str, CVAR_LENS)))
 
 
-class Cost(NamedTuple):
-    first: float
-    """Seconds to the first line of output."""
-    seconds: float
-    megabytes: float
-    output: str
+def videos(work: Path) -> dict[str, Path]:
+    return {
+        "320x240 at 10": signs(work, "320x240", 10),
+        "640x480 at 30": signs(work),
+        "the same for 3 s": signs(work, seconds=3),
+        "1280x720 at 120": signs(work, "1280x720", 120, 5),
+        "3840x2160 at 30": signs(work, "3840x2160", 30, 5),
+        "no hands": nobody_gesturing(work),
+    }
 
 
-def cost(*command: object) -> Cost:
-    # GNU time's figure is the program's own; a child of this process would start with this one's memory.
-    with tempfile.NamedTemporaryFile("r") as memory:
-        began, measured = time.perf_counter(), ["time", "-f", "%M", "-o", memory.name, *map(str, command)]
-        with subprocess.Popen(measured, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
-            line, first = process.stdout.readline(), time.perf_counter() - began
-            output = line + process.stdout.read()
-        assert not process.returncode, command
-        return Cost(first, time.perf_counter() - began, int(memory.read()) / 1024, output)
-
-
-def table(*columns: str) -> None:
-    print("\n|", " | ".join(columns), f"|\n|{' --- |' * len(columns)}", flush=True)
-
-
-def row(*cells: object) -> None:
-    print(
-        "|",
-        " | ".join(f"{cell:.{1 if cell < 20 else 0}f}" if isinstance(cell, float) else str(cell) for cell in cells),
-        "|",
-        flush=True,
+def video(work: Path, peer: str) -> None:
+    each = ("times the peer", "MB")
+    table(
+        "input", "`gestures`: frames a second", *each, "`track`: frames a second", *each, "first line, s", "peer's MB"
     )
-
-
-def signs(work: Path, size: str = "640x480", rate: int = 30, seconds: int = 10) -> Path:
-    if not (path := work / f"signs-{size}-{rate}-{seconds}.mp4").exists():
-        (work / "signs.txt").write_text("".join(f"file '{clip}'\n" for clip in sorted(DATA.glob("video/signs/*"))))
-        width, height = size.split("x")
-        shape = f"scale={width}:{height}:force_original_aspect_ratio=decrease,pad={width}:{height}:-1:-1,fps={rate}"
-        timed(
+    for name, path in videos(work).items():
+        theirs = [peer, DATA.parent / "peers/mediapipe_hands.py", path]
+        fastest, gestures, default, track = in_turn(
             [
-                *FFMPEG,
-                "-f",
-                "concat",
-                "-safe",
-                0,
-                "-i",
-                work / "signs.txt",
-                "-t",
-                seconds,
-                "-vf",
-                shape,
-                "-preset",
-                "ultrafast",
-                path,
+                [*theirs, "--lite", "--hands", 1],
+                [*HANDSPAN, "gestures", path],
+                theirs,
+                [*HANDSPAN, "track", path, "--json"],
             ]
         )
-    return path
-
-
-def looped(video: Path, times: int) -> Path:
-    timed(
-        [
-            *FFMPEG,
-            "-stream_loop",
-            times - 1,
-            "-i",
-            video,
-            "-c",
-            "copy",
-            path := video.with_stem(f"{video.stem}x{times}"),
-        ]
-    )
-    return path
-
-
-def worst_lags(video: Path) -> list[float]:
-    """The 99th percentile of the library's milliseconds for a frame: `Recognizer`, then `Tracker`."""
-    updates, lags = [handspan.Recognizer().update, handspan.Tracker().update], []
-    for frame in handspan.frames(video):
-        for update in updates:
-            began = time.perf_counter()
-            update(frame.image, frame.time)
-            lags.append(time.perf_counter() - began)
-    return np.percentile(1000 * np.reshape(lags[2:], (-1, 2)), 99, axis=0).tolist()
-
-
-def video(work: Path, peer: list[object]) -> None:
-    inputs = {
-        f"{size} at {rate}": signs(work, size, rate, 5 if rate > 30 or size[:4] == "3840" else 10)
-        for size, rate in VIDEOS.items()
-    }
-    inputs["three seconds"], inputs["no hands"] = signs(work, seconds=3), work / "people.mp4"
-    timed([*FFMPEG, "-i", DATA / "video/people-no-gestures.mp4", "-t", 20, "-c", "copy", inputs["no hands"]])
-    each = ("frames a second", "times the peer", "99% ms", "MB")
-    table(
-        "input",
-        *(f"`gestures`: {each[0]}", *each[1:]),
-        *(f"`track`: {each[0]}", *each[1:]),
-        "start-up, s",
-        "the peer's MB",
-    )
-    for name, path in inputs.items():
-        fastest, ours = cost(*peer, path, "--lite", "--hands", 1), cost(*HANDSPAN, "gestures", path)
-        default, tracked = cost(*peer, path), cost(*HANDSPAN, "track", path, "--json")
         frames, cells = json.loads(default.output)["frames"], []
-        for own, theirs, lag in zip((ours, tracked), (fastest, default), worst_lags(path), strict=True):
-            cells += [frames / own.seconds, theirs.seconds / own.seconds, lag, own.megabytes]
-        row(name, *cells, tracked.first, default.megabytes)
+        for own, other in ((gestures, fastest), (track, default)):
+            cells += [frames / own.seconds, other.seconds / own.seconds, own.megabytes]
+        row(name, *cells, track.first, default.megabytes)
 
 
-def growth(work: Path, peer: list[object], times: tuple[int, ...] = (1, 10)) -> None:
-    table("video", "`gestures`: s", "MB", "`track -o`: s", "MB")
-    for count in times:
-        path = looped(signs(work), count)
-        costs = cost(*HANDSPAN, "gestures", path), cost(*HANDSPAN, "track", path, "-o", work / "track.jsonl")
-        row(f"{10 * count} s", *(figure for each in costs for figure in (each.seconds, each.megabytes)))
+def library(work: Path, peer: str) -> None:
+    table("object", "input", "first result, s", "frames a second", "99%, ms", "MB")
+    uses = [(name, *video) for name in ("Recognizer", "Tracker") for video in videos(work).items()]
+    uses += [("Detector", "100 photos", linked(work, PHOTOS, 100))]
+    uses += [("DepthTracker", "300 frames", linked(work, DEPTHS, 300))]
+    for name, label, source in uses:
+        (found,) = in_turn([[sys.executable, HERE / "library.py", name, source]], 3)
+        row(f"`{name}`", label, *json.loads(found.output), found.megabytes)
 
 
-def stills(work: Path, peer: list[object], counts: tuple[int, ...] = (1, 10, 100)) -> None:
-    table("command", "files", "first line, s", "s", "MB")
-    for command, pattern, options in (
-        ("track", "rgb/freihand-200/**/*.jpg", ()),
-        ("depth", "depth/CVAR/P4/*.png", CVAR_LENS),
-    ):
-        files = sorted(DATA.glob(pattern))
-        for count in counts:
-            (folder := work / f"{command}-{count}").mkdir()
-            for number in range(count):
-                (folder / f"{number}{files[0].suffix}").symlink_to(files[number % len(files)])
-            row(f"`{command}`", count, *cost(*HANDSPAN, command, folder, "--json", *options)[:3])
-    print(f"\n--help: {np.median([cost(*HANDSPAN, '--help').seconds for _ in range(7)]):.2f} s")
+def stills(work: Path, peer: str, counts: tuple[int, ...] = (1, 10, 100), rounds: int = 3) -> None:
+    table("files", "`track`: s", "times the peer", "MB", "peer's MB", "`depth`: s", "MB")
+    for count in counts:
+        photos = linked(work, PHOTOS, count)
+        commands = [
+            [*HANDSPAN, "track", photos, "--json"],
+            [peer, HERE / "peer_points.py", work / "peer.json", *photos.iterdir()],
+            [*HANDSPAN, "depth", linked(work, DEPTHS, count), "--json", *LENS],
+        ]
+        ours, theirs, depth = in_turn(commands, rounds)
+        cells = ours.seconds, theirs.seconds / ours.seconds, ours.megabytes, theirs.megabytes
+        row(f"{count:,}", *cells, depth.seconds, depth.megabytes)
 
 
-def batch(work: Path, peer: list[object]) -> None:
+def growth(work: Path, peer: str) -> None:
+    def of_video(command: str, *options: object) -> Callable[[int], list[object]]:
+        return lambda times: [command, looped(signs(work), times), *options]
+
+    def ipn(times: int) -> Path:
+        if not (folder := work / f"ipn-{times}").exists():
+            shutil.copytree(DATA / "ipn/annotations", folder / "annotations")
+            (folder / "landmarks").mkdir()
+            for path in recordings[:times]:
+                shutil.copy(path, folder / "landmarks")
+        return folder
+
+    recordings, clips = sorted(DATA.glob("ipn/landmarks/*")), sorted(DATA.glob("video/signs/*"))
+    features = {
+        "`gestures`, 10 s of video": of_video("gestures"),
+        "with `--overlay`": of_video("gestures", "--overlay", work / "seen.mp4"),
+        "`track`, the same, to JSON lines": of_video("track", "-o", work / "take.jsonl"),
+        "to npz": of_video("track", "-o", work / "take.npz"),
+        "to glTF": of_video("track", "-o", work / "take.glb"),
+        "with `--overlay` ": of_video("track", "--overlay", work / "seen.mp4"),
+        "`gestures`, a landmark file": lambda times: ["gestures", *recordings[:times]],
+        "`predict ipn`, the same": lambda times: ["predict", "ipn", ipn(times), "-o", work / f"{times}.jsonl"],
+        "`score ipn`, of that": lambda times: ["score", "ipn", ipn(times), work / f"{times}.jsonl"],
+        "`teach`, from a video": lambda times: ["teach", "sign", *clips[:times], "-o", work / f"{times}.gestures"],
+        "`synth`, 1,000 frames": lambda times: ["synth", "--count", 1000 * times, "-o", work / f"synth-{times}"],
+    }
+    # Numba compiles on first use.
+    cost(*HANDSPAN, "synth", "--count", 50, "-o", work / "synth-first")
+    demo, help = in_turn([[*HANDSPAN, "demo", "--overlay", work / "seen.mp4"], [*HANDSPAN, "--help"]])
+    table("command", "s", "MB", "ten times the input: s", "MB")
+    for name, arguments in features.items():
+        small, large = (cost(*HANDSPAN, *arguments(times)) for times in (1, 10))
+        row(name, small.seconds, small.megabytes, large.seconds, large.megabytes)
+    row("`demo`", demo.seconds, demo.megabytes, "", "")
+    row("`--help`", help.seconds, help.megabytes, "", "")
+
+
+def control(work: Path, peer: str) -> None:
+    """It plays a file in real time, so what counts is how far behind it ends, and its share of a core."""
+    table("`control`", "s beyond the video's length", "share of a core", "MB")
+    with subprocess.Popen(["Xvfb", "-displayfd", "1"], stdout=subprocess.PIPE, text=True) as screen:
+        desktop = ["env", f"DISPLAY=:{screen.stdout.readline().strip()}", "WAYLAND_DISPLAY="]
+        try:
+            for size, rate, seconds in (
+                ("320x240", 10, 10),
+                ("640x480", 30, 10),
+                ("1280x720", 120, 5),
+                ("3840x2160", 30, 5),
+            ):
+                path, before = signs(work, size, rate, seconds), sum(os.times()[2:4])
+                run = cost(*desktop, *HANDSPAN, "control", path)
+                share = (sum(os.times()[2:4]) - before) / run.seconds
+                row(f"{size} at {rate}", run.seconds - seconds, f"{share:.0%}", run.megabytes)
+        finally:
+            screen.terminate()
+
+
+def batch(work: Path, peer: str) -> None:
     """Each worker has one core, since a lone one would otherwise decode on the other."""
     (work / "in").mkdir()
     for number in range(8):
         shutil.copy(looped(signs(work), 2), work / f"in/{number}.mp4")
-    cores, command = sorted(os.sched_getaffinity(0)), [*HANDSPAN, "batch", "gestures", work / "in", "-o"]
-    one, two = (
-        cost("taskset", "-c", ",".join(map(str, cores[:n])), *command, work / f"out{n}").seconds for n in (1, 2)
+    cores = [str(core) for core in sorted(os.sched_getaffinity(0))[:2]]
+    afresh = ["sh", "-c", 'rm -rf "$0" && "$@" -o "$0"', work / "out"]
+    one, two = in_turn(
+        [[*afresh, "taskset", "-c", ",".join(cores[:n]), *HANDSPAN, "batch", "gestures", work / "in"] for n in (1, 2)],
+        3,
     )
-    print(f"\nbatch: {one:.1f} s on one core and {two:.1f} s on two, or {one / two:.2f} times as fast")
-    alone = [["taskset", "-c", core, *HANDSPAN, "gestures", work / "in/0.mp4", work / "in/1.mp4"] for core in cores[:2]]
+    print(
+        f"\nbatch: {one.seconds:.1f} s on one core and {two.seconds:.1f} on two: {one.seconds / two.seconds:.2f} times"
+    )
+    alone = [["taskset", "-c", core, *HANDSPAN, "gestures", work / "in/0.mp4", work / "in/1.mp4"] for core in cores]
     with ThreadPoolExecutor() as pool:
-        single, together = cost(*alone[0]).seconds, max(each.seconds for each in pool.map(lambda c: cost(*c), alone))
+        single, together = cost(*alone[0]).seconds, max(pool.map(lambda command: cost(*command).seconds, alone))
     print(f"two unrelated processes on this machine: {2 * single / together:.2f} times one")
 
 
-def huge(work: Path, peer: list[object]) -> None:
-    growth(work, peer, (360,))
-    stills(work, peer, (10_000,))
+def huge(work: Path, peer: str) -> None:
+    table("an hour of video", "s", "MB")
+    for command in ("gestures", "track"):
+        run = cost(*HANDSPAN, command, looped(signs(work), 360), "-o", work / "hour.jsonl")
+        row(f"`{command}`", run.seconds, run.megabytes)
+    stills(work, peer, (10_000,), 1)
 
 
 if __name__ == "__main__":
-    parts = {
-        "video": video,
-        "growth": growth,
-        "stills": stills,
-        "batch": batch,
-        "pages": lambda work, _: pages.main(work),
-    }
+    parts = {part.__name__: part for part in (video, library, stills, growth, control, batch)}
+    parts["pages"] = lambda work, _: pages.main(work)
     with tempfile.TemporaryDirectory() as folder:
         for part in sys.argv[2:] or parts:
-            (parts | {"huge": huge})[part](Path(folder), [sys.argv[1], DATA.parent / "peers/mediapipe_hands.py"])
+            (parts | {"huge": huge})[part](Path(folder), sys.argv[1])

@@ -5,14 +5,13 @@ PEER_PYTHON is the interpreter of an environment with mediapipe==0.10.21.
 
 import argparse
 import json
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import cv2
 import numpy as np
-from speed import DATA, make_workload, timed
+from measuring import DATA, HANDSPAN, cost, in_turn, workload
 
 import handspan
 from handspan.core.camera import Camera
@@ -29,7 +28,7 @@ RGB = DATA / "rgb"
 
 def peer_hands(python, paths):
     with tempfile.TemporaryDirectory() as scratch:
-        timed([python, Path(__file__).with_name("peer_points.py"), f"{scratch}/hands.json", *paths])
+        cost(python, Path(__file__).with_name("peer_points.py"), f"{scratch}/hands.json", *paths)
         frames = json.loads(Path(f"{scratch}/hands.json").read_text())
     return [[{name: np.array(value) for name, value in hand.items()} for hand in hands] for hands in frames]
 
@@ -174,7 +173,7 @@ def steadiness(python):
                 f"  {name}:",
                 "; ".join(f"{mine:.2f}, the peer {peers:.2f} ({mine / peers:.2f})" for mine, peers in pair),
             )
-        frames, points, pixels = _both_tracks(python, make_workload(Path(scratch)))
+        frames, points, pixels = _both_tracks(python, workload(Path(scratch)))
     print(f"lag behind the peer's unfiltered points: {_lag(frames, pixels):.2f} frames in the picture", end=", ")
     print(f"{_lag(frames, np.log(points[..., 2:].mean(axis=2))):.2f} in distance")
 
@@ -194,17 +193,9 @@ def _lag(frames, pairs):
 
 def speed(python):
     with tempfile.TemporaryDirectory() as scratch:
-        video, script = make_workload(Path(scratch)), DATA.parent / "peers/mediapipe_hands.py"
-        rows = []
-        for _ in range(5):
-            seconds, result = timed([sys.executable, "-m", "handspan", "track", video, "--json"])
-            rows.append(
-                (
-                    len(result.stdout.splitlines()) / seconds,
-                    json.loads(timed([python, script, video])[1].stdout)["frames_per_second"],
-                )
-            )
-    ours, theirs = np.median(rows, axis=0)
+        video, script = workload(Path(scratch)), DATA.parent / "peers/mediapipe_hands.py"
+        own, peer = in_turn([[*HANDSPAN, "track", video, "--json"], [python, script, video]])
+    ours, theirs = len(own.output.splitlines()) / own.seconds, json.loads(peer.output)["frames_per_second"]
     print(f"track --json, whole process: {ours:.0f} fps, {ours / theirs:.2f}x the peer's default loop ({theirs:.0f})")
 
 

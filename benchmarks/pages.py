@@ -3,7 +3,7 @@
 python benchmarks/pages.py [SCREENSHOT]
 """
 
-import os
+import re
 import sys
 import tempfile
 import time
@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from browsing import as_camera, browsing, serving
+from measuring import DATA, nobody_gesturing, row, signs, table
 
 from handspan.core.camera import values_at
 from handspan.core.skeleton import JOINTS
@@ -21,17 +22,22 @@ from handspan.labelling.editor import Editor
 from handspan.synth.performance import VIDEO
 
 
-def round_trips(video: Path, work: Path, screenshot: str | None = None) -> np.ndarray:
-    """Milliseconds (N, 2) from taking each camera frame to having its results, and the tracker's share of them."""
-    with serving("live") as (address, _), browsing(address, as_camera(video, work / "camera.y4m")) as page:
-        page.wait_for_timeout(14_000)
-        timings = page.evaluate("import('./live.js').then((live) => live.timings)")
-        print(f"  {1000 * (len(timings) - 1) / (timings[-1]['now'] - timings[0]['now']):.1f} frames a second")
-        if screenshot:
-            page.locator("#making", has_text="point_two_fingers").wait_for()
-            page.wait_for_timeout(500)
-            page.screenshot(path=screenshot, quality=88)
-    return np.array([(timing["lag"], timing["tracking"]) for timing in timings[-200:]])
+def live(name: str, camera: Path, screenshot: str | None = None) -> None:
+    """A row for the page with this video as its camera. Lag runs from taking a frame to having its results."""
+    began = time.perf_counter()
+    with serving("live") as (address, server):
+        served = time.perf_counter() - began
+        with browsing(address, camera) as page:
+            page.wait_for_timeout(14_000)
+            timings = page.evaluate("import('./live.js').then((live) => live.timings)")[1:]
+            if screenshot:
+                page.locator("#making", has_text="point_two_fingers").wait_for()
+                page.wait_for_timeout(500)
+                page.screenshot(path=screenshot, quality=88)
+        peak = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[1])
+    now, lag, tracking = np.array([(each["now"], each["lag"], each["tracking"]) for each in timings]).T
+    rate, added = 1000 / np.diff(now).mean(), np.percentile(lag - tracking, [50, 95])
+    row(name, served, rate, *added, np.percentile(lag, 99), peak / 1024)
 
 
 def clicks(folder: Path, work: Path) -> None:
@@ -57,7 +63,7 @@ def clicks(folder: Path, work: Path) -> None:
                 found = editor.drafts[0].label(editor.view).joints
                 errors.setdefault((start, count), []).append(np.linalg.norm(found - truth, axis=1)[1:].mean())
     median, worst = 1000 * np.percentile(seconds, [50, 99])
-    print(f"annotate: a click's fit and save take {median:.1f} ms, or {worst:.1f} at the 99th percentile")
+    print(f"\nannotate: a click's fit and save take {median:.1f} ms, or {worst:.1f} at the 99th percentile")
     for start in ("estimate", "blank"):
         print(
             f"  from {start}, after 1 to 8 clicks, mm:",
@@ -66,13 +72,19 @@ def clicks(folder: Path, work: Path) -> None:
 
 
 def main(work: Path, screenshot: str | None = None) -> None:
-    data = Path(os.environ["HANDSPAN_DATA"])
-    for video, picture in ((VIDEO, screenshot), (min((data / "video/signs").iterdir()), None)):
-        print(f"live, {video.name}")
-        lag, tracking = round_trips(video, work, picture).T
-        added = np.percentile(lag - tracking, [50, 95])
-        print(f"  tracker {np.median(tracking):.1f} ms; the round trip adds {added[0]:.1f}; 95% {added[1]:.1f}")
-    clicks(data / "depth/CVAR/P4", work)
+    cameras = {
+        "the demo": VIDEO,
+        "320x240 at 10": signs(work, "320x240", 10),
+        "640x480 at 30": signs(work),
+        "1280x720 at 120": signs(work, "1280x720", 120, 2),
+        "3840x2160 at 30": signs(work, "3840x2160", 30, 2),
+        "no hands": nobody_gesturing(work),
+    }
+    added = ("added to the tracker, ms: median", "95%")
+    table("`live`'s camera", "served in, s", "frames a second", *added, "whole lag, 99%", "server's MB")
+    for name, video in cameras.items():
+        live(name, as_camera(video, work / "camera.y4m"), screenshot if video == VIDEO else None)
+    clicks(DATA / "depth/CVAR/P4", work)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ PEER_PYTHON is the interpreter of an environment with mediapipe==0.10.21.
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -14,42 +13,24 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+from measuring import DATA, HANDSPAN, cost, workload
 
 import handspan
 
-DATA = Path(os.environ["HANDSPAN_DATA"])
-GESTURES = [sys.executable, "-m", "handspan", "gestures"]
-FFMPEG = ["ffmpeg", "-loglevel", "fatal", "-y"]
-
-
-def timed(command: list[object]) -> tuple[float, subprocess.CompletedProcess[str]]:
-    start = time.perf_counter()
-    result = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-    if result.returncode not in (0, 130):
-        sys.exit(result.stderr)
-    return time.perf_counter() - start, result
-
-
-def make_workload(folder: Path) -> Path:
-    """The 14 IPN Hand clips, joined."""
-    (folder / "clips.txt").write_text("".join(f"file '{path}'\n" for path in sorted(DATA.glob("ipn/clips/*.mp4"))))
-    joining = ["-f", "concat", "-safe", 0, "-i", folder / "clips.txt", "-r", 30, "-c:v", "libx264", "-crf", 20]
-    timed([*FFMPEG, *joining, folder / "workload.mp4"])
-    return folder / "workload.mp4"
+GESTURES = [*HANDSPAN, "gestures"]
 
 
 def throughput(peer: list[object], video: Path, rounds: int) -> float:
     """Alternates the programs, so that a slow spell hits both. Returns the peer's CPU time a frame."""
     rows = []
     for _ in range(rounds):
-        lite_seconds, lite = timed([*peer, video, "--lite", "--hands", 1])
-        our_seconds, _ = timed([*GESTURES, video])
-        default = json.loads(timed([*peer, video, "--save", video.with_suffix(".npy")])[1].stdout)
+        lite, ours = cost(*peer, video, "--lite", "--hands", 1), cost(*GESTURES, video)
+        default = json.loads(cost(*peer, video, "--save", video.with_suffix(".npy")).output)
         start = time.perf_counter()
         hands = [frame.hands for frame in handspan.track(video)]
         tracking = len(hands) / (time.perf_counter() - start)
-        loop = json.loads(lite.stdout)["frames_per_second"]
-        rates = (len(hands) / our_seconds, loop, len(hands) / lite_seconds, tracking, default["frames_per_second"])
+        loop = json.loads(lite.output)["frames_per_second"]
+        rates = (len(hands) / ours.seconds, loop, len(hands) / lite.seconds, tracking, default["frames_per_second"])
         rows.append((*rates, default["cpu_ms_per_frame"]))
     ours, loop, process, tracking, default_rate, cpu = np.median(rows, axis=0)
     print(f"gestures, whole process: {ours:.0f} fps")
@@ -94,7 +75,8 @@ def second_hand() -> None:
 
 def live(video: Path, peer_cpu: float) -> None:
     replay = [sys.executable, Path(__file__).with_name("replay_camera.py")]
-    busy, empty = (float(timed(command)[1].stderr.split()[-1]) for command in ([*replay, video], replay))
+    runs = (subprocess.run(command, capture_output=True) for command in ([*replay, video], replay))
+    busy, empty = (float(run.stderr.split()[-1]) for run in runs)
     print(f"live at 30 fps: {busy:.1f} ms of CPU a frame, {busy / peer_cpu:.2f} of the peer's default ({peer_cpu:.1f})")
     print(f"  still, empty scene: {empty:.2f} ms a frame, {3 * empty:.1f}% of a core")
 
@@ -107,32 +89,7 @@ def start_up(video: Path) -> None:
             process.stdout.readline()
             seconds.append(time.perf_counter() - start)
             process.terminate()
-    print(f"first frame's result: {median(seconds):.2f} s; --help: {timed([*GESTURES, '--help'])[0]:.2f} s")
-
-
-def other_inputs(peer: list[object], video: Path) -> None:
-    """Inputs that nothing was tuned on: two hands, no hands, and larger frames."""
-    signs = video.with_name("signs.mp4")
-    inputs = [part for path in sorted(DATA.glob("video/signs/*")) for part in ("-i", path)]
-    timed([*FFMPEG, *inputs, "-filter_complex", f"concat=n={len(inputs) // 2}", "-r", 30, signs])
-    large = video.with_name("signs-1080p.mp4")
-    timed([*FFMPEG, "-i", signs, "-vf", "scale=-2:1080", "-preset", "veryfast", large])
-    for path in (signs, large, DATA / "video/people-no-gestures.mp4"):
-        theirs, ours = timed([*peer, path, "--lite", "--hands", 1])[0], timed([*GESTURES, path])[0]
-        print(f"{path.name}: {ours:.1f} s, {theirs / ours:.2f}x the peer's fastest process ({theirs:.1f} s)")
-
-
-def an_hour(video: Path) -> None:
-    long = video.with_name("hour.mp4")
-    timed([*FFMPEG, "-stream_loop", 79, "-i", video, "-c", "copy", long])
-    megabytes = []
-    with subprocess.Popen([*GESTURES, long], stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
-            megabytes.append(pages * os.sysconf("SC_PAGE_SIZE") / 1e6)
-            time.sleep(1)
-    early, late = megabytes[len(megabytes) // 10], megabytes[-3]
-    print(f"an hour of video: {early:.0f} MB after a tenth, {late:.0f} at the end, {max(megabytes):.0f} at most")
+    print(f"first frame's result: {median(seconds):.2f} s")
 
 
 if __name__ == "__main__":
@@ -140,15 +97,9 @@ if __name__ == "__main__":
     parser.add_argument("peer_python")
     parser.add_argument("--peer-script", default=DATA.parent / "peers/mediapipe_hands.py")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--hour", action="store_true", help="only measure memory, over an hour of video")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        workload = make_workload(Path(scratch))
-        if arguments.hour:
-            an_hour(workload)
-        else:
-            peer_command = [arguments.peer_python, arguments.peer_script]
-            live(workload, throughput(peer_command, workload, arguments.rounds))
-            second_hand()
-            start_up(workload)
-            other_inputs(peer_command, workload)
+        video = workload(Path(scratch))
+        live(video, throughput([arguments.peer_python, arguments.peer_script], video, arguments.rounds))
+        second_hand()
+        start_up(video)
