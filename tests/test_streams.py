@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -99,3 +101,43 @@ def test_sign_language_is_not_taken_for_actions(data):
 
 def test_passers_by_cause_nothing(data):
     assert list(handspan.recognize(data / "video/people-no-gestures.mp4")) == []
+
+
+def output_of(code):
+    header = f"import handspan, os, threading\nVIDEO = {str(SAMPLE)!r}\n"
+    result = subprocess.run([sys.executable, "-c", header + code], capture_output=True, text=True, timeout=60)
+    assert result.returncode == 0, result.stderr
+    return result.stdout.strip()
+
+
+def test_a_stream_left_open_is_stopped_before_python_ends():
+    code = """
+import atexit
+atexit.register(lambda: print(threading.active_count()))
+streams = handspan.track(VIDEO), handspan.recognize(VIDEO)
+first = list(map(next, streams))
+"""
+    assert output_of(code) == "1"
+
+
+def test_a_thread_may_outlive_the_main_one():
+    code = """
+def later():
+    threading.main_thread().join()
+    print(*(event.gesture for event in handspan.recognize(VIDEO)))
+threading.Thread(target=later).start()
+"""
+    assert output_of(code).split() == SAMPLE_GESTURES
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks safely")
+def test_a_detector_that_has_been_used_works_in_a_fork():
+    code = """
+detector, image = handspan.Detector(), next(handspan.frames(VIDEO)).image
+detector.detect(image)
+if os.fork():
+    os.wait()
+else:
+    print(len(detector.detect(image)))
+"""
+    assert output_of(code) == "1"

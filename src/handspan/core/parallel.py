@@ -4,11 +4,14 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
+from functools import partial
+from threading import Thread
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_MAX_THREADS = 4
 _inherited: list[Callable[[Any], Any]] = []
 
 
@@ -17,17 +20,30 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-class Threads:
-    """For calls that free the interpreter's lock: the caller's thread and some helpers, if there are cores for them."""
+def in_background(work: Callable[[], Result]) -> Future[Result]:
+    """On a thread of its own. A pool's would be lost in a fork, and refuse work once the main thread has ended."""
+    future = Future[Result]()
 
-    def __init__(self, most: int) -> None:
-        self._count = min(most, cores())
-        self._helpers = ThreadPoolExecutor(max(1, self._count - 1), thread_name_prefix="handspan-helper")
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        theirs = {i: self._helpers.submit(function, item) for i, item in enumerate(items) if i % self._count}
-        own = {i: function(item) for i, item in enumerate(items) if i not in theirs}
-        return [theirs[i].result() if i in theirs else own[i] for i in range(len(items))]
+    Thread(target=run, name="handspan-helper", daemon=False).start()
+    return future
+
+
+def threaded_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`map`, shared among a few threads, for calls that free the interpreter's lock."""
+    count = max(1, min(len(items), _MAX_THREADS, cores()))
+
+    def share(first: int) -> list[Result]:
+        return list(map(function, items[first::count]))
+
+    others = [in_background(partial(share, first)) for first in range(1, count)]
+    shares = [share(0), *(other.result() for other in others)]
+    return [shares[index % count][index // count] for index in range(len(items))]
 
 
 def forked_map(function: Callable[[Item], Result], items: Sequence[Item], workers: int) -> list[Result]:

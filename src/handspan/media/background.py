@@ -1,9 +1,10 @@
 """Reading frames on another thread while the caller works."""
 
+import atexit
 import threading
 import time
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
 
 from handspan.core.errors import HandspanError
@@ -12,6 +13,9 @@ from handspan.core.frame import Frame
 _READ_AHEAD_PIXELS = 8_000_000
 _READ_AHEAD_FRAMES = 16
 _LONGEST_WAIT = 2.0
+# Bounded, because a hung camera driver must not hang the caller too.
+_STOP_SECONDS = 3
+_unfinished: set[Callable[[], None]] = set()
 
 
 def read_ahead(frames: Generator[Frame]) -> Generator[Frame]:
@@ -88,6 +92,7 @@ def _relay(frames: Generator[Frame], drop_stale: bool) -> Generator[Frame]:
             finish()
 
     producer = threading.Thread(target=produce, name="handspan-frames", daemon=True)
+    _unfinished.add(finish)
     producer.start()
     try:
         while True:
@@ -103,5 +108,17 @@ def _relay(frames: Generator[Frame], drop_stale: bool) -> Generator[Frame]:
             raise failure[0]
     finally:
         finish()
-        # Bounded, because a hung camera driver must not hang the caller too.
-        producer.join(timeout=3)
+        producer.join(_STOP_SECONDS)
+        _unfinished.discard(finish)
+
+
+@atexit.register
+def _stop_reading() -> None:
+    """For streams that were left open: a thread that is inside a network when Python ends aborts the process."""
+    for finish in list(_unfinished):
+        finish()
+    # Readers first, since they start helpers.
+    for name in ("handspan-frames", "handspan-helper"):
+        for thread in threading.enumerate():
+            if thread.name == name:
+                thread.join(_STOP_SECONDS)

@@ -7,7 +7,7 @@ from functools import partial
 from handspan.core.clock import check_time
 from handspan.core.frame import Frame, Image
 from handspan.core.hand import Hand
-from handspan.core.parallel import Threads
+from handspan.core.parallel import threaded_map
 from handspan.core.settings import DEFAULT_HANDS, Device, check_hand_count
 from handspan.inference.runtime import hand_networks
 from handspan.tracking.identity import Identities
@@ -25,7 +25,7 @@ class Follower:
     def __init__(self, *, hands: int = DEFAULT_HANDS, mirrored: bool = False, device: Device = "auto") -> None:
         check_hand_count(hands)
         palm_network, self._landmark_network = hand_networks(device)
-        self._limit, self._threads = hands, Threads(hands)
+        self._limit = hands
         self._search = PalmSearch(palm_network)
         self._identities = Identities(mirrored)
         self._time = -math.inf
@@ -59,7 +59,7 @@ class Follower:
         while attempts and (room := self._limit - len(sightings)):
             now, attempts = attempts[:room], attempts[room:]
             regions = [attempt for attempt in now if isinstance(attempt, Region)]
-            measured = iter(self._threads.map(partial(measure, self._landmark_network, image, time=time), regions))
+            measured = iter(threaded_map(partial(measure, self._landmark_network, image, time=time), regions))
             for attempt in now:
                 found = next(measured) if isinstance(attempt, Region) else attempt
                 if found and not any(found.region.holds_same_hand(other.region) for other in sightings):

@@ -1,9 +1,11 @@
 """When to run the palm network, which costs three times what following a hand does."""
 
 import math
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
+from functools import partial
 
 from handspan.core.frame import Image
+from handspan.core.parallel import in_background
 from handspan.inference.runtime import Network
 from handspan.tracking import palms
 from handspan.tracking.motion import Scene
@@ -24,7 +26,6 @@ class PalmSearch:
 
     def __init__(self, network: Network) -> None:
         self._network = network
-        self._worker = ThreadPoolExecutor(1, thread_name_prefix="handspan-palms")
         self._pending: Future[list[Region]] | None = None
         self._asked = self._searched = self._changed = -math.inf
         self._searched_scene: Scene | None = None
@@ -54,5 +55,5 @@ class PalmSearch:
         self._searched, self._searched_scene = time, scene
         if urgent:
             return palms.find_palms(self._network, small, frame_side)
-        self._pending = self._worker.submit(palms.find_palms, self._network, small, frame_side)
+        self._pending = in_background(partial(palms.find_palms, self._network, small, frame_side))
         return earlier

@@ -12,7 +12,7 @@ import numpy as np
 from handspan.core.errors import HandspanError
 from handspan.core.frame import Frame, Image
 from handspan.core.hand import Hand, Side, check_side
-from handspan.core.parallel import Threads
+from handspan.core.parallel import threaded_map
 from handspan.core.rotations import Array, lengths
 from handspan.core.settings import DEFAULT_HANDS, MAX_HANDS, Device, check_hand_count
 from handspan.inference.runtime import hand_networks, lite_networks
@@ -27,7 +27,6 @@ Box = Sequence[float]
 _Palm = tuple[float, Region]
 _MIN_PALM_SCORE, _CANDIDATES, _MIN_EVIDENCE = 0.25, 6, 0.8
 _SMALLEST_TILE, _TILE_LEVELS = 300, 3
-_THREADS = 4
 # Other crops of a hand, as (zoom, turn), each read by both networks.
 _CROPS = [(1, 0.1), (1.12, -0.1)]
 
@@ -38,7 +37,6 @@ class Detector:
     def __init__(self, *, hands: int = DEFAULT_HANDS, mirrored: bool = False, device: Device = "auto") -> None:
         check_hand_count(hands)
         self._limit, self._mirrored = hands, mirrored
-        self._threads = Threads(_THREADS)
         self._palm_networks, self._landmark_networks = zip(hand_networks(device), lite_networks(), strict=True)
 
     def detect(
@@ -79,7 +77,7 @@ class Detector:
             if len(found) >= self._limit or (found and only_if_none):
                 break
             networks = self._palm_networks[: 2 if len(views) == 1 else 1]
-            each = self._threads.map(lambda look: photo.palms(*look, _MIN_PALM_SCORE), [*product(networks, views)])
+            each = threaded_map(lambda look: photo.palms(*look, _MIN_PALM_SCORE), [*product(networks, views)])
             palms = list(chain.from_iterable(each))
             seen += palms
             for _, region in sorted(palms, key=lambda palm: -palm[0])[: _CANDIDATES * self._limit]:
@@ -110,7 +108,7 @@ class Detector:
         """Other looks' mean score, and how far they differ in sides of the crop. Real hands look alike to all."""
         full, lite = self._landmark_networks
         plan = [(lite, reading.region, False), (full, reading.region.varied(1.1, 0.3), True)]
-        looks = self._threads.map(lambda look: photo.read(*look), plan)
+        looks = threaded_map(lambda look: photo.read(*look), plan)
         apart = np.mean([lengths(look.pixels - reading.pixels).mean() for look in looks]) / reading.region.side
         return float(np.mean([look.score for look in (reading, *looks)])), float(apart)
 
@@ -128,12 +126,12 @@ class Detector:
             score, disagreement = self._check(photo, reading)
             return score - 5 * disagreement - outside + 0.3 * min(1, (high - low).max() / around.side)
 
-        return max(self._threads.map(partial(self._settled, photo), starts), key=fitness)
+        return max(threaded_map(partial(self._settled, photo), starts), key=fitness)
 
     def _hand(self, id: int, photo: Photo, first: Reading, side: Side | None, calibration: Calibration) -> Hand:
         plan = [(crop, lite, flipped) for crop in _CROPS for lite in (False, True) for flipped in (False, True)]
         asked = [(self._landmark_networks[lite], first.region.varied(*crop), flipped) for crop, lite, flipped in plan]
-        looks = self._threads.map(lambda look: photo.read(*look), asked)
+        looks = threaded_map(lambda look: photo.read(*look), asked)
         points = np.array([look.points for look in looks])
         rightness, lite = np.array([look.rightness for look in looks]), np.array([lite for _, lite, _ in plan])
         side = side or ("right" if (rightness.sum() > 0) != calibration.mirrored else "left")
