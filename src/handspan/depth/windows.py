@@ -90,16 +90,14 @@ def places_to_look(frame: Array, lens: Array) -> Array:
     """(N, 3): points about 10 cm apart on every surface of a frame in millimetres that is within range."""
     fx, fy, cx, cy = lens.tolist()
     step = max(1, int(abs(fx) / 110))
-    rays = [
-        (np.arange(0, side, step, np.float32) - c) / f
-        for side, c, f in zip(frame.shape, (cy, cx), (fy, fx), strict=True)
-    ]
+    across = (np.arange(0, frame.shape[1], step, dtype=np.float32) - cx) / fx
+    down = (np.arange(0, frame.shape[0], step, dtype=np.float32) - cy) / fy
     # In cells: x, y and z, then the square of z, which gives a pixel's area.
-    x, y, z, squares = terms = np.empty((4, len(rays[0]), len(rays[1])), np.float32)
+    x, y, z, squares = terms = np.empty((4, len(down), len(across)), np.float32)
     z[:] = frame[::step, ::step]
     z /= 1000 * _CELL
     z *= (z > NEAREST / _CELL) & (z < FARTHEST / _CELL)
-    for term, factor in ((x, rays[1]), (y, rays[0][:, None]), (squares, z)):
+    for term, factor in ((x, across), (y, down[:, None]), (squares, z)):
         np.multiply(z, factor, out=term)
     cells = _CELL_NUMBERS @ np.floor(terms[:3].reshape(3, -1))
     # Neighbours mostly share a cell, so summing each run of them first leaves little to sort.
