@@ -89,5 +89,8 @@ def table(*columns: str) -> None:
 
 
 def row(*cells: object) -> None:
-    texts = (f"{cell:.{(cell < 20) + (cell < 1)}f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    texts = (
+        f"{cell:.{2 if cell < 1 else 1 if cell < 20 else 0}f}" if isinstance(cell, float) else str(cell)
+        for cell in cells
+    )
     print("|", " | ".join(texts), "|", flush=True)

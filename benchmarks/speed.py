@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from measuring import DATA, HANDSPAN, cost, workload
+from measuring import DATA, HANDSPAN, cost, signs, workload
 
 import handspan
 
@@ -53,6 +53,12 @@ def agreement(ours: list[list[handspan.Hand]], theirs: np.ndarray) -> None:
             nearest = min((np.linalg.norm(h.pixels - reference, axis=1).mean() for h in hands), default=np.inf)
             distances += [nearest] * int(nearest < np.ptp(reference, axis=0).max() / 2)
     print(f"  finds {len(distances) / total:.1%} of its hands, at a median {median(distances):.1f} px")
+
+
+def two_hands(peer: list[object], video: Path) -> None:
+    cost(*peer, video, "--save", video.with_suffix(".npy"))
+    print("on sign language, which nothing was tuned on:")
+    agreement([frame.hands for frame in handspan.track(video)], np.load(video.with_suffix(".npy")))
 
 
 def second_hand() -> None:
@@ -99,7 +105,8 @@ if __name__ == "__main__":
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        video = workload(Path(scratch))
-        live(video, throughput([arguments.peer_python, arguments.peer_script], video, arguments.rounds))
+        video, peer = workload(Path(scratch)), [arguments.peer_python, arguments.peer_script]
+        live(video, throughput(peer, video, arguments.rounds))
+        two_hands(peer, signs(Path(scratch), seconds=30))
         second_hand()
         start_up(video)
