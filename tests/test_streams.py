@@ -113,11 +113,11 @@ def output_of(code):
 def test_a_stream_left_open_is_stopped_before_python_ends():
     code = """
 import atexit
-atexit.register(lambda: print(threading.active_count()))
+atexit.register(lambda: print("handspan-frames" in [thread.name for thread in threading.enumerate()]))
 streams = handspan.track(VIDEO), handspan.recognize(VIDEO)
 first = list(map(next, streams))
 """
-    assert output_of(code) == "1"
+    assert output_of(code) == "False"
 
 
 def test_a_thread_may_outlive_the_main_one():

@@ -1,17 +1,22 @@
 """Spreading work over several cores."""
 
+import atexit
 import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from functools import partial
+from queue import SimpleQueue
 from threading import Thread
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _MAX_THREADS = 4
+_Inbox = SimpleQueue[tuple[Callable[[], Any], Future[Any]]]
+_idle: list[_Inbox] = []
+_running: set[Future[Any]] = set()
 _inherited: list[Callable[[Any], Any]] = []
 
 
@@ -21,17 +26,43 @@ def cores() -> int:
 
 
 def in_background(work: Callable[[], Result]) -> Future[Result]:
-    """On a thread of its own. A pool's would be lost in a fork, and refuse work once the main thread has ended."""
-    future = Future[Result]()
+    """On a helper thread. Helpers are kept, since OpenCV leaks a little for each thread that uses it.
 
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    Thread(target=run, name="handspan-helper", daemon=False).start()
+    `ThreadPoolExecutor` would hang in a fork, and refuse work once the main thread has ended.
+    """
+    try:
+        inbox = _idle.pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        Thread(target=_help, args=(inbox,), name="handspan-helper", daemon=True).start()
+    _running.add(future := Future[Result]())
+    inbox.put((work, future))
     return future
+
+
+def _help(inbox: _Inbox) -> None:
+    while True:
+        work, future = inbox.get()
+        try:
+            finish = partial(future.set_result, work())
+        except Exception as error:
+            finish = partial(future.set_exception, error)
+        # Idle first, so that a caller who asks again at once starts no new thread.
+        _idle.append(inbox)
+        finish()
+        _running.discard(future)
+        del work, future, finish
+
+
+@atexit.register
+def wait_for_helpers() -> None:
+    """A thread that is inside a network when Python ends aborts the process."""
+    wait(list(_running))
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_idle.clear)
+    os.register_at_fork(after_in_child=_running.clear)
 
 
 def threaded_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

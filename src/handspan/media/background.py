@@ -9,6 +9,7 @@ from contextlib import closing
 
 from handspan.core.errors import HandspanError
 from handspan.core.frame import Frame
+from handspan.core.parallel import wait_for_helpers
 
 _READ_AHEAD_PIXELS = 8_000_000
 _READ_AHEAD_FRAMES = 16
@@ -114,11 +115,10 @@ def _relay(frames: Generator[Frame], drop_stale: bool) -> Generator[Frame]:
 
 @atexit.register
 def _stop_reading() -> None:
-    """For streams that were left open: a thread that is inside a network when Python ends aborts the process."""
+    """Streams that were left open must not be in a network when Python ends, nor start a helper on one."""
     for finish in list(_unfinished):
         finish()
-    # Readers first, since they start helpers.
-    for name in ("handspan-frames", "handspan-helper"):
-        for thread in threading.enumerate():
-            if thread.name == name:
-                thread.join(_STOP_SECONDS)
+    for thread in threading.enumerate():
+        if thread.name == "handspan-frames":
+            thread.join(_STOP_SECONDS)
+    wait_for_helpers()
