@@ -30,7 +30,8 @@ def as_camera(video: Path, path: Path) -> Path:
     """Chromium's fake camera reads Y4M."""
     with av.open(str(video)) as source, av.open(str(path), "w", "yuv4mpegpipe") as target:
         stream = target.add_stream("wrapped_avframe", rate=source.streams.video[0].guessed_rate)
-        stream.width, stream.height = source.streams.video[0].width, source.streams.video[0].height
+        given = source.streams.video[0].codec_context
+        stream.codec_context.width, stream.codec_context.height = given.width, given.height
         for index, picture in enumerate(source.decode(video=0)):
             picture.pts, picture.time_base = index, stream.codec_context.time_base or picture.time_base
             target.mux(stream.encode(picture))

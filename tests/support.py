@@ -51,8 +51,8 @@ def save_landmarks(path, poses, size=(640, 480)):
 def encode(path, images, times=None, codec="libx264", pixels="yuv420p", prepare=lambda stream: None, **options):
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, rate=30)
-        stream.height, stream.width = images[0].shape[:2]
-        stream.pix_fmt = pixels
+        stream.codec_context.height, stream.codec_context.width = images[0].shape[:2]
+        stream.codec_context.pix_fmt = pixels
         if times is not None:
             stream.codec_context.time_base = Fraction(1, 1000)
         prepare(stream)
