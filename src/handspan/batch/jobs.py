@@ -10,7 +10,7 @@ from handspan.core.errors import HandspanError
 from handspan.core.settings import DEFAULT_HANDS, DEFAULT_SIZE, Side
 from handspan.gestures.model import GestureModel
 from handspan.gestures.taught import Taught
-from handspan.media.source import frames
+from handspan.media.source import check_fps, frames
 
 if TYPE_CHECKING:
     from handspan.depth.tracker import DepthTracker
@@ -57,8 +57,6 @@ class Job:
 
 def check(settings: Settings) -> None:
     """Refuse bad settings once, and not once for every file."""
-    from handspan.media.source import check_fps
-
     if settings.format not in FORMATS[settings.task]:
         raise HandspanError(f"format: for {settings.task}, must be one of {', '.join(FORMATS[settings.task])}")
     check_fps(settings.fps)
@@ -110,20 +108,15 @@ def _track(job: Job) -> None:
     from handspan.core.camera import Camera
     from handspan.depth_streams import follow_depth
     from handspan.export.tracks import writing_tracks
-    from handspan.media.source import is_photo
 
     s = job.settings
     if s.task == "track":
-        stream, still = _tracks(s).of(job.source, s.fps, DEFAULT_SIZE, None, None), is_photo(job.source)
+        stream = _tracks(s).of(job.source, s.fps, DEFAULT_SIZE, None, None)
     else:
-        from handspan.media.depth_files import holds_one_frame
-        from handspan.media.depth_source import is_recording
-
-        stream = follow_depth(
-            _depth_tracker(s), job.source, Camera(*s.intrinsics) if s.intrinsics else None, s.fps, s.depth_scale
-        )
-        still = job.source.is_file() and not is_recording(job.source) and holds_one_frame(job.source)
-    with writing_tracks(job.output, sources=1, one_frame=still, forearm=False) as add, closing(stream):
+        camera = Camera(*s.intrinsics) if s.intrinsics else None
+        stream = follow_depth(_depth_tracker(s), job.source, camera, s.fps, s.depth_scale)
+    # Only meshes ask whether there is one frame, and they are not among the formats.
+    with writing_tracks(job.output, sources=1, one_frame=False, forearm=False) as add, closing(stream):
         for frame in stream:
             add(job.name, frame)
 

@@ -11,6 +11,7 @@ from itertools import islice
 import numpy as np
 import platformdirs
 
+from handspan.core import files
 from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError
 from handspan.core.parallel import cores, forked_map
@@ -80,7 +81,7 @@ def default_bank() -> Bank:
     print("handspan: rendering the exemplars (once)", file=sys.stderr, flush=True)
     bank = synthetic_bank(DEFAULT_COUNT)
     # A cache that cannot be written costs only time.
-    with suppress(HandspanError, OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(HandspanError):
+        files.made(path.parent)
         bank.save(path)
     return bank

@@ -78,10 +78,14 @@ def _grid(side: int) -> Array:
     return np.array([x, y, np.ones_like(x)], np.float32)
 
 
+def _edges(values: Array) -> Array:
+    """Where each run of equal values starts, and then where the last one ends."""
+    return np.concatenate([[0], (values[1:] != values[:-1]).nonzero()[0] + 1, [len(values)]])
+
+
 def _runs(which: Array, most: int) -> Iterator[tuple[int, slice]]:
     """Stretches of windows in one frame, each few enough to stay in the processor's cache."""
-    edges = [0, *((which[1:] != which[:-1]).nonzero()[0] + 1).tolist(), len(which)]
-    for first, last in pairwise(edges):
+    for first, last in pairwise(_edges(which).tolist()):
         for start in range(first, last, most):
             yield which[first], slice(start, min(start + most, last))
 
@@ -101,7 +105,7 @@ def places_to_look(frame: Array, lens: Array) -> Array:
         np.multiply(z, factor, out=term)
     cells = _CELL_NUMBERS @ np.floor(terms[:3].reshape(3, -1))
     # Neighbours mostly share a cell, so summing each run of them first leaves little to sort.
-    edges = np.concatenate([[0], (cells[1:] != cells[:-1]).nonzero()[0] + 1, [len(cells)]])
+    edges = _edges(cells)
     starts = edges[:-1]
     runs = *np.add.reduceat(terms.reshape(4, -1), starts, axis=1), edges[1:] - starts
     owners = np.unique(cells[starts], return_inverse=True)[1]

@@ -7,10 +7,10 @@ from typing import Any
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
-from ai_edge_litert.interpreter import Interpreter
 
 from handspan.core.quiet import native_output_hidden
 from handspan.core.rotations import Array
+from handspan.inference.session import Session
 
 
 class Graph:
@@ -77,10 +77,8 @@ class BatchNetwork:
 
     def __post_init__(self) -> None:
         with native_output_hidden():
-            self._interpreter = Interpreter(model_content=self.model, num_threads=1)
-            self._interpreter.allocate_tensors()
-        self._input = self._interpreter.tensor(self._interpreter.get_input_details()[0]["index"])
-        self._output = self._interpreter.tensor(self._interpreter.get_output_details()[0]["index"])
+            self._session = Session(self.model)
+        self._input, self._output = self._session.input, self._session.interpreter.tensor(self._session.outputs[0])
 
     def __call__(self, pictures: Array) -> Array:
         """(N, outputs)"""
@@ -88,6 +86,6 @@ class BatchNetwork:
         for start in range(0, len(pictures), batch):
             count = min(batch, len(pictures) - start)
             self._input()[:count] = pictures[start : start + count]
-            self._interpreter.invoke()
+            self._session.interpreter.invoke()
             results[start : start + count] = self._output()[:count].reshape(count, -1)
         return results

@@ -9,13 +9,13 @@ from timeit import repeat
 from typing import Protocol
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import NDArray
 
 from handspan.core.errors import HandspanError
 from handspan.core.frame import Image
 from handspan.core.quiet import native_output_hidden
 from handspan.core.settings import Device
+from handspan.inference.session import Session
 from handspan.inference.store import LANDMARK, LITE_LANDMARK, LITE_PALM, PALM, network_bytes
 
 QUANTIZED_LANDMARK = Path(__file__).parents[1] / "weights" / "hand_landmark_int8.tflite"
@@ -33,14 +33,14 @@ class CpuNetwork:
     def __init__(self, model: bytes) -> None:
         # Only a process's first interpreter announces itself.
         with native_output_hidden():
-            self._model, self._idle = model, [_Session(model)]
+            self._model, self._idle = model, [Session(model)]
         self.side: int = self._idle[0].input().shape[1]
 
     def __call__(self, image: Image) -> list[NDArray[np.float32]]:
         try:
             session = self._idle.pop()
         except IndexError:
-            session = _Session(self._model)
+            session = Session(self._model)
         if session.input().dtype == np.int8:
             np.bitwise_xor(image, 128, out=session.input()[0].view(np.uint8))
         else:
@@ -49,14 +49,6 @@ class CpuNetwork:
         outputs = [session.interpreter.get_tensor(index).ravel() for index in session.outputs]
         self._idle.append(session)
         return outputs
-
-
-class _Session:
-    def __init__(self, model: bytes) -> None:
-        self.interpreter = Interpreter(model_content=model, num_threads=1)
-        self.interpreter.allocate_tensors()
-        self.input = self.interpreter.tensor(self.interpreter.get_input_details()[0]["index"])
-        self.outputs = [output["index"] for output in self.interpreter.get_output_details()]
 
 
 class GpuNetwork:

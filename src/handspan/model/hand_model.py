@@ -176,7 +176,7 @@ ModelChoice = HandModel | str | os.PathLike[str] | None
 
 
 def chosen_model(choice: ModelChoice) -> HandModel:
-    """The default, a model, or the one in a `MANORIGHT.pkl`."""
+    """The default, a model, or the one in a `MANO_RIGHT.pkl`."""
     if isinstance(choice, str | os.PathLike):
         from handspan.model.mano import read_mano
 
