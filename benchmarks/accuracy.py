@@ -16,9 +16,9 @@ from handspan.datasets.annotations import FRAME_RATE, read_annotations
 from handspan.datasets.ipn import FRAME_SIZE, Recording, read_recordings
 from handspan.gestures.isolated import classify
 from handspan.gestures.model import SHIPPED, GestureModel
+from handspan.gestures.streams import events_by_frame
 from handspan.media.landmarks import pose_frames
 from handspan.scoring.gestures import score_gestures
-from handspan.streams import events_by_frame
 
 DATA = Path(os.environ["HANDSPAN_DATA"])
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 import handspan
+from handspan.core.arrays import lengths
 from handspan.core.camera import Camera
-from handspan.core.rotations import lengths
 from handspan.datasets.depth import DEPTH_SETS
 from handspan.depth.architecture import ACCURATE
 from handspan.inference.graphs import Graph

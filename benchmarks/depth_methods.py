@@ -15,22 +15,23 @@ import numpy as np
 
 import handspan
 from handspan.baselines.depth.methods import load_method, train_method
+from handspan.baselines.depth.trainer import training_set_of
+from handspan.core.arrays import lengths
 from handspan.core.camera import Camera
 from handspan.core.pose import Pose
-from handspan.core.rotations import at_random, from_vector, lengths
+from handspan.core.rotations import at_random, from_vector
 from handspan.core.settings import LEARNED_BASELINES, READY_BASELINES
 from handspan.core.skeletons import CVAR, HANDSPAN
 from handspan.datasets.depth import DEPTH_SETS
 from handspan.datasets.labels import stacked
 from handspan.datasets.samples import Sample
+from handspan.evaluation.predicting import depth_method
 from handspan.media.depth import metres
-from handspan.predicting import depth_method
 from handspan.scoring.depth import THRESHOLDS_MM, DepthScore, score_depth
 from handspan.synth.frames import Recipe, stream
 from handspan.synth.poses import random_postures
 from handspan.synth.raster import rasterise
 from handspan.synth.sensors import sensed
-from handspan.training.depth.baselines import lessons_of
 from handspan.training.depth.sources import DepthRun
 
 UNSEEN_SEED, FRAMES = 10**6, 150
@@ -116,10 +117,10 @@ def plot(curves: dict[str, dict[str, np.ndarray]], path: Path) -> None:
 
 def main(work: Path, names: list[str]) -> None:
     if missing := [name for name in names if name in LEARNED_BASELINES and not (work / f"{name}.npz").exists()]:
-        lessons = lessons_of(work, DepthRun(None, "right", None, None, 0, 1, lambda *_: None))
+        training_set = training_set_of(work, DepthRun(None, "right", None, None, 0, 1, lambda *_: None))
         for name in missing:
             began = time.perf_counter()
-            train_method(name, lessons, work / f"{name}.npz")
+            train_method(name, training_set, work / f"{name}.npz")
             print(f"trained {name} in {time.perf_counter() - began:.0f} s", flush=True)
     sets = {"plain": stills(False), "cluttered": stills(True), "CVAR": real(False)}
     moving, curves = {"plain": list(sequences()), "CVAR": real(True)}, {title: {} for title in sets}

@@ -14,8 +14,9 @@ import numpy as np
 from measuring import DATA, HANDSPAN, cost, in_turn, workload
 
 import handspan
+from handspan.core.arrays import lengths
 from handspan.core.camera import Camera
-from handspan.core.rotations import lengths, nearest_rotation
+from handspan.core.rotations import nearest_rotation
 from handspan.core.skeletons import DEXYCB
 from handspan.datasets import freihand
 from handspan.media.images import read_image

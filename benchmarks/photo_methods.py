@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from handspan.cli.methods import photo_poser
+from handspan.core.arrays import lengths
 from handspan.core.geometry import procrustes
-from handspan.core.rotations import lengths
 from handspan.datasets import freihand
 from handspan.model.hand_model import default_model
 from handspan.synth.colour import random_portrait
-from handspan.tracking.stills import Detector
+from handspan.tracking.image_detector import Detector
 
 
 def main(models: list[Path]) -> None:

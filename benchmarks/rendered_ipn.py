@@ -20,12 +20,12 @@ from handspan.core.vocabulary import NO_GESTURE
 from handspan.datasets.annotations import FRAME_RATE, IPN_CLASSES
 from handspan.datasets.detections import read_detections
 from handspan.datasets.ipn import FRAME_SIZE, Recording, read_recordings
-from handspan.model.anatomy import DEFAULT_SIZE
+from handspan.model.anatomy import DEFAULT_HAND_SIZE
 from handspan.model.hand_model import default_model
 from handspan.scoring.gestures import score_gestures
 from handspan.synth.colour import Look, draw_hand, random_background
 from handspan.tracking.lifter import lift
-from handspan.training.embedding.material import looks_left
+from handspan.training.embedding.training_set import looks_left
 
 SIZE, SIDE = (112, 84), 84
 TRAININGS = {
@@ -51,7 +51,9 @@ def render(video: Recording, folder: Path, seed: int) -> None:
     rays, unknown = (poses[seen] - (real.cx, real.cy, 0)) / real.fx, np.zeros(seen.sum())
     lifted = lift(rays, np.full(len(rays), left), unknown, unknown)[0]
     postures = replace(
-        model.posture(lifted.angles, left=left), rotation=lifted.rotation, position=DEFAULT_SIZE * lifted.joints[:, 0]
+        model.posture(lifted.angles, left=left),
+        rotation=lifted.rotation,
+        position=DEFAULT_HAND_SIZE * lifted.joints[:, 0],
     )
     look, background, rows = Look.at_random(random), random_background(random, SIZE), np.cumsum(seen) - 1
     for index in range(len(poses)):
@@ -78,9 +80,9 @@ def gesture_figures(work: Path, name: str, truth: dict, *options: object) -> Non
 def pixel_figures(work: Path) -> None:
     import torch
 
+    from handspan.baselines.video import pixel_trainer as pixels
     from handspan.baselines.video.extras import Extra
     from handspan.training.loop import best_device
-    from handspan.training.video import pixels
 
     unseen = torch.from_numpy(pixels.rendered(300, 10**6, 1)).to(best_device())
     hardnet, spynet = (

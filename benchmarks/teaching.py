@@ -17,11 +17,11 @@ from handspan.core.vocabulary import Detection
 from handspan.datasets.annotations import FRAME_RATE
 from handspan.datasets.ipn import FRAME_SIZE, Recording, read_recordings
 from handspan.gestures.embedding import Embedding, load_embedding
+from handspan.gestures.streams import events_by_frame
 from handspan.gestures.taught import Taught
+from handspan.gestures.teaching import example_of, with_examples
 from handspan.media.landmarks import pose_frames
 from handspan.scoring.gestures import match
-from handspan.streams import events_by_frame
-from handspan.teaching import example_of, with_examples
 
 # Between them, these withhold every action.
 WITHHELD = [

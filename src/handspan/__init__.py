@@ -11,17 +11,17 @@ if TYPE_CHECKING:
     from handspan.core.frame import Frame as Frame
     from handspan.core.hand import Hand as Hand
     from handspan.core.vocabulary import GESTURES as GESTURES
+    from handspan.depth.streams import track_depth as track_depth
     from handspan.depth.tracker import DepthTracker as DepthTracker
-    from handspan.depth_streams import track_depth as track_depth
     from handspan.gestures.recognizer import Recognizer as Recognizer
+    from handspan.gestures.streams import recognize as recognize
+    from handspan.gestures.teaching import forget as forget
+    from handspan.gestures.teaching import teach as teach
     from handspan.media.source import frames as frames
     from handspan.model.fitting import fit as fit
     from handspan.model.hand_model import default_model as default_model
-    from handspan.streams import recognize as recognize
-    from handspan.streams import track as track
-    from handspan.teaching import forget as forget
-    from handspan.teaching import teach as teach
-    from handspan.tracking.stills import Detector as Detector
+    from handspan.tracking.image_detector import Detector as Detector
+    from handspan.tracking.streams import track as track
     from handspan.tracking.tracker import Tracker as Tracker
 
 # Loaded on first use, so that importing handspan, and `--help`, cost nothing.
@@ -29,7 +29,7 @@ _MODULES = {
     "GESTURES": "core.vocabulary",
     "Camera": "core.camera",
     "DepthTracker": "depth.tracker",
-    "Detector": "tracking.stills",
+    "Detector": "tracking.image_detector",
     "Event": "core.event",
     "Frame": "core.frame",
     "Hand": "core.hand",
@@ -40,11 +40,11 @@ _MODULES = {
     "default_model": "model.hand_model",
     "fit": "model.fitting",
     "frames": "media.source",
-    "recognize": "streams",
-    "teach": "teaching",
-    "forget": "teaching",
-    "track": "streams",
-    "track_depth": "depth_streams",
+    "recognize": "gestures.streams",
+    "teach": "gestures.teaching",
+    "forget": "gestures.teaching",
+    "track": "tracking.streams",
+    "track_depth": "depth.streams",
 }
 __all__ = list(_MODULES)
 

@@ -13,7 +13,7 @@ from handspan.core.pose import Pose
 from handspan.core.settings import LEARNED_BASELINES
 from handspan.core.skeletons import HANDSPAN
 from handspan.datasets.samples import Sample
-from handspan.predicting import depth_method
+from handspan.evaluation.predicting import depth_method
 from handspan.synth.performance import CAMERA
 from handspan.training.depth.sources import DepthRun
 
@@ -74,19 +74,19 @@ def test_morphology_finds_an_open_hands_tips_with_no_training(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def lessons(tmp_path_factory):
+def training_set(tmp_path_factory):
     pytest.importorskip("torch")
-    from handspan.training.depth.baselines import lessons_of
+    from handspan.baselines.depth.trainer import training_set_of
 
     samples = [sample(shown(index)) for index in range(0, 290, 4)]
-    return lessons_of(tmp_path_factory.mktemp("work"), DepthRun(samples, "right", None, 80, 0, 1, lambda *_: None))
+    return training_set_of(tmp_path_factory.mktemp("work"), DepthRun(samples, "right", None, 80, 0, 1, lambda *_: None))
 
 
 @pytest.mark.parametrize("name", LEARNED_BASELINES)
-def test_each_learned_method_beats_the_mean_pose_on_the_demos_other_frames(name, lessons, tmp_path):
+def test_each_learned_method_beats_the_mean_pose_on_the_demos_other_frames(name, training_set, tmp_path):
     # The scanning detectors must also learn every turn in the picture.
-    lessons = replace(lessons, steps=250) if name in ("cascades", "epm") else lessons
-    train_method(name, lessons, tmp_path / "model.npz")
+    training_set = replace(training_set, steps=250) if name in ("cascades", "epm") else training_set
+    train_method(name, training_set, tmp_path / "model.npz")
     postures = [shown(index) for index in (21, 61, 141, 171, 201, 281)]
     joints = np.array([MODEL.joints(posture) for posture in postures])
     joints -= joints.mean(axis=1, keepdims=True)

@@ -69,9 +69,9 @@ def test_true_parameters_give_back_the_hand(torch, left):
 
 def test_training_with_every_option_fits_labelled_pictures(torch, tmp_path):
     from handspan.baselines.photos.parameter_cnn import ParameterCnn
+    from handspan.baselines.photos.trainer import PhotoRun, train_photos
     from handspan.core.pose import Pose
     from handspan.core.skeletons import FREIHAND
-    from handspan.training.photos import PhotoRun, train_photos
 
     postures = [shown(20), shown(140)]
     samples = [

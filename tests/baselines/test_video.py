@@ -13,11 +13,11 @@ import handspan
 from handspan.synth.performance import VIDEO
 
 torch = pytest.importorskip("torch")
+from handspan.baselines.video import pixel_trainer as pixels  # noqa: E402
 from handspan.baselines.video.clips import ClipModel, pretrained  # noqa: E402
 from handspan.baselines.video.extras import Extra  # noqa: E402
 from handspan.baselines.video.hierarchy import Hierarchy  # noqa: E402
 from handspan.baselines.video.spynet import pulled_back  # noqa: E402
-from handspan.training.video import pixels  # noqa: E402
 
 MILLIONS = {"reslight10": 0.895, "c3d": 50.75, "resnet50": 46.25, "resnext101": 47.51, "hardnet": 4.114, "spynet": 1.44}
 SMALL = ("--side", 32, "--frames", 8, "--batch", 8)

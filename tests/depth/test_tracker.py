@@ -5,7 +5,8 @@ import pytest
 from support import depth_of, mean_error, shown
 
 import handspan
-from handspan.core.rotations import from_vector, unit
+from handspan.core.arrays import unit
+from handspan.core.rotations import from_vector
 from handspan.depth.architecture import NETWORKS
 from handspan.depth.networks import load_network, read_weights
 from handspan.depth.windows import Windows, places_to_look
@@ -120,8 +121,8 @@ def test_8_bits_stay_close_and_no_picture_affects_another(architecture):
     frame, hand, weights = millimetres(depth_of(shown())), MODEL.joints(shown()), read_weights()
     windows = Windows.facing(hand[[9, 5, 13]], 0.18 * architecture.reach, hand[9] - hand[0])
     pictures = windows.pictures(frame[None], np.array([CAMERA.values]), np.zeros(3, int), architecture.side)
-    exact, coarse = (load_network(architecture, weights, coarse) for coarse in (False, True))
-    together = coarse(pictures)
+    exact, int8 = (load_network(architecture, weights, int8) for int8 in (False, True))
+    together = int8(pictures)
     assert together == pytest.approx(exact(pictures), rel=0.1, abs=0.1)
-    coarse(9 * pictures)
-    assert np.array_equal(coarse(pictures[2:]), together[2:])
+    int8(9 * pictures)
+    assert np.array_equal(int8(pictures[2:]), together[2:])

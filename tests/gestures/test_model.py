@@ -4,10 +4,10 @@ import pytest
 
 from handspan import HandspanError
 from handspan.gestures.architecture import LAYERS
-from handspan.gestures.beliefs import HEADS
 from handspan.gestures.features import in_view
 from handspan.gestures.model import SHIPPED, GestureModel
 from handspan.gestures.network import Network
+from handspan.gestures.probabilities import HEADS
 
 
 def test_a_model_survives_saving(tmp_path):
@@ -27,11 +27,11 @@ def test_other_files_are_refused(tmp_path, change, cause):
         GestureModel.load(tmp_path / "m.npz")
 
 
-def test_beliefs_are_distributions_even_for_a_collapsed_hand():
+def test_probabilities_are_distributions_even_for_a_collapsed_hand():
     network = Network(GestureModel.load())
     for pose in [*in_view(puppet.perform(puppet.THROW_LEFT)[:3], (640, 480)), np.zeros((21, 3), np.float32)]:
-        beliefs = network.step(pose)
-        assert [beliefs[head].sum() for head in HEADS] == pytest.approx([1, 1, 1], abs=1e-5)
+        probabilities = network.step(pose)
+        assert [probabilities[head].sum() for head in HEADS] == pytest.approx([1, 1, 1], abs=1e-5)
 
 
 def test_version_1_models_keep_their_meaning():
@@ -41,5 +41,5 @@ def test_version_1_models_keep_their_meaning():
         for name, (i, o) in LAYERS.items()
     }
     network = Network(GestureModel({name: layer.astype(np.float32) for name, layer in layers.items()}))
-    beliefs = [network.step(pose) for pose in in_view(puppet.perform(puppet.THROW_LEFT, 15), (640, 480))]
-    assert beliefs[17][[0, 1, 3, 8, 30]] == pytest.approx([0.90352, 0.06000, 0.07832, 0.02488, 0.09897], abs=2e-4)
+    probabilities = [network.step(pose) for pose in in_view(puppet.perform(puppet.THROW_LEFT, 15), (640, 480))]
+    assert probabilities[17][[0, 1, 3, 8, 30]] == pytest.approx([0.90352, 0.06000, 0.07832, 0.02488, 0.09897], abs=2e-4)

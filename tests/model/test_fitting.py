@@ -5,7 +5,7 @@ from support import mean_error, random_postures
 import handspan
 from handspan.core.skeletons import DEXYCB, HANDSPAN, ICVL, NYU
 from handspan.model.anatomy import HIGHEST, LOWEST
-from handspan.model.steadying import Steadier
+from handspan.model.temporal_filter import TemporalFilter
 
 MODEL, CAMERA = handspan.default_model(), handspan.Camera(600, 600, 320, 240)
 
@@ -79,7 +79,7 @@ def test_real_grasps(data):
 
 @pytest.mark.parametrize("fps", [15, 30, 120])
 def test_the_filter_holds_still_and_keeps_up(fps):
-    times, steadier = np.arange(4 * fps) / fps, Steadier()
+    times, steadier = np.arange(4 * fps) / fps, TemporalFilter()
     truth = np.maximum(0, times - 3)[:, None, None] * np.full((21, 3), 1.5)
     noisy = truth + np.random.default_rng(0).normal(0, 0.005, truth.shape)
     found = np.array([steadier.update(points, time, 1) for points, time in zip(noisy, times, strict=True)])

@@ -5,7 +5,8 @@ import pytest
 import trimesh
 from support import random_postures
 
-from handspan.core.rotations import from_vector, lengths
+from handspan.core.arrays import lengths
+from handspan.core.rotations import from_vector
 from handspan.core.skeleton import BONES
 from handspan.core.skeletons import DEXYCB, FREIHAND, HANDSPAN, NYU
 from handspan.model.anatomy import ANGLES, SIZE_CHAIN, USUAL, angle_vector

@@ -6,7 +6,7 @@ import pytest
 from support import centred, depth_of, mean_error, photo, save_landmarks, shown
 
 import handspan
-from handspan.core.rotations import lengths
+from handspan.core.arrays import lengths
 from handspan.core.skeleton import BONES
 from handspan.synth.performance import CAMERA, VIDEO, postures
 

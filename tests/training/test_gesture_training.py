@@ -5,10 +5,10 @@ from support import run, save_landmarks
 
 from handspan.core.vocabulary import ACTIONS, Segment
 from handspan.datasets.ipn import Recording
-from handspan.gestures.beliefs import HEADS, POINTING_HEAD
 from handspan.gestures.features import in_view, sequence_features
 from handspan.gestures.model import GestureModel
 from handspan.gestures.network import Network
+from handspan.gestures.probabilities import HEADS, POINTING_HEAD
 from handspan.training.gestures.repeats import halved
 from handspan.training.gestures.sequences import Corpus, Splicer
 
@@ -45,9 +45,9 @@ def test_numpy_runs_what_pytorch_trained():
     poses[:2] = poses[40:45] = np.nan
     logits = module(torch.from_numpy(sequence_features(np.stack([poses, poses * np.float32([-1, 1, 1])]))))
     network = Network(GestureModel({name: layer[None] for name, layer in module.affine_layers().items()}))
-    beliefs = np.array([network.step(pose) for pose in poses])
+    probabilities = np.array([network.step(pose) for pose in poses])
     for head in (POINTING_HEAD, HEADS[-1]):
-        np.testing.assert_allclose(beliefs[:, head], logits[..., head].softmax(-1).mean(0).detach(), atol=1e-5)
+        np.testing.assert_allclose(probabilities[:, head], logits[..., head].softmax(-1).mean(0).detach(), atol=1e-5)
 
 
 def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch):

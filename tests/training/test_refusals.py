@@ -13,7 +13,7 @@ from handspan.synth.frames import CLOSE_UP, Recipe, render_shard
 from handspan.synth.performance import VIDEO
 from handspan.training import pose_bank
 from handspan.training.depth.examples import Examples
-from handspan.training.embedding.material import Material
+from handspan.training.embedding.training_set import TrainingSet
 
 POSES = puppet.perform(puppet.THROW_LEFT)
 THROW = Recording("v", "s", POSES, [Segment("throw_left", 0, len(POSES) / 30)])
@@ -44,7 +44,7 @@ def test_options_that_would_be_ignored_are_refused(tmp_path):
 def test_an_embedding_needs_a_hand_that_makes_an_action():
     for recording, withheld in ((THROW, ["throw_left"]), (replace(THROW, poses=POSES * np.nan), [])):
         with pytest.raises(HandspanError, match="no hand making an action"):
-            Material([recording], withheld, np.random.default_rng(0))
+            TrainingSet([recording], withheld, np.random.default_rng(0))
 
 
 def test_the_bank_of_poses_passes_over_a_video_without_a_hand(tmp_path, monkeypatch):
@@ -58,7 +58,7 @@ def test_the_bank_of_poses_passes_over_a_video_without_a_hand(tmp_path, monkeypa
 
 def test_a_classifier_needs_a_gesture(tmp_path):
     pytest.importorskip("torch")
-    from handspan.training.video.clips import ClipRun, train_clips
+    from handspan.baselines.video.clip_trainer import ClipRun, train_clips
 
     resting = LabelledVideo("v", VIDEO, [Segment("no_gesture", 0, 1)])
     settings = ClipRun("reslight10", False, None, None, 32, 8, 2, 1, 0)

@@ -8,20 +8,20 @@ from typing import Any
 
 import torch
 
-from handspan.core.errors import HandspanError, blaming, check_version
+from handspan.core.errors import HandspanError, check_version, error_context
 from handspan.core.files import replacing
 
 _FORMAT, _VERSION = "handspan baseline", 1
 
 
 def write_baseline(path: Path, name: str, **content: Any) -> None:
-    with replacing(path) as temporary, blaming(path, "cannot be written", RuntimeError):
+    with replacing(path) as temporary, error_context(path, "cannot be written", RuntimeError):
         torch.save({"format": _FORMAT, "version": _VERSION, "name": name, **content}, temporary)
 
 
 def _read_checkpoint(path: Path) -> dict[str, Any]:
     """One of ours, or anyone's."""
-    with blaming(path, "cannot be read"), path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+    with error_context(path, "cannot be read"), path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
             content = dict(torch.load(file, map_location="cpu", weights_only=True))
         except Exception as error:

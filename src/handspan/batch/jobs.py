@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from handspan.core.errors import HandspanError
-from handspan.core.settings import DEFAULT_HANDS, DEFAULT_SIZE, Side
+from handspan.core.settings import DEFAULT_FRAME_SIZE, DEFAULT_HANDS, Side
 from handspan.gestures.model import GestureModel
 from handspan.gestures.taught import Taught
 from handspan.media.source import check_fps, frames
 
 if TYPE_CHECKING:
     from handspan.depth.tracker import DepthTracker
-    from handspan.streams import Tracks
+    from handspan.tracking.streams import Tracks
 
 Task = Literal["gestures", "track", "depth"]
 # Those that give one file for each input.
@@ -87,7 +87,7 @@ def run_job(job: Job) -> str | None:
 
 def _recognise(job: Job) -> None:
     from handspan.export.records import record, writing_records
-    from handspan.streams import recognize
+    from handspan.gestures.streams import recognize
 
     s, (model, taught) = job.settings, _gesture_files(job.settings)
     events = recognize(job.source, ends=True, hands=s.hands, mirrored=s.mirrored, fps=s.fps, model=model, taught=taught)
@@ -98,7 +98,7 @@ def _recognise(job: Job) -> None:
 
 def _extract(job: Job) -> None:
     from handspan.export.landmarks import write_landmarks
-    from handspan.streams import tracked
+    from handspan.tracking.streams import tracked
 
     with closing(tracked(frames(job.source, fps=job.settings.fps), hands=1)) as stream:
         write_landmarks(job.output, stream, job.settings.mirrored)
@@ -106,12 +106,12 @@ def _extract(job: Job) -> None:
 
 def _track(job: Job) -> None:
     from handspan.core.camera import Camera
-    from handspan.depth_streams import follow_depth
+    from handspan.depth.streams import follow_depth
     from handspan.export.tracks import writing_tracks
 
     s = job.settings
     if s.task == "track":
-        stream = _tracks(s).of(job.source, s.fps, DEFAULT_SIZE, None, None)
+        stream = _tracks(s).of(job.source, s.fps, DEFAULT_FRAME_SIZE, None, None)
     else:
         camera = Camera(*s.intrinsics) if s.intrinsics else None
         stream = follow_depth(_depth_tracker(s), job.source, camera, s.fps, s.depth_scale)
@@ -128,8 +128,8 @@ def _gesture_files(settings: Settings) -> tuple[GestureModel, Taught | None]:
 
 @lru_cache(maxsize=1)
 def _tracks(settings: Settings) -> "Tracks":
-    from handspan.streams import Tracks
     from handspan.tracking.metric import Calibration
+    from handspan.tracking.streams import Tracks
 
     return Tracks(
         settings.hands, "auto", Calibration(settings.mirrored, camera=settings.intrinsics, hand_size=settings.hand_size)

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 import handspan
 from handspan.batch.jobs import Job
 from handspan.batch.plan import LEDGER
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, error_context
 
 
 class Ledger:
@@ -31,7 +31,7 @@ class Ledger:
 
     def add(self, job: Job) -> None:
         # The first newline ends whatever a killed run left of its last line.
-        with blaming(self._file.name, "cannot be written"):
+        with error_context(self._file.name, "cannot be written"):
             self._file.write(b"\n" + self._line(job))
 
     def _line(self, job: Job) -> bytes:
@@ -50,7 +50,7 @@ def _state(path: Path) -> object:
 def opened_ledger(folder: Path) -> Iterator[Ledger]:
     """Only one run may use a folder. What a killed one left half-written is cleared away."""
     lock = FileLock(folder / f"{LEDGER}.lock")
-    with blaming(folder, "cannot be written"):
+    with error_context(folder, "cannot be written"):
         folder.mkdir(parents=True, exist_ok=True)
         try:
             lock.acquire(timeout=0)

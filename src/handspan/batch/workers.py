@@ -12,7 +12,7 @@ from concurrent.futures.process import BrokenProcessPool
 from itertools import islice
 from typing import Any, TypeVar
 
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, error_context
 
 Item = TypeVar("Item")
 Work = Callable[[Item], str | None]
@@ -33,7 +33,7 @@ def warm_up(modules: list[str]) -> None:
         # It inherits this, so Ctrl-C does not break into its imports.
         handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
         try:
-            with blaming("workers", "cannot be started"):
+            with error_context("workers", "cannot be started"):
                 forkserver.ensure_running()
         finally:
             signal.signal(signal.SIGINT, handler)
@@ -81,7 +81,7 @@ def on_ray(work: Work[Item], items: Sequence[Item], address: str) -> Generator[t
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     import ray
 
-    with blaming(f"ray {address}", "cannot be reached", ValueError, RuntimeError):
+    with error_context(f"ray {address}", "cannot be reached", ValueError, RuntimeError):
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
 
     def task(item: Item) -> str | None:

@@ -13,8 +13,8 @@ from handspan.core.parallel import cores
 from handspan.core.settings import DEFAULT_HANDS
 
 _PROGRESS_SECONDS = 10
-_FOR_VIDEO = ["handspan.streams", "handspan.media.video", "handspan.tracking.follower"]
-_NEEDED = {"gestures": _FOR_VIDEO, "track": _FOR_VIDEO, "depth": ["handspan.depth_streams", "handspan.depth.cascade"]}
+_FOR_VIDEO = ["handspan.tracking.streams", "handspan.media.video", "handspan.tracking.landmark_tracker"]
+_NEEDED = {"gestures": _FOR_VIDEO, "track": _FOR_VIDEO, "depth": ["handspan.depth.streams", "handspan.depth.cascade"]}
 
 
 def batch(

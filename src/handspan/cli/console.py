@@ -11,7 +11,7 @@ from pathlib import Path
 
 import typer
 
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, error_context
 from handspan.core.files import Numbered
 
 INTERRUPTED, CLOSED_PIPE = 130, 141
@@ -24,7 +24,7 @@ def printable(text: str) -> str:
 
 def say(line: str) -> None:
     """Write a result at once. Raises `typer.Exit` if nobody is reading any more."""
-    with blaming("standard output", "cannot be written", UnicodeError):
+    with error_context("standard output", "cannot be written", UnicodeError):
         try:
             print(line, flush=True)
         except OSError as error:
@@ -80,7 +80,7 @@ def protect_inputs(inputs: Iterable[Path], outputs: Iterable[Path | None]) -> No
 
 def check_output(output: Path, *inputs: Path | None) -> None:
     """Refuse now what would otherwise fail, or destroy an input, only after the training."""
-    with blaming(output, "cannot be written"):
+    with error_context(output, "cannot be written"):
         if not output.parent.is_dir():
             raise HandspanError(f"{output}: cannot be written (its folder does not exist)")
         if output.is_dir():

@@ -8,7 +8,7 @@ import typer
 
 from handspan.cli import options
 from handspan.cli.console import INTERRUPTED, complain, needing_extra, say, stop_requests
-from handspan.core.settings import DEFAULT_HANDS, DEFAULT_SIZE
+from handspan.core.settings import DEFAULT_FRAME_SIZE, DEFAULT_HANDS
 
 
 def control(
@@ -20,7 +20,7 @@ def control(
     hands: options.Hands = DEFAULT_HANDS,
     mirrored: options.Mirrored = False,
     fps: options.Fps = None,
-    size: options.Size = f"{DEFAULT_SIZE[0]}x{DEFAULT_SIZE[1]}",
+    size: options.Size = f"{DEFAULT_FRAME_SIZE[0]}x{DEFAULT_FRAME_SIZE[1]}",
     model: options.Model = None,
     device: options.DeviceChoice = "auto",
 ) -> None:

@@ -19,8 +19,8 @@ def demo(
     from handspan.cli.console import complain, protect_inputs
     from handspan.cli.gesture_run import GestureRun
     from handspan.gestures.recognizer import Recognizer
-    from handspan.streams import track
     from handspan.synth.performance import VIDEO
+    from handspan.tracking.streams import track
 
     protect_inputs([VIDEO], [overlay])
     complain(f"reading a synthetic video of a rendered hand, and drawing what is found into {overlay}")

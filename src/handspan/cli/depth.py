@@ -35,7 +35,7 @@ def depth(
 ) -> None:
     """Find 3D joints, angles and meshes in depth frames or recordings."""
     from handspan.cli.track_run import TrackRun
-    from handspan.depth_streams import follow_depth
+    from handspan.depth.streams import follow_depth
     from handspan.media.depth_files import holds_one_frame
     from handspan.media.depth_source import depth_files, is_recording
     from handspan.media.images import in_natural_order

@@ -10,8 +10,8 @@ from handspan.cli.run import Run
 from handspan.core.event import Event, Pointer
 from handspan.core.frame import Frame, Image
 from handspan.export.records import Record, record, writing_records
+from handspan.gestures.streams import EventSource, events_by_frame, prepared
 from handspan.media.source import Source, source_name
-from handspan.streams import EventSource, events_by_frame, prepared
 
 
 class GestureRun(Run):

@@ -9,7 +9,7 @@ import typer
 from handspan.cli import options
 from handspan.cli.console import needing_extra, protect_inputs
 from handspan.core.errors import HandspanError
-from handspan.core.settings import DEFAULT_HANDS, DEFAULT_SIZE
+from handspan.core.settings import DEFAULT_FRAME_SIZE, DEFAULT_HANDS
 
 
 def gestures(
@@ -24,7 +24,7 @@ def gestures(
     hands: options.Hands = DEFAULT_HANDS,
     mirrored: options.Mirrored = False,
     fps: options.Fps = None,
-    size: options.Size = f"{DEFAULT_SIZE[0]}x{DEFAULT_SIZE[1]}",
+    size: options.Size = f"{DEFAULT_FRAME_SIZE[0]}x{DEFAULT_FRAME_SIZE[1]}",
     method: options.GestureMethod = "landmarks",
     model: options.Model = None,
     detector: options.Detector = None,

@@ -9,7 +9,7 @@ from handspan.core.settings import PHOTO_BASELINES, Side
 
 if TYPE_CHECKING:
     from handspan.depth.tracker import DepthTracker
-    from handspan.predicting import PhotoPoser
+    from handspan.evaluation.predicting import PhotoPoser
 
 
 def depth_tracker(
@@ -32,7 +32,7 @@ def depth_tracker(
 def photo_poser(method: str, model: Path | None, mano: Path | None) -> "PhotoPoser | None":
     """`None` is handspan's own."""
     from handspan.baselines.photos import plain
-    from handspan.model.hand_model import chosen_model
+    from handspan.model.choice import chosen_model
 
     if method not in ("network", *PHOTO_BASELINES):
         raise HandspanError(

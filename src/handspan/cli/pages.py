@@ -29,8 +29,8 @@ def live(
     """Watch hands, meshes and gestures on a local page, and teach new gestures there."""
     from handspan.gestures.model import GestureModel
     from handspan.gestures.recognizer import Recognizer
+    from handspan.gestures.teaching import open_taught
     from handspan.media.source import frames, is_photo, parse_sources
-    from handspan.teaching import open_taught
     from handspan.tracking.tracker import Tracker
     from handspan.web.live import LiveSession, LiveSettings
     from handspan.web.server import serve

@@ -14,7 +14,7 @@ from handspan.core.errors import HandspanError
 from handspan.core.settings import Media, Side, Split
 
 if TYPE_CHECKING:
-    from handspan.predicting import PoseMethod
+    from handspan.evaluation.predicting import PoseMethod
 
 
 def predict(
@@ -61,9 +61,9 @@ def predict(
     from rich.console import Console
     from rich.progress import track
 
-    from handspan import predicting
     from handspan.datasets import videos
     from handspan.datasets.annotations import CLASSES
+    from handspan.evaluation import predicting
 
     console = Console(stderr=True)
     progress = partial(track, description=dataset, console=console, disable=not console.is_terminal)
@@ -91,7 +91,7 @@ def predict(
 def _gesture_method(
     method: str | None, isolated: bool, model: Path | None, detector: Path | None, repeats: bool, names: tuple[str, ...]
 ) -> Callable[..., Any]:
-    from handspan import predicting
+    from handspan.evaluation import predicting
     from handspan.gestures.model import GestureModel
 
     if method in (None, "landmarks", "network"):
@@ -110,9 +110,9 @@ def _gesture_method(
 def _pose_method(
     dataset: str, folder: Path, method: str, model: Path | None, side: Side | None, mano: Path | None
 ) -> "PoseMethod":
-    from handspan import predicting
     from handspan.core.skeletons import skeleton_named
-    from handspan.model.hand_model import chosen_model
+    from handspan.evaluation import predicting
+    from handspan.model.choice import chosen_model
 
     if dataset != "freihand":
         tracker = depth_tracker(method, model, 1, False, side, mano, "the true pose in each sequence's first frame")

@@ -10,7 +10,7 @@ import typer
 
 from handspan.cli import options
 from handspan.cli.console import complain, printable, protect_inputs, say, say_table
-from handspan.core.errors import HandspanError, naming
+from handspan.core.errors import HandspanError, error_prefix
 from handspan.core.parallel import cores
 
 app = typer.Typer(help="Score predictions on a benchmark; several files are compared.", no_args_is_help=True)
@@ -186,7 +186,7 @@ def stats(
     from handspan.scoring.durations import dataset_statistics
 
     videos = read_annotations(labels, CLASSES[dataset])
-    with naming(labels):
+    with error_prefix(labels):
         found = dataset_statistics(videos, FRAME_RATE)
     if as_json:
         say(json.dumps(asdict(found)))

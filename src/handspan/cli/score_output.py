@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from handspan.cli.console import complain, printable, say, say_table
-from handspan.core.errors import naming
+from handspan.core.errors import error_prefix
 from handspan.report.markup import Markup
 from handspan.report.page import formatted, interval_lines, interval_note, measured_figures, write_report
 from handspan.scoring.score import Score, compare
@@ -23,7 +23,7 @@ def score_each(
     scores = {}
     for path in dict.fromkeys(paths):
         content = read(path)
-        with naming(path):
+        with error_prefix(path):
             scores[str(path)] = score(content)
         for warning in scores[str(path)].warnings:
             complain(f"{path}: {warning}")

@@ -8,7 +8,7 @@ import typer
 from handspan.cli import options
 from handspan.cli.console import complain, printable, say, say_table
 from handspan.core.errors import HandspanError
-from handspan.core.settings import DEFAULT_SIZE
+from handspan.core.settings import DEFAULT_FRAME_SIZE
 
 
 def teach(
@@ -24,11 +24,11 @@ def teach(
     remove: Annotated[str | None, typer.Option(metavar="NAME", help="Remove a gesture from the file.")] = None,
     mirrored: options.Mirrored = False,
     fps: options.Fps = None,
-    size: options.Size = f"{DEFAULT_SIZE[0]}x{DEFAULT_SIZE[1]}",
+    size: options.Size = f"{DEFAULT_FRAME_SIZE[0]}x{DEFAULT_FRAME_SIZE[1]}",
     device: options.DeviceChoice = "auto",
 ) -> None:
     """Teach a new gesture from a few examples, for use with --taught."""
-    from handspan import teaching
+    from handspan.gestures import teaching
     from handspan.gestures.taught import Taught
 
     if (name is None) != (show or remove is not None):

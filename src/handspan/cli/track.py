@@ -8,7 +8,7 @@ import typer
 
 from handspan.cli import options
 from handspan.cli.console import protect_inputs
-from handspan.core.settings import DEFAULT_HANDS, DEFAULT_SIZE
+from handspan.core.settings import DEFAULT_FRAME_SIZE, DEFAULT_HANDS
 
 
 def track(
@@ -35,15 +35,15 @@ def track(
     hands: options.Hands = DEFAULT_HANDS,
     mirrored: options.Mirrored = False,
     fps: options.Fps = None,
-    size: options.Size = f"{DEFAULT_SIZE[0]}x{DEFAULT_SIZE[1]}",
+    size: options.Size = f"{DEFAULT_FRAME_SIZE[0]}x{DEFAULT_FRAME_SIZE[1]}",
     device: options.DeviceChoice = "auto",
 ) -> None:
     """Find 3D joints, angles and meshes in photos, videos or a camera."""
     from handspan.cli.track_run import TrackRun
     from handspan.media.depth_source import depth_files, depth_frames
     from handspan.media.source import is_photo, parse_sources, separate_photos
-    from handspan.streams import Tracks
     from handspan.tracking.metric import Calibration
+    from handspan.tracking.streams import Tracks
 
     calibration = Calibration(
         mirrored,

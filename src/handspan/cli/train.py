@@ -125,7 +125,7 @@ def depth(
         train_to_file(output, run, start)
     else:
         with needing_extra("train"):
-            from handspan.training.depth.baselines import train_baseline
+            from handspan.baselines.depth.trainer import train_baseline
 
             train_baseline(method, output, run)
     say(str(output))
@@ -148,11 +148,11 @@ def photos(
 ) -> None:
     """Train FreiHAND's parameter-cnn baseline. Run it again to go on after an interruption."""
     from handspan.datasets import freihand
-    from handspan.model.hand_model import chosen_model
+    from handspan.model.choice import chosen_model
 
     check_output(output, mano, *(data.glob("*.json") if data else ()))
     with needing_extra("timm"):
-        from handspan.training.photos import PhotoRun, train_photos
+        from handspan.baselines.photos.trainer import PhotoRun, train_photos
     run = PhotoRun(backbone, pretrained, heat_maps, reprojection, mesh_loss, pictures, steps, seed)
     samples, report = freihand.samples(data, "training") if data else None, partial(report_step, backbone, steps)
     train_photos(samples, chosen_model(mano), run, output, workers or cores(), report)

@@ -63,7 +63,7 @@ def gestures(
             raise HandspanError(f"fold: {dataset} has none")
         check_output(output, start, Path(extra) if extra else None)
         with needing_extra("train"):
-            from handspan.training.video.clips import ClipRun, train_clips
+            from handspan.baselines.video.clip_trainer import ClipRun, train_clips
         labelled = (
             videos.ipn(folder, None if fold else "train", fold)
             if dataset == "ipn"
@@ -104,7 +104,7 @@ def pixels(
 ) -> None:
     check_output(output)
     with needing_extra("train"):
-        from handspan.training.video.pixels import train_pixels
+        from handspan.baselines.video.pixel_trainer import train_pixels
     name = "hardnet" if context.info_name == "masks" else "spynet"
     train_pixels(name, output, pictures, steps, seed, workers or cores(), partial(report_step, name, steps))
     say(str(output))

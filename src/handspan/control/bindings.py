@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from handspan.core.errors import HandspanError, blaming, naming
+from handspan.core.errors import HandspanError, error_context, error_prefix
 from handspan.core.text import read_text
 
 DEFAULT = Path(__file__).with_name("default.toml")
@@ -51,7 +51,7 @@ def read_bindings(path: Path | None, gestures: Collection[str]) -> Bindings:
     settings, names = _settings(DEFAULT), {_plain(name): name for name in gestures}
     settings["gestures"] = {name: action for name, action in settings["gestures"].items() if name in gestures}
     own = _settings(path) if path else {}
-    with naming(path or "the default bindings"):
+    with error_prefix(path or "the default bindings"):
         if unknown := own.keys() - settings.keys():
             raise HandspanError(f"{min(unknown)!r} is not arm, stop or area; gestures go below a line [gestures]")
         settings |= own
@@ -71,7 +71,7 @@ def read_bindings(path: Path | None, gestures: Collection[str]) -> Bindings:
 
 
 def _settings(path: Path) -> dict[str, Any]:
-    with blaming(path, "is not TOML", ValueError, RecursionError):
+    with error_context(path, "is not TOML", ValueError, RecursionError):
         return {name.lower(): value for name, value in tomllib.loads(read_text(path, _MAX_BYTES)).items()}
 
 

@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Protocol
 
+from handspan.control.aim import Aim
 from handspan.control.bindings import Action, Bindings
 from handspan.core.event import Event, Pointer
 from handspan.core.hand import Hand
 from handspan.core.skeleton import INDEX_TIP, WRIST
-from handspan.gestures.aim import Aim
 
 _LOST_SECONDS = 0.3
 # Seconds by which the cursor trails a fingertip that is nearly still, and one that is this share of the screen away.

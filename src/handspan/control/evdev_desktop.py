@@ -10,7 +10,7 @@ import evdev
 from evdev import ecodes
 
 from handspan.control.bindings import BUTTONS
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, error_context
 
 _RANGE = 2**15 - 1
 _NAME = "handspan"
@@ -41,7 +41,7 @@ class EvdevDesktop:
             ecodes.EV_ABS: [(ecodes.ABS_X, axis), (ecodes.ABS_Y, axis)],
             ecodes.EV_REL: [ecodes.REL_WHEEL, ecodes.REL_HWHEEL],
         }
-        with blaming("/dev/uinput", f"cannot be used; {_REMEDY}", evdev.UInputError):
+        with error_context("/dev/uinput", f"cannot be used; {_REMEDY}", evdev.UInputError):
             self._pointer = evdev.UInput(dict(pointer), f"{_NAME} pointer")
             self._keyboard = evdev.UInput({ecodes.EV_KEY: range(1, ecodes.KEY_MICMUTE)}, f"{_NAME} keys")
 

@@ -5,14 +5,16 @@ from typing import Any
 
 import mss
 
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, error_context
 
 
 class PynputDesktop:
     """The pointer ranges over the first screen."""
 
     def __init__(self) -> None:
-        with blaming("desktop", "cannot be reached; on Linux, DISPLAY must name your X session", mss.ScreenShotError):
+        with error_context(
+            "desktop", "cannot be reached; on Linux, DISPLAY must name your X session", mss.ScreenShotError
+        ):
             with mss.MSS() as screens:
                 self._screen = screens.primary_monitor
             # It connects as it is imported.

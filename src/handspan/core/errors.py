@@ -9,7 +9,7 @@ class HandspanError(Exception):
 
 
 @contextmanager
-def blaming(subject: object, problem: str, *kinds: type[BaseException]) -> Iterator[None]:
+def error_context(subject: object, problem: str, *kinds: type[BaseException]) -> Iterator[None]:
     """Turn `OSError` and `kinds` into a `HandspanError` that reads "subject: problem (cause)"."""
     faults: tuple[type[BaseException], ...] = (OSError, *kinds)
     try:
@@ -22,7 +22,7 @@ def blaming(subject: object, problem: str, *kinds: type[BaseException]) -> Itera
 
 
 @contextmanager
-def naming(subject: object) -> Iterator[None]:
+def error_prefix(subject: object) -> Iterator[None]:
     """Say which input a `HandspanError` from the block is about."""
     try:
         yield

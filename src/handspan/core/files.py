@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, error_context
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a temporary path to write to, which becomes `path` if the block succeeds."""
-    with blaming(path, "cannot be written"):
+    with error_context(path, "cannot be written"):
         target = path.resolve()
         if target.exists() and not target.is_file():
             raise HandspanError(f"{path}: cannot be written (it is not a regular file)")
@@ -27,7 +27,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def made(folder: Path) -> Path:
     """`folder`, which now exists."""
-    with blaming(folder, "cannot be made"):
+    with error_context(folder, "cannot be made"):
         folder.mkdir(parents=True, exist_ok=True)
     return folder
 

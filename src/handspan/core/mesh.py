@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from handspan.core.rotations import Array, unit
+from handspan.core.arrays import Array, unit
 
 
 class Mesh(NamedTuple):

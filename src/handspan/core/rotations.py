@@ -1,23 +1,11 @@
 """Rotation matrices (..., 3, 3), which turn column vectors. SciPy has these, but takes 0.3 s to import."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from handspan.core.arrays import Array, lengths, unit
+
 IDENTITY = np.eye(3)
 _CROSS = np.cross(IDENTITY[:, None], IDENTITY).swapaxes(1, 2).reshape(3, 9)
-
-
-def lengths(vectors: Array) -> Array:
-    """(..., D) to (...)."""
-    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
-
-
-def unit(vectors: Array) -> Array:
-    """Zero stays zero."""
-    return vectors / np.maximum(lengths(vectors), 1e-12)[..., None]
 
 
 def cross_matrix(vectors: Array) -> Array:

@@ -18,7 +18,7 @@ Sensor = Literal["any", "time-of-flight", "structured-light", "blurred", "none"]
 DEFAULT_HANDS, MAX_HANDS = 2, 16
 MAX_PIXELS = 2**27
 MAX_MEMBERS = 32
-DEFAULT_SIZE = (640, 480)
+DEFAULT_FRAME_SIZE = (640, 480)
 
 
 def check_hand_count(hands: int) -> None:

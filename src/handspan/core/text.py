@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, error_context
 
 MAX_TEXT_BYTES = 2**28
 
@@ -10,7 +10,7 @@ MAX_TEXT_BYTES = 2**28
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """A UTF-8 file's text."""
     with (
-        blaming(path, "cannot be read", UnicodeError),
+        error_context(path, "cannot be read", UnicodeError),
         path.open(encoding="utf-8-sig", newline="") as file,
     ):
         text = file.read(limit + 1)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from handspan.core import skeletons
 from handspan.core.camera import Camera
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, error_context
 from handspan.core.geometry import Points
 from handspan.core.pose import Pose
 from handspan.core.skeletons import Skeleton
@@ -126,7 +126,7 @@ def _read_nyu(benchmark: DepthSet, path: Path, split: str) -> Frames:
 
     labels = _label_files(path, f"{split}/joint_data.mat", f"dataset/{split}/joint_data.mat", "joint_data.mat")[0]
     # The reader has no one error for a damaged file.
-    with blaming(labels, "does not hold NYU's joint_uvd (cameras, frames, 36, 3)", Exception):
+    with error_context(labels, "does not hold NYU's joint_uvd (cameras, frames, 36, 3)", Exception):
         uvd = np.asarray(loadmat(labels, variable_names=["joint_uvd"])["joint_uvd"], float)[0][:, None, _NYU_JOINTS]
         joints = benchmark.camera.unproject(uvd[..., :2], uvd[..., 2] / 1000)
     names = [f"depth_1_{number:07}.png" for number in range(1, len(joints) + 1)]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, error_context
 from handspan.core.text import read_text
 from handspan.core.vocabulary import Detection
 from handspan.datasets.annotations import FRAME_RATE, IPN_CLASSES, Classes, read_annotations, video_name
@@ -31,13 +31,13 @@ def _unguarded(row: dict[str, str]) -> dict[str, str]:
 
 def _json_events(path: Path, text: str) -> Iterator[tuple[str, Any]]:
     if text.lstrip().startswith("["):
-        with blaming(path, "is not valid JSON", ValueError, RecursionError):
+        with error_context(path, "is not valid JSON", ValueError, RecursionError):
             events = json.loads(text)
         yield from ((f"event {count}", event) for count, event in enumerate(events, 1))
         return
     for count, line in enumerate(re.split(r"\r?\n|\r", text), 1):
         if line.strip():
-            with blaming(f"{path}, line {count}", "is not one JSON object", ValueError, RecursionError):
+            with error_context(f"{path}, line {count}", "is not one JSON object", ValueError, RecursionError):
                 event = json.loads(line)
             yield f"line {count}", event
 
@@ -47,7 +47,7 @@ def _from_events(path: Path, events: Iterator[tuple[str, Any]], classes: Classes
     sources: dict[str, str] = {}
     for place, event in events:
         faults = (KeyError, TypeError, ValueError, AttributeError, OverflowError)
-        with blaming(f"{path}, {place}", "needs a source, a gesture and a time in seconds", *faults):
+        with error_context(f"{path}, {place}", "needs a source, a gesture and a time in seconds", *faults):
             fields = {name.lower(): value for name, value in event.items()}
             phase = str(fields.get("phase") or "begin").strip().lower()
             if phase in ("end", "pointer"):

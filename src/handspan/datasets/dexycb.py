@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import yaml
 
-from handspan.core.arrays import read_arrays
 from handspan.core.camera import Camera
-from handspan.core.errors import blaming
+from handspan.core.errors import error_context
+from handspan.core.npz import read_arrays
 from handspan.core.pose import Pose
 from handspan.core.skeletons import DEXYCB
 from handspan.core.text import read_text
@@ -25,7 +25,7 @@ def samples(folder: Path) -> Sequence[Sample]:
     """Every frame of every camera that is on disk."""
     views = []
     for path in find_files(folder, "*/*/meta.yml"):
-        with blaming(path, "needs num_frames and mano_sides", *_FAULTS):
+        with error_context(path, "needs num_frames and mano_sides", *_FAULTS):
             meta = _yaml(path)
             cameras = sorted(view for view in path.parent.iterdir() if view.is_dir())
             views += [(view, int(meta["num_frames"]), meta["mano_sides"][0]) for view in cameras]
@@ -34,14 +34,14 @@ def samples(folder: Path) -> Sequence[Sample]:
     @cache
     def camera(serial: str) -> Camera:
         path = folder / "calibration" / "intrinsics" / f"{serial}_640x480.yml"
-        with blaming(path, "needs color's fx, fy, ppx and ppy", *_FAULTS):
+        with error_context(path, "needs color's fx, fy, ppx and ppy", *_FAULTS):
             color = _yaml(path)["color"]
             return Camera(*(float(color[key]) for key in ("fx", "fy", "ppx", "ppy")))
 
     def sample(index: int) -> Sample:
         place = bisect_right(starts, index) - 1
         (view, _, side), number = views[place], f"{index - starts[place]:06}"
-        with blaming(view / f"labels_{number}.npz", "needs joint_3d (1, 21, 3)", *_FAULTS):
+        with error_context(view / f"labels_{number}.npz", "needs joint_3d (1, 21, 3)", *_FAULTS):
             joints = read_arrays(view / f"labels_{number}.npz")["joint_3d"].reshape(21, 3).astype(float)
         hands = [] if np.all(joints == -1) else [Pose(DEXYCB, joints, side)]
         sequence = view.relative_to(folder).as_posix()

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from handspan.core.camera import Camera
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, error_context
 from handspan.core.geometry import Points
 from handspan.core.pose import Pose
 from handspan.core.skeletons import FREIHAND
@@ -61,7 +61,7 @@ def samples(folder: Path, split: str = "evaluation") -> Sequence[Sample]:
 
     def sample(index: int) -> Sample:
         image, labels = images[index], truth()
-        with blaming(
+        with error_context(
             image,
             f"has no entry in {split}_K.json, _scale.json or the labels",
             ValueError,
@@ -78,7 +78,7 @@ def samples(folder: Path, split: str = "evaluation") -> Sequence[Sample]:
 
 
 def _decode(path: Path, kind: Any, form: str) -> Any:
-    with blaming(path, f"is not {form} in JSON", msgspec.DecodeError, RecursionError):
+    with error_context(path, f"is not {form} in JSON", msgspec.DecodeError, RecursionError):
         if path.stat().st_size > MAX_JSON_BYTES:
             raise HandspanError(f"{path}: is over the limit of {MAX_JSON_BYTES // 2**30} GiB")
         content = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
@@ -101,7 +101,7 @@ def _points(entry: msgspec.Raw) -> Points:
 
 
 def _sample_points(path: Path, entries: list[msgspec.Raw], index: int) -> Points:
-    with blaming(path, f"sample {index} is not a list of points [x, y, z]", msgspec.DecodeError):
+    with error_context(path, f"sample {index} is not a list of points [x, y, z]", msgspec.DecodeError):
         return _points(entries[index])
 
 

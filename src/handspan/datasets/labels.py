@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from handspan.core.camera import Camera
-from handspan.core.errors import HandspanError, blaming, check_version, naming
+from handspan.core.errors import HandspanError, check_version, error_context, error_prefix
 from handspan.core.files import made, replacing
 from handspan.core.pose import Pose
 from handspan.core.skeleton import JOINTS
@@ -57,13 +57,15 @@ class _Header(msgspec.Struct):
 
 def write_labels(path: Path, labels: Labels) -> None:
     made(path.parent)
-    with replacing(path) as temporary, blaming(path, "cannot be written", UnicodeError):
+    with replacing(path) as temporary, error_context(path, "cannot be written", UnicodeError):
         temporary.write_bytes(msgspec.json.encode(labels) + b"\n")
 
 
 def read_labels(path: Path) -> Labels:
     text = read_text(path, _MAX_BYTES)
-    with blaming(path, "is not a label file from `handspan annotate`", msgspec.DecodeError, RecursionError, ValueError):
+    with error_context(
+        path, "is not a label file from `handspan annotate`", msgspec.DecodeError, RecursionError, ValueError
+    ):
         header = msgspec.json.decode(text, type=_Header)
         if header.format != _FORMAT:
             raise ValueError("it has another format")
@@ -71,7 +73,7 @@ def read_labels(path: Path) -> Labels:
         labels = msgspec.json.decode(text, type=Labels)
         if any({*hand.clicks, *hand.flagged} - set(JOINTS) for hand in labels.hands):
             raise ValueError("it names a joint that hands do not have")
-    with naming(path):
+    with error_prefix(path):
         Camera.checked(labels.camera)
     return labels
 
@@ -114,5 +116,5 @@ def answers(truth: Sequence[Sample], rows: list[int], other: Sequence[Sample] | 
         by_name = {sample.name: sample for sample in other}
         return stacked([by_name[truth[row].name] for row in rows])[0][:, 0]
     found = read_frames(other, HANDSPAN, truth[0].camera)
-    with naming(other):
+    with error_prefix(other):
         return paired(Frames([sample.name for sample in truth], [""] * len(truth), stacked(truth)[0]), rows, found)

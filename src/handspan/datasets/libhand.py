@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from handspan.core.camera import Camera
-from handspan.core.errors import blaming
+from handspan.core.errors import error_context
 from handspan.core.hand import Side
 from handspan.core.pose import Pose
 from handspan.core.skeletons import LIBHAND
@@ -39,7 +39,7 @@ def uci_ego(folder: Path) -> Sequence[Sample]:
 
 
 def _ego_hand(path: Path, side: Side) -> Pose:
-    with blaming(path, "needs lines of `joint : u v depth` with libhand's joint names", ValueError):
+    with error_context(path, "needs lines of `joint : u v depth` with libhand's joint names", ValueError):
         lines = (line.replace(":", " ").split() for line in read_text(path).splitlines() if line.strip())
         named = {name: (float(u), float(v), float(depth)) for name, u, v, depth in lines}
         if not named.keys() & _JOINTS:
@@ -69,7 +69,7 @@ def supancic(folder: Path, camera: Camera = _EGO_CAMERA) -> Sequence[Sample]:
 def _keypoint_hands(path: Path, camera: Camera) -> list[Pose]:
     """Depths are in centimetres, the column headed `occluded` is 1 for visible, and a repeated name starts a hand."""
     hands: list[dict[str, list[float]]] = []
-    with blaming(path, "needs lines of kp_name,u,v,x,y,z,occluded", ValueError):
+    with error_context(path, "needs lines of kp_name,u,v,x,y,z,occluded", ValueError):
         for name, u, v, _, _, z, shown in (line.split(",") for line in read_text(path).split()[1:]):
             if not hands or name in hands[-1]:
                 hands.append({})

@@ -6,10 +6,10 @@ from functools import lru_cache
 from itertools import accumulate
 from pathlib import Path
 
+from handspan.core.arrays import Array
 from handspan.core.camera import Camera
-from handspan.core.errors import blaming
+from handspan.core.errors import error_context
 from handspan.core.pose import Pose
-from handspan.core.rotations import Array
 from handspan.core.skeletons import HANDSPAN
 from handspan.datasets.samples import Lazy, Sample, find_files
 from handspan.media.depth import metres
@@ -28,7 +28,7 @@ def samples(folder: Path) -> Sequence[Sample]:
     def sample(index: int) -> Sample:
         shard = shards[number := bisect_right(starts, index) - 1]
         row, stored = index - starts[number], arrays(shard)
-        with blaming(shard, "is damaged", LookupError, TypeError, ValueError):
+        with error_context(shard, "is damaged", LookupError, TypeError, ValueError):
             labels = zip(*(stored[name][row] for name in ("joints", "left", "visible")), strict=True)
             hands = [
                 Pose(HANDSPAN, xyz.astype(float), "left" if left else "right", seen)

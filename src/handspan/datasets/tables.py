@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from handspan.core.errors import blaming
+from handspan.core.errors import error_context
 
 # Numbers with decimal commas, set apart by spaces.
 _DECIMAL_COMMAS = re.compile(r"\d,\d+ +-?\d+,\d+ +-?\d")
@@ -22,7 +22,7 @@ def rows(path: Path, text: str, words: int = 0) -> Iterator[tuple[int, list[str]
         if line.count(separator) < 2 and not line.lower().endswith(separator + "none"):
             separator = "," if line.count(",") > line.count("\t") and "\t" not in line.strip() else "\t"
         spaced = separator not in line or (separator == "," and _DECIMAL_COMMAS.search(line))
-        with blaming(f"{path}, line {line_number}", "cannot be read", csv.Error):
+        with error_context(f"{path}, line {line_number}", "cannot be read", csv.Error):
             cells = [] if spaced else next(csv.reader([line], delimiter=separator, skipinitialspace=True))
         cells = [cell.strip() for cell in cells]
         while cells and not cells[-1]:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from handspan.core.arrays import read_versioned, write_arrays
+from handspan.core.arrays import Array
 from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError
-from handspan.core.rotations import Array
+from handspan.core.npz import read_versioned, write_arrays
 from handspan.depth import voxels
 from handspan.model.anatomy import ANGLES
 

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from handspan.core.arrays import Array, lengths
 from handspan.core.camera import Camera
-from handspan.core.rotations import Array, lengths, nearest_rotation
+from handspan.core.rotations import nearest_rotation
 from handspan.depth import voxels
 from handspan.depth.bank import Bank
+from handspan.depth.detection import DepthDetection
 from handspan.depth.nearest import Index
-from handspan.depth.sighting import Sighting
 from handspan.model.estimate import Estimate
 
 # A match that differs by more than this share of the two volumes is of something else.
@@ -38,15 +39,15 @@ class Exemplars:
         self._whole, self._searches = bank, dict[float, Search]()
 
     def __call__(
-        self, frame: Array, camera: Camera, limit: int, earlier: Sequence[Sighting], leaning: float
-    ) -> list[Sighting]:
+        self, frame: Array, camera: Camera, limit: int, earlier: Sequence[DepthDetection], handedness_prior: float
+    ) -> list[DepthDetection]:
         """Each frame stands alone. A further hand is the best match away from those already found."""
-        if leaning not in self._searches:
-            bank = self._whole[self._whole.left == (leaning < 0)] if leaning else self._whole
+        if handedness_prior not in self._searches:
+            bank = self._whole[self._whole.left == (handedness_prior < 0)] if handedness_prior else self._whole
             if not len(bank):
                 return []
-            self._searches[leaning] = Search(bank)
-        search, found, under = self._searches[leaning], list[Sighting](), voxels.SIDE**3 + 1
+            self._searches[handedness_prior] = Search(bank)
+        search, found, under = self._searches[handedness_prior], list[DepthDetection](), voxels.SIDE**3 + 1
         (surface, middles), bank, index = search.windows(frame, camera), search.bank, search.index
         while len(found) < limit and (match := index.nearest(surface, middles, under)):
             distance, window, row = match
@@ -57,7 +58,7 @@ class Exemplars:
             estimate = Estimate(
                 joints / size, nearest_rotation(bank.rotation[row].astype(float)), bank.angles[row].astype(float)
             )
-            found.append(Sighting(estimate, size, bool(bank.left[row]), 1 - mismatch))
+            found.append(DepthDetection(estimate, size, bool(bank.left[row]), 1 - mismatch))
             # Something always matches second best, so it must match nearly as well.
             middles, under = (
                 middles[lengths(voxels.centres(middles) - found[-1].centre) > _OTHER_HAND],

@@ -8,7 +8,7 @@ serves every window, and most windows are dismissed near the root.
 import numba
 import numpy as np
 
-from handspan.core.rotations import Array
+from handspan.core.arrays import Array
 from handspan.depth.voxels import SIDE, padded
 
 _LEAF = 16

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from handspan.core.arrays import read_versioned, write_arrays
+from handspan.core.arrays import Array
 from handspan.core.errors import HandspanError
-from handspan.core.rotations import Array
+from handspan.core.npz import read_versioned, write_arrays
 from handspan.depth.architecture import FINDER, NETWORKS, POSER, SCOUT, Architecture
 from handspan.inference.graphs import BatchNetwork, Graph
 
@@ -33,14 +33,14 @@ def read_weights(path: Path | None = None) -> Weights:
     return arrays
 
 
-def load_network(architecture: Architecture, weights: Weights, coarse: bool = False) -> BatchNetwork:
-    """If `coarse`, its inner layers run in 8 bits, and up to four times as fast."""
+def load_network(architecture: Architecture, weights: Weights, int8: bool = False) -> BatchNetwork:
+    """If `int8`, its inner layers run in 8 bits, and up to four times as fast."""
     graph, layers = Graph([_BATCH[architecture], architecture.side, architecture.side, 1]), list(architecture.layers())
     state = earlier = graph.input
     for index, (kernel, inputs, outputs, ends_block) in enumerate(layers):
         weight, bias = (weights[f"{architecture.name}.{kind}.{index}"] for kind in ("kernels", "biases"))
         relu = not ends_block and index < len(layers) - 1
         weight, inner = weight.reshape(outputs, kernel, kernel, inputs), 0 < index < len(layers) - 1
-        result = graph.convolve(state, weight, bias, 1 if kernel == 3 else kernel, relu, coarse and inner)
+        result = graph.convolve(state, weight, bias, 1 if kernel == 3 else kernel, relu, int8 and inner)
         earlier, state = state, graph.add_and_rectify(result, earlier) if ends_block else result
     return graph.network(state)

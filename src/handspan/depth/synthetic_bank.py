@@ -12,10 +12,10 @@ import numpy as np
 import platformdirs
 
 from handspan.core import files
+from handspan.core.arrays import Array, lengths
 from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError
 from handspan.core.parallel import cores, forked_map
-from handspan.core.rotations import Array, lengths
 from handspan.core.settings import Poses
 from handspan.depth import voxels
 from handspan.depth.bank import VERSION, Bank

@@ -9,18 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
+from handspan.core.arrays import Array, lengths
 from handspan.core.camera import Camera
 from handspan.core.clock import check_time
 from handspan.core.errors import HandspanError
 from handspan.core.hand import MEMORY_SECONDS, Hand, Side, check_side
-from handspan.core.rotations import Array, lengths
 from handspan.core.settings import DEFAULT_HANDS, check_hand_count
-from handspan.depth.sighting import Method, Sighting
+from handspan.depth.detection import DepthDetection, Method
 from handspan.media.depth import check_depth, millimetres
-from handspan.model.estimate import settle
+from handspan.model.choice import ModelChoice, chosen_model
+from handspan.model.estimate import inverse_kinematics
 from handspan.model.fitted import FittedHand
-from handspan.model.hand_model import ModelChoice, chosen_model
-from handspan.model.steadying import SteadyEstimate
+from handspan.model.temporal_filter import EstimateFilter
 
 _ERRORS = np.full(3, 0.012)
 _FOLLOW_SECONDS = 0.15
@@ -31,13 +31,13 @@ _REACH, _SPEED = 0.15, 1.5
 @dataclass(eq=False)
 class _Track:
     id: int
-    sighting: Sighting
+    sighting: DepthDetection
     seen: float
     shapes: Array | None = None
     """(1, K), from its first frame."""
     sizes: Array = field(default_factory=lambda: np.zeros(2))
     """The sum of its sizes, weighted by score, and of the weights."""
-    steady: SteadyEstimate = field(default_factory=lambda: SteadyEstimate(measured=True))
+    steady: EstimateFilter = field(default_factory=lambda: EstimateFilter(measured=True))
 
 
 class DepthTracker:
@@ -92,7 +92,7 @@ class DepthTracker:
         self._time, free = time, list(self._tracks)
         return [self._hand(self._owner(hand, free), camera) for hand in sorted(found, key=lambda hand: -hand.score)]
 
-    def _owner(self, sighting: Sighting, free: list[_Track]) -> _Track:
+    def _owner(self, sighting: DepthDetection, free: list[_Track]) -> _Track:
         def cost(track: _Track) -> float:
             travel = lengths(track.sighting.centre - sighting.centre) / (_REACH + _SPEED * (self._time - track.seen))
             return float(travel) + 0.5 * (track.sighting.left != sighting.left)
@@ -112,7 +112,7 @@ class DepthTracker:
         steady = track.steady.update(replace(sighting.estimate, joints=sighting.joints), self._time, sighting.size)
         size = float(track.sizes[0] / track.sizes[1])
         estimates = replace(steady, joints=steady.joints / size)[None]
-        postures = settle(self._model, estimates, np.array([sighting.left]), _ERRORS, track.shapes)
+        postures = inverse_kinematics(self._model, estimates, np.array([sighting.left]), _ERRORS, track.shapes)
         track.shapes, fitted = postures.shape, FittedHand.of(self._model, postures[0].scaled(size), camera, ())
         pixels, depths = camera.project(fitted.joints).astype(np.float32), fitted.joints[:, 2]
         behind = (camera.fy * (depths / depths[0] - 1)).astype(np.float32)

@@ -7,8 +7,8 @@ the Hamming distance between two volumes is the sum of the differences of those 
 import numba
 import numpy as np
 
+from handspan.core.arrays import Array
 from handspan.core.camera import Camera
-from handspan.core.rotations import Array
 
 VOXEL, SCENE, SIDE = 0.01, 200, 30
 _HALF = SIDE // 2

@@ -8,7 +8,8 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from handspan.core.rotations import Array, from_axes, lengths
+from handspan.core.arrays import Array, lengths
+from handspan.core.rotations import from_axes
 
 NEAREST, FARTHEST = 0.1, 2.2
 # Places to look are the centres of what each cell of a grid holds, if that is more than a speck.

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from handspan.core.arrays import Array
 from handspan.core.files import replacing
-from handspan.core.rotations import Array
 from handspan.core.skeleton import JOINTS
 from handspan.export.takes import Take, Takes
 from handspan.model.anatomy import BONES, ENDS, HAND_BONES, PARENTS

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from handspan.core.arrays import unit
 from handspan.core.frame import Frame, Image
 from handspan.core.hand import Fit, Hand
-from handspan.core.rotations import unit
 from handspan.core.skeleton import BONES
 
 Colour = tuple[int, int, int]

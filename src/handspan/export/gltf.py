@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from handspan.core.arrays import Array
 from handspan.core.mesh import Mesh
-from handspan.core.rotations import Array, quaternions
+from handspan.core.rotations import quaternions
 from handspan.export.takes import Take, Takes
 from handspan.model.anatomy import BONES, PARENTS
 

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from handspan.core.arrays import write_arrays
 from handspan.core.errors import HandspanError
 from handspan.core.frame import Frame
-from handspan.core.settings import DEFAULT_SIZE
+from handspan.core.npz import write_arrays
+from handspan.core.settings import DEFAULT_FRAME_SIZE
 from handspan.gestures.features import in_view
 from handspan.gestures.trunk import NO_HAND
 from handspan.media.source import LANDMARK_FPS
 
-_WIDTH, _HEIGHT = DEFAULT_SIZE
+_WIDTH, _HEIGHT = DEFAULT_FRAME_SIZE
 _LONGEST_SECONDS = 24 * 3600
 
 

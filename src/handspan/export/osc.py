@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from pythonosc.osc_message_builder import build_msg
 
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, error_context
 from handspan.core.event import Event, Pointer
 from handspan.core.frame import Frame
 
@@ -18,7 +18,7 @@ class OscSender:
         found = re.fullmatch(r"\[?([^\s\[\]/]+)\]?:([0-9]{1,5})", target.strip())
         if not found or not 0 < int(found[2]) < 2**16:
             raise HandspanError(f"osc: expected HOST:PORT, such as 127.0.0.1:9000, not {target!r}")
-        with blaming(f"osc {target}", "cannot be reached", UnicodeError):
+        with error_context(f"osc {target}", "cannot be reached", UnicodeError):
             # Receivers mostly listen on IPv4 alone, and `localhost` often names IPv6 first.
             choices = socket.getaddrinfo(found[1], found[2], type=socket.SOCK_DGRAM)
             family, kind, _, _, address = min(choices, key=lambda choice: choice[0])

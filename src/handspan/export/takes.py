@@ -4,8 +4,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from handspan.core.arrays import Array
 from handspan.core.frame import Frame
-from handspan.core.rotations import IDENTITY, Array
+from handspan.core.rotations import IDENTITY
 from handspan.model.fitted import FittedHand
 from handspan.model.hand_model import HandModel
 from handspan.model.kinematics import Skeletal

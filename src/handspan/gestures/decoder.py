@@ -1,4 +1,4 @@
-"""From the network's beliefs about one hand, step by step, to gestures that begin and end once."""
+"""From the network's probabilities about one hand, step by step, to gestures that begin and end once."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from handspan.core.event import Phase
 from handspan.core.vocabulary import ACTIONS, POINTING
-from handspan.gestures.beliefs import AGE_BIN_SECONDS, AGE_BINS, AGE_HEAD, FINISHED, POINTING_HEAD, UNDER_WAY
 from handspan.gestures.features import STEPS_PER_SECOND
+from handspan.gestures.probabilities import AGE_BIN_SECONDS, AGE_BINS, AGE_HEAD, FINISHED, POINTING_HEAD, UNDER_WAY
 
 _AGES = (np.arange(AGE_BINS) + 0.5) * AGE_BIN_SECONDS
 
@@ -67,22 +67,22 @@ class Decoder(OneAtATime):
         self._action, self._doubt = Streak(), Streak()
         self._evidence = dict.fromkeys(POINTING, 0.0)
 
-    def decide(self, beliefs: NDArray[np.float32], time: float, present: bool) -> list[Decision]:
+    def decide(self, probabilities: NDArray[np.float32], time: float, present: bool) -> list[Decision]:
         """What one more step decides; `present` says whether the hand was seen in it."""
-        action, pointing = self._new_action(beliefs, time), self._new_pointing(beliefs, time, present)
-        over = self._is_over(beliefs)
+        action, pointing = self._new_action(probabilities, time), self._new_pointing(probabilities, time, present)
+        over = self._is_over(probabilities)
         acting = self.open is not None and self.open.gesture in ACTIONS and not over
         begun = action or (None if acting else pointing)
         return self.begin(begun) if begun else self.close() if over else []
 
-    def _new_action(self, beliefs: NDArray[np.float32], time: float) -> Decision | None:
-        evidence = beliefs[UNDER_WAY] + beliefs[FINISHED]
+    def _new_action(self, probabilities: NDArray[np.float32], time: float) -> Decision | None:
+        evidence = probabilities[UNDER_WAY] + probabilities[FINISHED]
         best = int(evidence.argmax())
         rival, score = np.sort(evidence)[-2:].tolist()
         # Once the movement is over no more evidence will come, so less of it has to do.
-        finished = float(beliefs[FINISHED].sum())
+        finished = float(probabilities[FINISHED].sum())
         needed = _NEEDED_UNDER_WAY + finished * (_NEEDED_FINISHED - _NEEDED_UNDER_WAY)
-        ages = beliefs[AGE_HEAD]
+        ages = probabilities[AGE_HEAD]
         is_new = ages[time - self._last_action > _AGES].sum() >= _NEEDED_NEW
         sure = is_new and score - _RIVAL_WEIGHT * rival >= needed
         if self._action.update(ACTIONS[best] if sure else None) < _ACTION_HOLD:
@@ -92,14 +92,14 @@ class Decoder(OneAtATime):
         self._evidence = dict.fromkeys(POINTING, 0.0)
         return Decision("begin", ACTIONS[best], time - float(ages @ _AGES), score)
 
-    def _new_pointing(self, beliefs: NDArray[np.float32], time: float, present: bool) -> Decision | None:
+    def _new_pointing(self, probabilities: NDArray[np.float32], time: float, present: bool) -> Decision | None:
         """Evidence adds up, so that a clear shape fires soon and a merely likely one after a while."""
-        none, *kinds = beliefs[POINTING_HEAD].tolist()
+        none, *kinds = probabilities[POINTING_HEAD].tolist()
         if none > 0.5 or time < self._not_pointing_at:
             self._not_pointing_at = time
         current = self.open.gesture if self.open else None
-        for gesture, belief in zip(POINTING, kinds, strict=True):
-            evidence = self._evidence[gesture] + (belief * present - _POINTING_FLOOR) / STEPS_PER_SECOND
+        for gesture, probability in zip(POINTING, kinds, strict=True):
+            evidence = self._evidence[gesture] + (probability * present - _POINTING_FLOOR) / STEPS_PER_SECOND
             self._evidence[gesture] = 0 if gesture == current else min(max(evidence, 0), _SWITCH_EVIDENCE)
         gesture = max(POINTING, key=self._evidence.__getitem__)
         score, switching = kinds[POINTING.index(gesture)], current in POINTING
@@ -109,9 +109,9 @@ class Decoder(OneAtATime):
         start = time - needed / (1 - _POINTING_FLOOR) if switching else self._not_pointing_at
         return Decision("begin", gesture, start, score)
 
-    def _is_over(self, beliefs: NDArray[np.float32]) -> bool:
+    def _is_over(self, probabilities: NDArray[np.float32]) -> bool:
         gesture = self.open.gesture if self.open else None
-        doubted = gesture in POINTING and 1 - beliefs[POINTING_HEAD][0] < _POINTING_OVER
+        doubted = gesture in POINTING and 1 - probabilities[POINTING_HEAD][0] < _POINTING_OVER
         if self._doubt.update(gesture if doubted else None) >= _POINTING_OVER_HOLD:
             return True
-        return gesture in ACTIONS and bool(beliefs[UNDER_WAY].sum() < _ACTION_OVER)
+        return gesture in ACTIONS and bool(probabilities[UNDER_WAY].sum() < _ACTION_OVER)

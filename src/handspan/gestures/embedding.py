@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from handspan.core.arrays import read_versioned, write_arrays
-from handspan.core.rotations import Array
+from handspan.core.arrays import Array
+from handspan.core.npz import read_versioned, write_arrays
 from handspan.gestures.architecture import LAYERS, WIDTH
 from handspan.gestures.trunk import NO_HAND, Trunk
 

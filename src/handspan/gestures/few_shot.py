@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from handspan.core.rotations import Array, lengths, unit
+from handspan.core.arrays import Array, lengths, unit
 from handspan.core.skeleton import PALM
 from handspan.core.vocabulary import ACTIONS, GESTURES
 from handspan.gestures.embedding import SIZE, Embedding, embedded
@@ -175,9 +175,9 @@ def _regression(right: Array, wrong: Array, share: float) -> tuple[Array, float]
     costs = np.where(targets, share / len(right), 1 / len(wrong)).astype(np.float32)
     weights = np.zeros(SIZE + 1, np.float32)
     for _ in range(12):
-        beliefs = 0.5 + 0.5 * np.tanh(inputs @ weights / 2)
-        curvatures = costs * beliefs * (1 - beliefs)
+        probabilities = 0.5 + 0.5 * np.tanh(inputs @ weights / 2)
+        curvatures = costs * probabilities * (1 - probabilities)
         heavy = curvatures > 2e-4 * curvatures.max()
         curvature = (inputs[heavy].T * curvatures[heavy]) @ inputs[heavy] + _PENALTY * np.eye(SIZE + 1)
-        weights -= np.linalg.solve(curvature, (costs * (beliefs - targets)) @ inputs + _PENALTY * weights)
+        weights -= np.linalg.solve(curvature, (costs * (probabilities - targets)) @ inputs + _PENALTY * weights)
     return weights[:-1], 10 * float(weights[-1])

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from handspan.core.hand import Hand, Side
 from handspan.core.skeleton import INDEX_TIP
-from handspan.gestures.deciders import Decider
 from handspan.gestures.decoder import Decision
+from handspan.gestures.event_decoders import EventDecoder
 from handspan.gestures.features import in_view
 from handspan.gestures.trunk import NO_HAND
 from handspan.tracking.smoothing import Smoother
@@ -20,10 +20,10 @@ _CARRY_SECONDS = 0.07
 
 
 class HandState:
-    """Resamples one hand's poses to the network's steps, and keeps its decider and fingertip."""
+    """Resamples one hand's poses to the network's steps, and keeps its decoder and fingertip."""
 
-    def __init__(self, new_decider: Callable[[bool], Decider], mirrored: bool, arriving: bool) -> None:
-        self.decider = new_decider(arriving)
+    def __init__(self, new_decoder: Callable[[bool], EventDecoder], mirrored: bool, arriving: bool) -> None:
+        self.decoder = new_decoder(arriving)
         self._flip = np.array([-1 if mirrored else 1, 1, 1], np.float32)
         self._earlier = self._latest = (-math.inf, NO_HAND)
         self._fingertip = Smoother()
@@ -42,10 +42,10 @@ class HandState:
 
     def step(self, time: float) -> list[Decision]:
         """Advance the network to `time`, which lies between the last two observations or near one."""
-        return self.decider.step(self._pose_at(time), time)
+        return self.decoder.step(self._pose_at(time), time)
 
     def step_unseen(self, time: float) -> list[Decision]:
-        return self.decider.step(NO_HAND, time)
+        return self.decoder.step(NO_HAND, time)
 
     def fingertip(self, time: float) -> NDArray[np.float32] | None:
         """Pixels (2,), carried on from the last observation; `None` if that did not show the hand."""

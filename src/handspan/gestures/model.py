@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from handspan.core.arrays import read_versioned, write_arrays
 from handspan.core.errors import HandspanError
+from handspan.core.npz import read_versioned, write_arrays
 from handspan.core.settings import MAX_MEMBERS
 from handspan.gestures.architecture import LAYERS
 

@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handspan.core.vocabulary import ACTIONS, IN_A_MIRROR
-from handspan.gestures.beliefs import BELIEF_SIZE, FINISHED, HEADS, UNDER_WAY
 from handspan.gestures.model import GestureModel
+from handspan.gestures.probabilities import FINISHED, HEADS, PROBABILITY_COUNT, UNDER_WAY
 from handspan.gestures.trunk import Trunk
 
 _VIEWS = np.array([[[1, 1, 1]], [[-1, 1, 1]]], np.float32)
-_UNMIRRORED = np.arange(BELIEF_SIZE)
+_UNMIRRORED = np.arange(PROBABILITY_COUNT)
 for _group in (UNDER_WAY, FINISHED):
     _UNMIRRORED[_group] = [_group.start + ACTIONS.index(IN_A_MIRROR.get(action, action)) for action in ACTIONS]
 _HEAD_STARTS = [head.start for head in HEADS]
@@ -24,9 +24,9 @@ class Network:
         self._trunk = Trunk(model.layers, len(_VIEWS), arriving)
 
     def step(self, pose: NDArray[np.float32]) -> NDArray[np.float32]:
-        """The beliefs after one more pose (21, 3), which is NaN if the hand was not seen."""
+        """The probabilities after one more pose (21, 3), which is NaN if the hand was not seen."""
         logits = self._trunk.affine("heads", self._trunk.step(pose * _VIEWS))
         odds = np.exp(logits - np.maximum.reduceat(logits, _HEAD_STARTS, axis=-1)[..., _HEAD_OF])
         direct, mirrored = (odds / np.add.reduceat(odds, _HEAD_STARTS, axis=-1)[..., _HEAD_OF]).sum(axis=0)
-        beliefs: NDArray[np.float32] = (direct + mirrored[_UNMIRRORED]) / (2 * len(odds))
-        return beliefs
+        probabilities: NDArray[np.float32] = (direct + mirrored[_UNMIRRORED]) / (2 * len(odds))
+        return probabilities

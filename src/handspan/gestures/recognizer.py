@@ -18,8 +18,8 @@ from handspan.core.frame import Frame, Image
 from handspan.core.hand import MEMORY_SECONDS, Hand
 from handspan.core.settings import DEFAULT_HANDS, Device, check_hand_count
 from handspan.core.vocabulary import GESTURES
-from handspan.gestures.deciders import deciders
 from handspan.gestures.decoder import Decision
+from handspan.gestures.event_decoders import event_decoders
 from handspan.gestures.hand_state import HandState
 from handspan.gestures.model import GestureModel
 from handspan.gestures.steps import Steps
@@ -27,7 +27,7 @@ from handspan.gestures.taught import Taught
 from handspan.media.background import read_ahead
 
 if TYPE_CHECKING:
-    from handspan.tracking.follower import Follower
+    from handspan.tracking.landmark_tracker import LandmarkTracker
 
 _FLUSH_STEPS = 12
 # Larger frames keep the other cores busy with decoding, and would take much memory to queue.
@@ -60,7 +60,7 @@ class Recognizer:
         taught = Taught.load(Path(taught)) if isinstance(taught, str | os.PathLike) else taught
         if only_taught and taught is None:
             raise HandspanError("only taught: needs a file of taught gestures")
-        self._new_decider = deciders(None if only_taught else model, taught)
+        self._new_decoder = event_decoders(None if only_taught else model, taught)
         self.gestures = tuple(dict.fromkeys([*GESTURES * (not only_taught), *(taught.names if taught else ())]))
         """The names that its events can have."""
         self._limit, self._mirrored, self._device, self._source = hands, mirrored, device, source
@@ -69,7 +69,7 @@ class Recognizer:
     def _restart(self) -> None:
         self.hands: list[Hand] = []
         """The hands of the last frame that was tracked."""
-        self._tracker: Follower | None = None
+        self._tracker: LandmarkTracker | None = None
         self._states: dict[int, HandState] = {}
         self._time, self._size = -math.inf, (1, 1)
         self._steps, self._found_ahead = Steps(), dict[Frame, list[Hand]]()
@@ -94,7 +94,7 @@ class Recognizer:
     def looking_ahead(self, stream: Generator[Frame]) -> Generator[Frame]:
         """A file's frames, each of which must go to `update_frame`. Meanwhile another thread tracks the next ones."""
 
-        def tracked(tracker: "Follower", steps: Steps, found: dict[Frame, list[Hand]]) -> Generator[Frame]:
+        def tracked(tracker: "LandmarkTracker", steps: Steps, found: dict[Frame, list[Hand]]) -> Generator[Frame]:
             with closing(stream):
                 for frame in stream:
                     if steps.take(frame.time):
@@ -122,7 +122,7 @@ class Recognizer:
         for hand, state in self._states.items():
             steps = map(self._steps.upcoming, range(_FLUSH_STEPS))
             decisions = [decision for step in steps for decision in state.step_unseen(step)]
-            events += self._events(hand, decisions + state.decider.close())
+            events += self._events(hand, decisions + state.decoder.close())
         self._restart()
         return events
 
@@ -133,27 +133,27 @@ class Recognizer:
         for hand, state in self._states.items():
             if (tip := state.fingertip(self._time)) is not None:
                 x, y = np.clip(tip / self._size, 0, 1).tolist()
-                gesture = state.decider.open.gesture if state.decider.open else None
+                gesture = state.decoder.open.gesture if state.decoder.open else None
                 pointers.append(Pointer(self._source, self._time, hand, state.side, x, y, gesture))
         return pointers
 
-    def _new_tracker(self) -> "Follower":
+    def _new_tracker(self) -> "LandmarkTracker":
         # Landmark input needs neither the image networks nor their runtime.
-        from handspan.tracking.follower import Follower
+        from handspan.tracking.landmark_tracker import LandmarkTracker
 
-        return Follower(hands=self._limit, mirrored=self._mirrored, device=self._device)
+        return LandmarkTracker(hands=self._limit, mirrored=self._mirrored, device=self._device)
 
     def _advance(self, hands: list[Hand], time: float, size: tuple[int, int]) -> list[Event]:
         self.hands, self._time, self._size = hands, time, size
         events = []
         for hand in [hand for hand, state in self._states.items() if time - state.seen > MEMORY_SECONDS]:
-            events += self._events(hand, self._states[hand].decider.close())
+            events += self._events(hand, self._states[hand].decoder.close())
             del self._states[hand]
 
         steps, arriving = self._steps.take(time), time - self._steps.origin > _ARRIVAL_SECONDS
         by_id = {hand.id: hand for hand in hands}
         for hand in sorted(by_id.keys() - self._states.keys()):
-            self._states[hand] = HandState(self._new_decider, self._mirrored, arriving)
+            self._states[hand] = HandState(self._new_decoder, self._mirrored, arriving)
         for hand, state in self._states.items():
             state.observe(by_id.get(hand), time, size)
         for step in steps:

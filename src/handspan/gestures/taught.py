@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from handspan.core.arrays import read_versioned, write_arrays
-from handspan.core.errors import HandspanError, blaming, naming
-from handspan.core.rotations import Array
+from handspan.core.arrays import Array
+from handspan.core.errors import HandspanError, error_context, error_prefix
+from handspan.core.npz import read_versioned, write_arrays
 from handspan.core.vocabulary import GESTURES, NO_GESTURE
 from handspan.gestures.embedding import SIZE, Embedding, load_embedding
 from handspan.gestures.few_shot import EXAMPLE_FPS, Learner, Lesson
@@ -73,7 +73,7 @@ class Taught:
     @classmethod
     def load(cls, path: Path) -> "Taught":
         arrays = read_versioned(path, _FORMAT, _VERSION, "a file of gestures from `handspan teach`")
-        with blaming(path, "is damaged", LookupError, ValueError, TypeError, AttributeError), naming(path):
+        with error_context(path, "is damaged", LookupError, ValueError, TypeError, AttributeError), error_prefix(path):
             lessons = _lessons(arrays)
             _check_counts(lessons)
             weights, embedding = arrays["weights"].astype(np.float32), load_embedding()

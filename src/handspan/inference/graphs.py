@@ -8,8 +8,8 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
+from handspan.core.arrays import Array
 from handspan.core.quiet import native_output_hidden
-from handspan.core.rotations import Array
 from handspan.inference.session import Session
 
 
@@ -21,13 +21,13 @@ class Graph:
         self._graph = schema.SubGraphT(tensors=[], operators=[])
         self.input = self._tensor(shape)
 
-    def convolve(self, source: int, kernel: Array, bias: Array, stride: int, relu: bool, coarse: bool = False) -> int:
+    def convolve(self, source: int, kernel: Array, bias: Array, stride: int, relu: bool, int8: bool = False) -> int:
         """`kernel` is (outputs, rows, columns, inputs). Padded so that the sides are divided by the stride.
 
-        A `coarse` one multiplies in 8 bits, with the range of its input found anew for each picture.
+        A `int8` one multiplies in 8 bits, with the range of its input found anew for each picture.
         """
         options = schema.Conv2DOptionsT(strideW=stride, strideH=stride, fusedActivationFunction=int(relu))
-        weights = self._in_8_bits(kernel) if coarse else self._tensor(kernel.shape, kernel.astype(np.float32))
+        weights = self._in_8_bits(kernel) if int8 else self._tensor(kernel.shape, kernel.astype(np.float32))
         inputs = [source, weights, self._tensor(bias.shape, bias.astype(np.float32))]
         return self._operator("CONV_2D", inputs, options, stride, len(bias))
 

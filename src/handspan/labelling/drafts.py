@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from handspan.core.arrays import Array
 from handspan.core.camera import Camera
 from handspan.core.frame import Image
-from handspan.core.rotations import Array
 from handspan.core.skeleton import JOINTS
 from handspan.datasets.labels import LabelledHand
 from handspan.model.anatomy import USUAL

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from handspan.core.camera import Camera
-from handspan.core.errors import HandspanError, blaming, naming
+from handspan.core.errors import HandspanError, error_context, error_prefix
 from handspan.core.skeleton import JOINTS
 from handspan.datasets import labels
 from handspan.datasets.labels import Labels, read_labels, write_labels
@@ -17,7 +17,7 @@ from handspan.labelling.folder import Pair, find_pairs
 from handspan.media.depth_files import read_depth
 from handspan.media.images import read_image
 from handspan.model.fitted import FittedHand
-from handspan.tracking.stills import Detector
+from handspan.tracking.image_detector import Detector
 
 _UNDO_STEPS = 1000
 # A frame's index, its hands, and whether they were in its file.
@@ -60,7 +60,7 @@ class Editor:
         self._assumed = (
             stored.assumed if stored else ["intrinsics"] * (not self._camera) + ["hand_size"] * (not pair.depth)
         )
-        with naming(pair.name):
+        with error_prefix(pair.name):
             self.drafts = self._committed = tuple(map(Draft.of, stored.hands)) if stored else self._estimate(view)
         self._view = view
 
@@ -156,7 +156,7 @@ class Editor:
             )
             write_labels(self._path(pair), content)
         else:
-            with blaming(self._path(pair), "cannot be removed"):
+            with error_context(self._path(pair), "cannot be removed"):
                 self._path(pair).unlink(missing_ok=True)
         (self.done.add if saved else self.done.discard)(self.index)
         self.drafts = self._committed = drafts

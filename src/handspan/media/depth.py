@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handspan.core.camera import Camera
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, error_context
 from handspan.core.frame import Frame, Image
 from handspan.core.settings import MAX_PIXELS
 from handspan.media.images import decode_image, read_image
@@ -41,7 +41,7 @@ def unpacked_nyu(image: Image) -> Depth:
 
 def read_msra_bin(path: Path) -> Depth:
     """The image's size and the hand's box, then millimetres inside that box."""
-    with blaming(path, "is not an MSRA depth file, or is cut off", ValueError):
+    with error_context(path, "is not an MSRA depth file, or is cut off", ValueError):
         content = path.read_bytes()
         width, height, left, top, right, bottom = np.frombuffer(content, "<u4", 6).tolist()
         if not (left <= right <= width and top <= bottom <= height and width * height <= MAX_PIXELS):

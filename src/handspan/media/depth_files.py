@@ -7,10 +7,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from handspan.core.arrays import NPY_FAULTS
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.arrays import Array
+from handspan.core.errors import HandspanError, error_context
+from handspan.core.npz import NPY_FAULTS
 from handspan.core.quiet import native_output_hidden
-from handspan.core.rotations import Array
 from handspan.core.settings import MAX_PIXELS
 from handspan.media.depth import Depth, check_depth, read_msra_bin, unpacked_nyu, with_gaps
 from handspan.media.images import decode_image, is_image
@@ -34,7 +34,7 @@ def is_depth_image(path: Path) -> bool:
     """Whether a file holds distances rather than colours, as far as its suffix or PNG header shows."""
     if path.suffix.lower() != ".png":
         return path.suffix.lower() in SUFFIXES
-    with blaming(path, "cannot be read"), path.open("rb") as file:
+    with error_context(path, "cannot be read"), path.open("rb") as file:
         return file.read(26)[24:] == _PNG_16_BIT_GREY
 
 
@@ -72,7 +72,7 @@ def _stored(path: Path) -> Array:
     if suffix == ".exr":
         return _read_exr(path)[None]
     if suffix == ".npy":
-        with blaming(path, "cannot be read as a NumPy array", *NPY_FAULTS):
+        with error_context(path, "cannot be read as a NumPy array", *NPY_FAULTS):
             values: Array = np.lib.format.open_memmap(path, "r")
         if values.ndim == 3 and values.shape[2] in (3, 4):
             return _one_channel(values)[None]
@@ -106,7 +106,7 @@ def _read_exr(path: Path) -> Array:
     import OpenEXR
 
     with (
-        blaming(path, "cannot be read as OpenEXR", RuntimeError, LookupError, ValueError, TypeError),
+        error_context(path, "cannot be read as OpenEXR", RuntimeError, LookupError, ValueError, TypeError),
         native_output_hidden(),
     ):
         low, high = OpenEXR.File(str(path), header_only=True).header()["dataWindow"]

@@ -5,7 +5,7 @@ from collections.abc import Generator, Sequence
 from pathlib import Path
 
 from handspan.core.camera import Camera
-from handspan.core.errors import blaming
+from handspan.core.errors import error_context
 from handspan.core.frame import Frame
 from handspan.media import realsense
 from handspan.media.background import newest, read_ahead
@@ -25,7 +25,7 @@ def is_recording(source: DepthSource) -> bool:
 def depth_files(source: DepthSource) -> list[Path]:
     if not isinstance(source, str | os.PathLike):
         return [Path(path) for path in source]
-    with blaming(source, "cannot be read"):
+    with error_context(source, "cannot be read"):
         Path(source).stat()
     if not Path(source).is_dir():
         return [Path(source)]

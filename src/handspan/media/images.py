@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, error_context
 from handspan.core.files import replacing
 from handspan.core.frame import Frame, Image
 from handspan.core.settings import MAX_PIXELS
@@ -28,7 +28,7 @@ def in_natural_order(paths: Sequence[Path]) -> list[Path]:
 
 def images_in(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
     """A folder's images, without hidden files."""
-    with blaming(folder, "cannot be read"):
+    with error_context(folder, "cannot be read"):
         paths = [path for path in folder.iterdir() if path.suffix.lower() in suffixes and not path.name.startswith(".")]
     if not paths:
         raise HandspanError(f"{folder}: holds no images ({', '.join(sorted(suffixes))})")
@@ -51,12 +51,12 @@ def decode_rgb(content: NDArray[np.uint8], name: object) -> Image:
 
 
 def _bytes_of(path: Path) -> NDArray[np.uint8]:
-    with blaming(path, "cannot be read as an image"):
+    with error_context(path, "cannot be read as an image"):
         return np.fromfile(path, np.uint8)
 
 
 def _decoded(content: NDArray[np.uint8], flags: int, name: object) -> NDArray[Any]:
-    with blaming(name, f"cannot be read as an image of up to {MAX_PIXELS:,} pixels", cv2.error):
+    with error_context(name, f"cannot be read as an image of up to {MAX_PIXELS:,} pixels", cv2.error):
         image = cv2.imdecode(content, flags) if content.size else None
     if image is None:
         raise HandspanError(f"{name}: is not an image, or is empty or cut off")
@@ -66,7 +66,7 @@ def _decoded(content: NDArray[np.uint8], flags: int, name: object) -> NDArray[An
 
 
 def write_image(path: Path, image: Image) -> None:
-    with replacing(path) as temporary, blaming(path, "cannot be written", cv2.error):
+    with replacing(path) as temporary, error_context(path, "cannot be written", cv2.error):
         temporary.write_bytes(cv2.imencode(path.suffix.lower(), cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes())
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from handspan.core.arrays import read_arrays
 from handspan.core.errors import HandspanError
 from handspan.core.frame import Frame
 from handspan.core.hand import Hand
+from handspan.core.npz import read_arrays
 
 # A hand at the edge reaches outside the frame, but never this many frames away.
 _FARTHEST = 8

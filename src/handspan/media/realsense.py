@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from handspan.core.camera import Camera
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, error_context
 from handspan.core.frame import Frame
 from handspan.media.depth import depth_frame
 
@@ -21,7 +21,7 @@ def bag_frames(path: Path) -> Generator[Frame]:
     from rosbags.highlevel import AnyReader
 
     # The reader lets its decompressors' and parsers' errors through, with no common base.
-    with blaming(path, "is not a RealSense recording, or is cut off", Exception), AnyReader([path]) as reader:
+    with error_context(path, "is not a RealSense recording, or is cut off", Exception), AnyReader([path]) as reader:
 
         def messages(topic: str) -> Generator[tuple[int, Any]]:
             if not (connections := [each for each in reader.connections if each.topic == topic]):
@@ -59,7 +59,7 @@ def live_frames() -> Generator[Frame]:
             f"{LIVE}: its library cannot be loaded ({error}); in handspan's folder, run pip install '.[realsense]'"
         ) from error
 
-    with blaming(LIVE, "the camera cannot be read", RuntimeError):
+    with error_context(LIVE, "the camera cannot be read", RuntimeError):
         if not len(pyrealsense2.context().query_devices()):
             raise HandspanError(f"{LIVE}: no camera is connected")
         pipeline, config = pyrealsense2.pipeline(), pyrealsense2.config()

@@ -5,9 +5,9 @@ import re
 from collections.abc import Generator, Sequence
 from pathlib import Path
 
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, error_context
 from handspan.core.frame import Frame
-from handspan.core.settings import DEFAULT_SIZE, MAX_PIXELS
+from handspan.core.settings import DEFAULT_FRAME_SIZE, MAX_PIXELS
 from handspan.media.background import newest, read_ahead
 from handspan.media.images import image_frames, images_in, in_natural_order, is_image
 from handspan.media.landmarks import pose_frames, read_landmarks
@@ -21,7 +21,7 @@ MIN_FPS, MAX_FPS = 0.01, 1000
 
 
 def frames(
-    source: Source, *, fps: float | None = None, size: tuple[int, int] = DEFAULT_SIZE, lazy: bool = False
+    source: Source, *, fps: float | None = None, size: tuple[int, int] = DEFAULT_FRAME_SIZE, lazy: bool = False
 ) -> Generator[Frame]:
     """Frames of a camera index, video, GIF, image, folder or list of images, or landmark `.npz` file.
 
@@ -41,7 +41,7 @@ def frames(
     if not isinstance(source, str | os.PathLike):
         return _sequence([Path(path) for path in source], fps, source_name(source))
     path = Path(source)
-    with blaming(path, "cannot be read"):
+    with error_context(path, "cannot be read"):
         empty = not path.stat().st_size and path.is_file()
     if empty:
         raise HandspanError(f"{path}: is empty")

@@ -14,7 +14,7 @@ from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, error_context
 from handspan.core.frame import Frame, Image
 from handspan.core.settings import MAX_PIXELS
 
@@ -32,7 +32,7 @@ def video_frames(path: Path, lazy: bool) -> Generator[Frame]:
     # A playlist must not reach the network.
     options = {"protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS)}
     with (
-        blaming(path, "is not a readable video, or is cut off", av.FFmpegError),
+        error_context(path, "is not a readable video, or is cut off", av.FFmpegError),
         av.open(str(path.absolute()), options=options, **_ANY_METADATA) as container,
     ):
         stream = _video_stream(container, path)

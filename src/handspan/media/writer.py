@@ -7,7 +7,7 @@ from pathlib import Path
 
 import av
 
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, error_context
 from handspan.core.files import replacing
 from handspan.core.frame import Image
 
@@ -22,7 +22,7 @@ def writing_video(path: Path) -> Iterator[Callable[[Image, float], None]]:
         raise HandspanError(f"{path}: a video's suffix must be one of {', '.join(SUFFIXES)}")
     with (
         replacing(path) as temporary,
-        blaming(path, "cannot be written", av.FFmpegError),
+        error_context(path, "cannot be written", av.FFmpegError),
         av.open(str(temporary), "w") as container,
     ):
         stream = container.add_stream("libx264", rate=30, options={"preset": "superfast", "crf": "23", "bf": "0"})

@@ -8,8 +8,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from handspan.core.arrays import Array
 from handspan.core.errors import HandspanError
-from handspan.core.rotations import IDENTITY, Array, from_axes
+from handspan.core.rotations import IDENTITY, from_axes
 from handspan.core.skeleton import FINGERS, JOINTS
 
 # The 21 joints, and the bases of the two metacarpals that cup the palm.
@@ -78,7 +79,7 @@ HAND_ANGLES = ANGLES[:-2]
 ANGLE_BONES = np.array([BONES.index(name.rpartition("_")[0].replace("wrist", "forearm")) for name in ANGLES])
 ANGLE_MOVEMENTS = np.array([MOVEMENTS.index(name.rpartition("_")[2]) for name in ANGLES])
 
-DEFAULT_SIZE = 0.18
+DEFAULT_HAND_SIZE = 0.18
 """An adult hand, in metres along the bones from the wrist to the middle fingertip."""
 SIZE_CHAIN = [0, 9, 10, 11, 12]
 _SMALLEST, _LARGEST = 0.04, 0.4

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from handspan.core.arrays import Array, lengths
 from handspan.core.camera import Camera, values_at
-from handspan.core.rotations import Array, from_vector, lengths
+from handspan.core.rotations import from_vector
 from handspan.core.skeletons import HANDSPAN
 from handspan.model.anatomy import USUAL
 from handspan.model.hand_model import HandModel
 from handspan.model.posture import Posture
-from handspan.model.solver import Evidence, Prior, refine
+from handspan.model.solver import Prior, Targets, refine
 
 # Metres: a click's error, that of the depth under it, and those of an estimate's and a placeholder's other joints.
 _CLICK, _SURFACE, _ESTIMATE, _PLACEHOLDER = 0.0015, 0.004, 0.012, 0.06
@@ -52,8 +53,8 @@ def fit_clicks(
         )
         errors = np.where(measured, _SURFACE, _ESTIMATE if estimated else _PLACEHOLDER)
         error = _CLICK * camera.fy / float(placed.position[2])
-        evidence = Evidence(HANDSPAN, joints[None], errors, clicks[None], error, camera)
-        found, costs = refine(model, evidence[np.zeros(len(starts.size), int)], starts, prior, steps)
+        targets = Targets(HANDSPAN, joints[None], errors, clicks[None], error, camera)
+        found, costs = refine(model, targets[np.zeros(len(starts.size), int)], starts, prior, steps)
         best = found[int(np.nan_to_num(costs, nan=np.inf).argmin())]
         miss = lengths(camera.project(model.joints(best)) - clicks)[clicked].mean()
         return best, float(miss * best.position[2] / camera.fy / best.size)

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from handspan.core.rotations import IDENTITY, Array, between, from_axes
+from handspan.core.arrays import Array
+from handspan.core.rotations import IDENTITY, between, from_axes
 from handspan.core.skeletons import HANDSPAN
 from handspan.model.anatomy import HAND_ANGLES, HIGHEST, LOWEST, USUAL
 from handspan.model.hand_model import HandModel
 from handspan.model.posture import Posture
-from handspan.model.solver import Evidence, Prior, refine
+from handspan.model.solver import Prior, Targets, refine
 
 _PRECISION = np.diag((12 / (HIGHEST - LOWEST)) ** 2)
 
@@ -41,7 +42,7 @@ class Estimate:
         return cls(*map(np.array, zip(*(vars(estimate).values() for estimate in estimates), strict=True)))
 
 
-def settle(
+def inverse_kinematics(
     model: HandModel, estimates: Estimate, left: Array, errors: Array, shapes: Array | None, steps: int = 2
 ) -> Posture:
     """The nearest hands of size 1 that the model can make to N estimates. Their shapes are fitted too, unless given.
@@ -52,6 +53,6 @@ def settle(
     joints, first = estimates.joints @ sight, np.zeros((len(left), model.shapes)) if shapes is None else shapes
     start = Posture(sight.swapaxes(1, 2) @ estimates.rotation, joints[:, 0], estimates.angles, first, ones, left)
     prior = Prior(estimates.angles, _PRECISION, 1, size_spread=0, shape_spread=float(shapes is None))
-    found = refine(model, Evidence(HANDSPAN, joints, errors), start, prior, steps)[0]
+    found = refine(model, Targets(HANDSPAN, joints, errors), start, prior, steps)[0]
     position = (sight @ found.position[..., None])[..., 0]
     return Posture(sight @ found.rotation, position, found.angles, found.shape, ones, left)

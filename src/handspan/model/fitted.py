@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from handspan.core.arrays import Array
 from handspan.core.camera import Camera
 from handspan.core.mesh import Mesh
-from handspan.core.rotations import Array
 from handspan.core.skeletons import Skeleton
 from handspan.model.anatomy import BONES, HAND_ANGLES
 from handspan.model.hand_model import HandModel

@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from handspan.core.arrays import Array, lengths
 from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError
 from handspan.core.hand import check_side
-from handspan.core.rotations import Array, at_random, lengths, nearest_rotation
+from handspan.core.rotations import at_random, nearest_rotation
 from handspan.core.skeletons import HANDSPAN, Skeleton, skeleton_named
-from handspan.model.anatomy import DEFAULT_SIZE, USUAL, angle_vector, check_size
+from handspan.model.anatomy import DEFAULT_HAND_SIZE, USUAL, angle_vector, check_size
 from handspan.model.hand_model import HandModel, default_model
 from handspan.model.posture import Posture
-from handspan.model.solver import Evidence, Prior, refine
+from handspan.model.solver import Prior, Targets, refine
 
 _POSES = np.array([USUAL, angle_vector(), angle_vector(mcp_flexion=65, pip_flexion=85, dip_flexion=45)])
 # Pixels alone leave the hand's turn open, so it is tried from all sides.
@@ -40,17 +41,17 @@ def fit(
     A weight of 1 trusts a joint to 2 mm or 2 pixels. Without `hand_size`, the size is fitted too.
     """
     model = model or default_model()
-    evidence, batch = _evidence(skeleton_named(skeleton), joints, pixels, camera, weights)
+    targets, batch = _evidence(skeleton_named(skeleton), joints, pixels, camera, weights)
     prior = Prior() if hand_size is None else Prior(size=check_size(hand_size), size_spread=0)
     hands = np.arange(np.prod(batch, dtype=int))
-    first = model.posture(_POSES, size=hand_size or DEFAULT_SIZE, left=check_side(side) == "left")
-    parts = [_fit(model, evidence[part], first, prior) for part in np.array_split(hands, -(-len(hands) // _BATCH))]
+    first = model.posture(_POSES, size=hand_size or DEFAULT_HAND_SIZE, left=check_side(side) == "left")
+    parts = [_fit(model, targets[part], first, prior) for part in np.array_split(hands, -(-len(hands) // _BATCH))]
     return Posture.stack([part[index] for part in parts for index in range(len(part.size))])[hands.reshape(batch)]
 
 
 def _evidence(
     skeleton: Skeleton, joints: Any, pixels: Any, camera: Camera | None, weights: ArrayLike
-) -> tuple[Evidence, tuple[int, ...]]:
+) -> tuple[Targets, tuple[int, ...]]:
     if (joints is None and pixels is None) or (pixels is not None and camera is None):
         raise HandspanError("fit: needs joints, or pixels and their camera")
     count, given = len(skeleton.joints), {"joints": (joints, 3), "pixels": (pixels, 2)}
@@ -73,26 +74,26 @@ def _evidence(
     if (np.fmax.reduce(arrays[0], axis=1) - np.fmin.reduce(arrays[0], axis=1) > 1).any():
         raise HandspanError("joints: a hand is over a metre across; they must be in metres")
     errors = 1 / np.maximum(weights, 1e-9)
-    return Evidence(
+    return Targets(
         skeleton, arrays[0], 0.002 * errors, None if pixels is None else arrays[1], 2 * errors, camera
     ), batch
 
 
-def _fit(model: HandModel, evidence: Evidence, first: Posture, prior: Prior) -> Posture:
+def _fit(model: HandModel, targets: Targets, first: Posture, prior: Prior) -> Posture:
     """Scout from several starts, and finish from the best."""
-    assert evidence.joints is not None
-    count, solid = len(evidence.joints), np.isfinite(evidence.joints[..., 0]).sum(axis=1).min() >= _MIN_JOINTS
+    assert targets.joints is not None
+    count, solid = len(targets.joints), np.isfinite(targets.joints[..., 0]).sum(axis=1).min() >= _MIN_JOINTS
     tries = len(_POSES) if solid else len(_TURNS)
     hands, trial = np.divmod(np.arange(count * tries), tries)
-    start, repeated = first[trial % len(_POSES)], evidence[hands]
-    points = model.joints(start, evidence.skeleton)
+    start, repeated = first[trial % len(_POSES)], targets[hands]
+    points = model.joints(start, targets.skeleton)
     if solid:
-        start = _aligned(start, points, evidence.joints[hands])
+        start = _aligned(start, points, targets.joints[hands])
     else:
         start = _in_view(replace(start, rotation=_TURNS[trial]), points @ _TURNS[trial].swapaxes(1, 2), repeated)
     scouted, costs = refine(model, repeated, start, replace(prior, shape_spread=0), _SCOUTING_STEPS)
     best = scouted[np.arange(count) * tries + costs.reshape(count, tries).argmin(axis=1)]
-    return refine(model, evidence, best, prior, _STEPS)[0]
+    return refine(model, targets, best, prior, _STEPS)[0]
 
 
 def _centred(points: Array, targets: Array) -> tuple[Array, Array]:
@@ -110,11 +111,11 @@ def _aligned(start: Posture, points: Array, joints: Array) -> Posture:
     return replace(start, rotation=rotation, position=their_centre - (rotation @ our_centre[..., None])[..., 0])
 
 
-def _in_view(start: Posture, points: Array, evidence: Evidence) -> Posture:
-    """Moved to where it looks as large as the evidence does."""
-    assert evidence.camera and evidence.pixels is not None and evidence.joints is not None
-    pixels = np.where(np.isnan(evidence.pixels), evidence.camera.project(evidence.joints), evidence.pixels)
-    rays = evidence.camera.unproject(pixels, np.ones(pixels.shape[:-1]))
+def _in_view(start: Posture, points: Array, targets: Targets) -> Posture:
+    """Moved to where it looks as large as the targets does."""
+    assert targets.camera and targets.pixels is not None and targets.joints is not None
+    pixels = np.where(np.isnan(targets.pixels), targets.camera.project(targets.joints), targets.pixels)
+    rays = targets.camera.unproject(pixels, np.ones(pixels.shape[:-1]))
     (ours, our_centre), (theirs, ray) = _centred(points, rays), _centred(rays, rays)
     distance = lengths(ours[..., :2]).sum(axis=1) / np.maximum(lengths(theirs).sum(axis=1), 1e-6)
     return replace(start, position=ray * np.maximum(distance, start.size)[:, None] - our_centre)

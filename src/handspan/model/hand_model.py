@@ -1,6 +1,5 @@
 """A skinned mesh with a shape space, on the shared skeleton."""
 
-import os
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -8,17 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from handspan.core.arrays import read_arrays
+from handspan.core.arrays import Array
 from handspan.core.errors import HandspanError
 from handspan.core.mesh import Mesh
-from handspan.core.rotations import IDENTITY, Array, between, from_vector
+from handspan.core.npz import read_arrays
+from handspan.core.rotations import IDENTITY, between, from_vector
 from handspan.core.skeletons import HANDSPAN, Skeleton, skeleton_named
 from handspan.model.anatomy import (
     ANCHOR_PARENTS,
     ANCHORS,
     ANGLES,
     BONES,
-    DEFAULT_SIZE,
+    DEFAULT_HAND_SIZE,
     ENDS,
     FRAMES,
     PARENTS,
@@ -63,7 +63,7 @@ class HandModel:
     def shapes(self) -> int:
         return len(self.vertices) - 1
 
-    def posture(self, angles: Array | None = None, *, size: float = DEFAULT_SIZE, left: bool = False) -> Posture:
+    def posture(self, angles: Array | None = None, *, size: float = DEFAULT_HAND_SIZE, left: bool = False) -> Posture:
         """Hands of the mean shape at the origin, unturned: one for each row of `angles`, or one flat hand."""
         angles = np.zeros(len(ANGLES)) if angles is None else np.asarray(angles, float)
         batch = angles.shape[:-1]
@@ -170,15 +170,3 @@ def default_model() -> HandModel:
     kinds = {"f": np.float32, "u": np.int32}
     parts: dict[str, Any] = {name: array.astype(kinds[array.dtype.kind]) for name, array in arrays.items()}
     return HandModel(**parts)
-
-
-ModelChoice = HandModel | str | os.PathLike[str] | None
-
-
-def chosen_model(choice: ModelChoice) -> HandModel:
-    """The default, a model, or the one in a `MANO_RIGHT.pkl`."""
-    if isinstance(choice, str | os.PathLike):
-        from handspan.model.mano import read_mano
-
-        return read_mano(Path(choice))
-    return choice or default_model()

@@ -6,7 +6,8 @@ So a set of points is an array of segments (B, 3, J), and posing it is one produ
 
 import numpy as np
 
-from handspan.core.rotations import IDENTITY, Array, cross_matrix
+from handspan.core.arrays import Array
+from handspan.core.rotations import IDENTITY, cross_matrix
 from handspan.model.anatomy import ANGLE_BONES, ANGLE_MOVEMENTS, ANGLES, AXES, BONES, DESCENDANTS, PARENTS
 from handspan.model.posture import Posture
 

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from handspan.core.errors import HandspanError, blaming
-from handspan.core.rotations import Array, from_axes, lengths, unit
+from handspan.core.arrays import Array, lengths, unit
+from handspan.core.errors import HandspanError, error_context
+from handspan.core.rotations import from_axes
 from handspan.model.anatomy import ANCHORS, BONES, SIZE_CHAIN
 from handspan.model.hand_model import HandModel
 
@@ -45,7 +46,7 @@ class _Reader(pickle.Unpickler):
 def read_mano(path: Path) -> HandModel:
     """Nothing that the file names is imported or called."""
     faults = (pickle.UnpicklingError, EOFError, LookupError, ValueError, TypeError, AttributeError)
-    with blaming(path, "is not MANO's right hand", *faults, ArithmeticError, MemoryError, RecursionError):
+    with error_context(path, "is not MANO's right hand", *faults, ArithmeticError, MemoryError, RecursionError):
         if path.stat().st_size > MAX_BYTES:
             raise HandspanError(f"{path}: is over the limit of {MAX_BYTES // 2**20} MiB for a MANO file")
         stored = _Reader(io.BytesIO(path.read_bytes()), encoding="latin1").load()

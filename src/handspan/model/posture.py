@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from handspan.core.rotations import Array
+from handspan.core.arrays import Array
 
 
 @dataclass(frozen=True, slots=True, eq=False)

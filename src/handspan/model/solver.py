@@ -4,10 +4,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from handspan.core.arrays import Array
 from handspan.core.camera import Camera
-from handspan.core.rotations import IDENTITY, Array, from_vector
+from handspan.core.rotations import IDENTITY, from_vector
 from handspan.core.skeletons import Skeleton
-from handspan.model.anatomy import DEFAULT_SIZE, HIGHEST, LOWEST, PRECISION, USUAL
+from handspan.model.anatomy import DEFAULT_HAND_SIZE, HIGHEST, LOWEST, PRECISION, USUAL
 from handspan.model.hand_model import HandModel, blend
 from handspan.model.kinematics import TURNS, Skeletal
 from handspan.model.posture import Posture
@@ -20,8 +21,8 @@ _NEAREST = 0.02
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
-    """What is known of N hands' joints. A joint weighs the inverse of its error, and NaN is no evidence."""
+class Targets:
+    """What is known of N hands' joints. A joint weighs the inverse of its error, and NaN is no targets."""
 
     skeleton: Skeleton
     joints: Array | None = None
@@ -32,26 +33,26 @@ class Evidence:
     pixel_errors: Array | float = 2.0
     camera: Camera | None = None
 
-    def __getitem__(self, hands: Array) -> "Evidence":
+    def __getitem__(self, hands: Array) -> "Targets":
         return replace(self, **{name: value[hands] for name, value in vars(self).items() if np.ndim(value) == 3})
 
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """What is expected without evidence."""
+    """What is expected without targets."""
 
     angles: Array = field(default_factory=lambda: USUAL)
     precision: Array = field(default_factory=lambda: PRECISION)
-    size: Array | float = DEFAULT_SIZE
+    size: Array | float = DEFAULT_HAND_SIZE
     size_spread: float = 0.15
     """As a share of `size`; 0 keeps the size that the solver starts from."""
     shape_spread: float = 1.0
     """In standard deviations; 0 keeps the shape that the solver starts from."""
 
 
-def refine(model: HandModel, evidence: Evidence, start: Posture, prior: Prior, steps: int) -> tuple[Posture, Array]:
+def refine(model: HandModel, targets: Targets, start: Posture, prior: Prior, steps: int) -> tuple[Posture, Array]:
     """The nearest best fit to each of N starts, and its cost (N,) before the last step."""
-    segments = model.segments(evidence.skeleton)
+    segments = model.segments(targets.skeleton)
     free = _SHAPE.start + (model.shapes if prior.shape_spread else 0)
     stiffness = np.zeros((free, free))
     stiffness[_ANGLES, _ANGLES] = prior.precision
@@ -60,7 +61,7 @@ def refine(model: HandModel, evidence: Evidence, start: Posture, prior: Prior, s
         stiffness[_SHAPE, _SHAPE] = np.eye(model.shapes) / prior.shape_spread**2
     posture, diagonal = start, np.arange(free)
     for step in range(steps):
-        residuals, slopes = _linearised(evidence, posture, segments, free)
+        residuals, slopes = _linearised(targets, posture, segments, free)
         departure = np.zeros((len(residuals), free))
         departure[:, _ANGLES] = posture.angles - prior.angles
         departure[:, _SIZE] = np.log(posture.size / prior.size)
@@ -94,7 +95,7 @@ def _moved(posture: Posture, change: Array) -> Posture:
     )
 
 
-def _linearised(evidence: Evidence, posture: Posture, segments: Array, free: int) -> tuple[Array, Array]:
+def _linearised(targets: Targets, posture: Posture, segments: Array, free: int) -> tuple[Array, Array]:
     """Residuals (N, R) in units of their errors, and their derivatives (N, free, R)."""
     bones = Skeletal(posture)
     turned = bones.turned(blend(segments, posture.shape))
@@ -108,14 +109,14 @@ def _linearised(evidence: Evidence, posture: Posture, segments: Array, free: int
         slopes[:, _SHAPE] = bones.shape_derivatives(segments[1:])
 
     terms = []
-    if evidence.joints is not None:
-        terms.append((points - evidence.joints, slopes, evidence.joint_errors))
-    if evidence.pixels is not None and (camera := evidence.camera):
+    if targets.joints is not None:
+        terms.append((points - targets.joints, slopes, targets.joint_errors))
+    if targets.pixels is not None and (camera := targets.camera):
         points[..., 2] = np.maximum(points[..., 2], _NEAREST)
         x, y, z = np.moveaxis(points, 2, 0)[:, :, None]
         across = [camera.fx * (slopes[:, :, 0] - x / z * slopes[:, :, 2]) / z]
         across += [camera.fy * (slopes[:, :, 1] - y / z * slopes[:, :, 2]) / z]
-        terms.append((camera.project(points) - evidence.pixels, np.stack(across, axis=2), evidence.pixel_errors))
+        terms.append((camera.project(points) - targets.pixels, np.stack(across, axis=2), targets.pixel_errors))
     residuals, derivatives = [], []
     for difference, slope, errors in terms:
         missing = np.isnan(difference)

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from handspan.core.rotations import Array
+from handspan.core.arrays import Array
 
 # Capsules as (from joint, to joint, radius in hand sizes), a little thinner than the skin, which gives.
 _DIGITS = [

@@ -6,11 +6,12 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+from handspan.core.arrays import Array, lengths, unit
 from handspan.core.camera import Camera
 from handspan.core.frame import Image
 from handspan.core.mesh import Mesh
-from handspan.core.rotations import Array, at_random, from_axes, lengths, unit
-from handspan.model.anatomy import BONES, DEFAULT_SIZE
+from handspan.core.rotations import at_random, from_axes
+from handspan.model.anatomy import BONES, DEFAULT_HAND_SIZE
 from handspan.model.hand_model import HandModel, default_model
 from handspan.model.posture import Posture
 from handspan.synth.poses import random_postures
@@ -125,7 +126,7 @@ def random_portrait(random: np.random.Generator) -> tuple[Image, Camera, Posture
     """A right hand from any side, in the middle of a small picture."""
     model, camera, picture = default_model(), Camera(300, 300, 79.5, 79.5), random_background(random, (160, 160))
     posture = replace(
-        random_postures(random, 1, "natural")[0], rotation=at_random(random, 1)[0], size=np.array(DEFAULT_SIZE)
+        random_postures(random, 1, "natural")[0], rotation=at_random(random, 1)[0], size=np.array(DEFAULT_HAND_SIZE)
     )
     posture = replace(
         posture, position=np.array([0, 0, random.uniform(0.5, 0.65)]) - model.joints(posture).mean(axis=0)

@@ -9,12 +9,13 @@ from itertools import islice
 import cv2
 import numpy as np
 
+from handspan.core.arrays import Array
 from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError
 from handspan.core.mesh import Mesh
-from handspan.core.rotations import IDENTITY, Array, between, from_vector
+from handspan.core.rotations import IDENTITY, between, from_vector
 from handspan.core.settings import Poses, Sensor
-from handspan.model.anatomy import ANGLES, DEFAULT_SIZE
+from handspan.model.anatomy import ANGLES, DEFAULT_HAND_SIZE
 from handspan.model.clicks import out_of_sight
 from handspan.model.hand_model import default_model
 from handspan.synth import shapes
@@ -80,7 +81,7 @@ def _viewpoint(scene: Scene, recipe: Recipe, random: np.random.Generator) -> tup
     """The camera, and the turn from the scene's frame to its own."""
     width, height = recipe.size
     if recipe.close_up:
-        across = 0.4 * 1.7 ** random.random() ** 2 * scene.postures[0].size / DEFAULT_SIZE
+        across = 0.4 * 1.7 ** random.random() ** 2 * scene.postures[0].size / DEFAULT_HAND_SIZE
         focal = float(min(recipe.size) * scene.distance / across)
         return Camera(focal, focal, (width - 1) / 2, (height - 1) / 2), IDENTITY
     focal = max(recipe.size) * random.uniform(0.65, 1.1) * max(1, scene.distance)

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from handspan.core.rotations import Array
+from handspan.core.arrays import Array
 from handspan.model.anatomy import angle_vector
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from handspan.core.arrays import unit
 from handspan.core.camera import Camera
 from handspan.core.frame import Image
-from handspan.core.rotations import from_vector, unit
+from handspan.core.rotations import from_vector
 from handspan.media.writer import writing_video
 from handspan.model.anatomy import ANGLES
 from handspan.model.hand_model import default_model

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from handspan.core.arrays import read_arrays
-from handspan.core.rotations import Array
+from handspan.core.arrays import Array
+from handspan.core.npz import read_arrays
 from handspan.core.settings import Poses
 from handspan.core.skeleton import FINGERS
 from handspan.core.skeletons import HANDSPAN

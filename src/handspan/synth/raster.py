@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
+from handspan.core.arrays import Array
 from handspan.core.camera import Camera
 from handspan.core.mesh import Mesh
-from handspan.core.rotations import Array
 
 NEAREST = 0.01
 

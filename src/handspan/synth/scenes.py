@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from handspan.core.arrays import Array, lengths, unit
 from handspan.core.mesh import Mesh
-from handspan.core.rotations import Array, at_random, from_axes, lengths, unit
+from handspan.core.rotations import at_random, from_axes
 from handspan.core.settings import Poses
 from handspan.core.skeleton import PALM
-from handspan.model.anatomy import DEFAULT_SIZE
+from handspan.model.anatomy import DEFAULT_HAND_SIZE
 from handspan.model.hand_model import default_model
 from handspan.model.kinematics import Skeletal
 from handspan.model.posture import Posture
@@ -70,7 +71,9 @@ def _arms(random: np.random.Generator, poses: Poses) -> Iterator[_Arm]:
     while True:
         postures = random_postures(random, _BATCH, poses)
         wide = random.random(_BATCH) < (1 if poses == "paper" else 0.25)
-        size = DEFAULT_SIZE * np.where(wide, random.uniform(*_SCALES, _BATCH), np.exp(random.normal(0, 0.07, _BATCH)))
+        size = DEFAULT_HAND_SIZE * np.where(
+            wide, random.uniform(*_SCALES, _BATCH), np.exp(random.normal(0, 0.07, _BATCH))
+        )
         postures = replace(postures, rotation=at_random(random, _BATCH), size=size, left=random.random(_BATCH) < 0.5)
         joints = model.joints(postures)
         postures = replace(postures, position=-joints.mean(axis=1))

@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from handspan.core.rotations import Array
+from handspan.core.arrays import Array
 from handspan.core.settings import Sensor
 
 _FAR = np.float32(8)

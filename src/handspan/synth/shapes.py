@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from handspan.core.arrays import read_arrays
+from handspan.core.arrays import Array
 from handspan.core.mesh import Mesh
-from handspan.core.rotations import Array
+from handspan.core.npz import read_arrays
 
 BODIES = Path(__file__).parents[1] / "weights" / "bodies.npz"
 

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from handspan.core.arrays import read_arrays
-from handspan.core.errors import HandspanError, blaming
-from handspan.core.rotations import Array
+from handspan.core.arrays import Array
+from handspan.core.errors import HandspanError, error_context
+from handspan.core.npz import read_arrays
 
 VERSION = 1
 
 
 def number_and_frames(shard: Path) -> tuple[int, int]:
-    with blaming(shard, "has been renamed", ValueError):
+    with error_context(shard, "has been renamed", ValueError):
         number, frames = map(int, shard.stem.split("-")[1:])
     return number, frames
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import cv2
 
-from handspan.core.arrays import write_arrays
 from handspan.core.errors import HandspanError
 from handspan.core.files import made, replacing
+from handspan.core.npz import write_arrays
 from handspan.core.parallel import forked_map
 from handspan.core.text import read_text
 from handspan.synth.frames import Recipe, render_shard

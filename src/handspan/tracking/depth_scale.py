@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from handspan.core.arrays import Array
 from handspan.core.camera import values_at
 from handspan.core.errors import HandspanError
 from handspan.core.hand import Hand
-from handspan.core.rotations import Array
 from handspan.media.depth import check_depth, with_gaps
 from handspan.model.fitted import FittedHand
 

@@ -27,7 +27,7 @@ class Reading:
     pixels: NDArray[np.float32]
     relative_depth: NDArray[np.float32]
     score: float
-    rightness: float
+    handedness: float
     """From -1 for a hand that looks like a left one to 1 for a right one."""
     region: Region
     """The one that frames these joints."""
@@ -72,13 +72,13 @@ def _measure_once(network: Network, image: Image, region: Region, time: float) -
 def read_crop(network: Network, crop: Image, region: Region, flipped: bool = False) -> Reading:
     """What the network makes of `region`'s crop or, if `flipped`, of its mirror image; however low the score."""
     flat, score, right, _ = network(crop[:, ::-1] if flipped else crop)
-    joints, rightness = flat.reshape(21, 3), 2 * float(right[0]) - 1
+    joints, handedness = flat.reshape(21, 3), 2 * float(right[0]) - 1
     if flipped:
-        joints[:, 0], rightness = SIZE - 1 - joints[:, 0], -rightness
+        joints[:, 0], handedness = SIZE - 1 - joints[:, 0], -handedness
     matrix = region.image_from_crop(SIZE)
     pixels = (joints[:, :2] @ matrix[:, :2].T + matrix[:, 2]).astype(np.float32)
     depth = joints[:, 2] * np.float32(region.side / SIZE / _DEPTH_SCALE)
-    return Reading(pixels, depth, float(score[0]), rightness, Region.around_joints(pixels))
+    return Reading(pixels, depth, float(score[0]), handedness, Region.around_joints(pixels))
 
 
 def _thumbnail(image: Image, region: Region) -> Image:

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from handspan.core.arrays import read_arrays
-from handspan.core.rotations import Array, from_axes
+from handspan.core.arrays import Array
+from handspan.core.npz import read_arrays
+from handspan.core.rotations import from_axes
 from handspan.model.anatomy import HAND_ANGLES
 from handspan.model.estimate import Estimate
 
 WEIGHTS = Path(__file__).parents[1] / "weights" / "lifter.npz"
 INPUTS = 66
 # The outputs, for a right hand of size 1 in a `View`.
-SHIFTS, DEPTHS, NEARNESS, DOUBT, AXES = slice(42), slice(42, 63), 63, 64, slice(65, 71)
+SHIFTS, DEPTHS, NEARNESS, LOG_UNCERTAINTY, AXES = slice(42), slice(42, 63), 63, 64, slice(65, 71)
 ANGLES = slice(71, 71 + len(HAND_ANGLES))
 OUTPUTS = ANGLES.stop
 _USUAL_SPREAD, _NEAREST = 0.24, 0.1
@@ -41,12 +42,12 @@ class View:
             (points[..., 2] - points[..., 2].mean(axis=1, keepdims=True)) * self.frame[:, 2, 2:] / self.spread
         )
 
-    def features(self, rightness: Array, lite: Array) -> Array:
-        """(N, INPUTS). `rightness` is the landmark network's belief, or 0; `lite` says which network it was."""
+    def features(self, handedness: Array, lite: Array) -> Array:
+        """(N, INPUTS). `handedness` is the landmark network's belief, or 0; `lite` says which network it was."""
         # Off the camera's axis the points are not quite centred, which the network has never seen.
         centred = self.flat - self.flat.mean(axis=1, keepdims=True)
         columns = [centred.reshape(-1, 42), self._depths, 10 * self.spread.clip(max=0.25)]
-        return np.column_stack([*columns, rightness * self.mirror[:, 0, 0], lite]).astype(np.float32)
+        return np.column_stack([*columns, handedness * self.mirror[:, 0, 0], lite]).astype(np.float32)
 
 
 def joints_in_view(outputs: Any, flat: Any, spread: Any, library: Any = np) -> Any:
@@ -58,16 +59,16 @@ def joints_in_view(outputs: Any, flat: Any, spread: Any, library: Any = np) -> A
     return library.concatenate([rays * depth, depth], axis=2)
 
 
-def lift(points: Array, left: Array, rightness: Array, lite: Array) -> tuple[Estimate, Array]:
+def lift(points: Array, left: Array, handedness: Array, lite: Array) -> tuple[Estimate, Array]:
     """The hands behind N sets of landmarks, which are as `View` takes them, and how far off each is expected to be."""
     view = View(points, left)
-    outputs = _run(view.features(rightness, lite)).astype(float)
+    outputs = _run(view.features(handedness, lite)).astype(float)
     to_camera = view.frame * view.mirror.swapaxes(1, 2)
     # No hand fills more than a right angle of the view.
     joints = joints_in_view(outputs, view.flat, view.spread.clip(max=0.5)) @ to_camera.swapaxes(1, 2)
     joints[..., 2] = np.maximum(joints[..., 2], _NEAREST)
     estimate = Estimate.from_outputs(joints, outputs[:, AXES], outputs[:, ANGLES], to_camera, left)
-    return estimate, np.exp(outputs[:, DOUBT] - 3)
+    return estimate, np.exp(outputs[:, LOG_UNCERTAINTY] - 3)
 
 
 def _run(features: Array) -> Array:

@@ -5,14 +5,15 @@ from typing import TypedDict
 
 import numpy as np
 
+from handspan.core.arrays import Array, lengths
 from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError
-from handspan.core.rotations import Array, lengths, nearest_rotation
+from handspan.core.rotations import nearest_rotation
 from handspan.core.skeletons import FREIHAND, Skeleton, skeleton_named
-from handspan.model.anatomy import DEFAULT_SIZE, check_size
-from handspan.model.estimate import Estimate, settle
+from handspan.model.anatomy import DEFAULT_HAND_SIZE, check_size
+from handspan.model.choice import ModelChoice, chosen_model
+from handspan.model.estimate import Estimate, inverse_kinematics
 from handspan.model.fitted import FittedHand
-from handspan.model.hand_model import ModelChoice, chosen_model
 from handspan.model.posture import Posture
 from handspan.tracking.lifter import lift
 
@@ -53,7 +54,7 @@ class Calibration:
             raise HandspanError(f"reference bone: must be in metres, from 0.005 to 0.12, not {reference_bone}")
         self.model, self.mirrored = chosen_model(model), mirrored
         self._camera = None if camera is None else Camera.checked(camera)
-        self._size = DEFAULT_SIZE if hand_size is None else check_size(hand_size)
+        self._size = DEFAULT_HAND_SIZE if hand_size is None else check_size(hand_size)
         self._bone, self._skeleton = reference_bone, skeleton_named(reference_skeleton)
         unknown = {"intrinsics": camera is None, "hand_size": hand_size is None and reference_bone is None}
         self.assumed = tuple(name for name, missing in unknown.items() if missing)
@@ -65,7 +66,10 @@ class Calibration:
 
     def fitted(self, estimate: Estimate, left: bool, camera: Camera) -> FittedHand:
         """The model nearest to `estimate`, in metres, with a shape of its own."""
-        posture, size = settle(self.model, estimate[None], np.array([left]), _ERRORS, None, steps=4)[0], self._size
+        posture, size = (
+            inverse_kinematics(self.model, estimate[None], np.array([left]), _ERRORS, None, steps=4)[0],
+            self._size,
+        )
         if self._bone is not None:
             joints = self.model.joints(posture, self._skeleton)
             size = self._bone / float(lengths(joints[10] - joints[9]))
@@ -76,7 +80,7 @@ class Calibration:
     ) -> list[FittedHand]:
         """The same for N hands at once, which keep the shapes and sizes of their `earlier` postures."""
         shapes, sizes = np.array([each.shape for each in earlier]), np.array([each.size for each in earlier])
-        postures = settle(self.model, estimates, left, _ERRORS, shapes).scaled(sizes)
+        postures = inverse_kinematics(self.model, estimates, left, _ERRORS, shapes).scaled(sizes)
         return [
             FittedHand(self.model, postures[index], joints, camera, self.assumed)
             for index, joints in enumerate(self.model.joints(postures))
@@ -88,8 +92,8 @@ def as_rays(points: Array, camera: Camera) -> Array:
     return (points - (camera.cx, camera.cy, 0)) / (camera.fx, camera.fy, camera.fy)
 
 
-def lift_landmarks(points: Array, camera: Camera, left: bool, rightness: Array, lite: Array) -> Estimate:
+def lift_landmarks(points: Array, camera: Camera, left: bool, handedness: Array, lite: Array) -> Estimate:
     """One hand from N readings (N, 21, 3) in pixels, each weighted by how sure the lifter is of it."""
-    each, errors = lift(as_rays(points, camera), np.full(len(points), left), np.sign(camera.fx) * rightness, lite)
+    each, errors = lift(as_rays(points, camera), np.full(len(points), left), np.sign(camera.fx) * handedness, lite)
     joints, rotation, angles = (np.average(part, 0, errors**-2) for part in vars(each).values())
     return Estimate(joints, nearest_rotation(rotation), angles)

@@ -7,15 +7,15 @@ from itertools import groupby
 
 import numpy as np
 
+from handspan.core.arrays import Array
 from handspan.core.camera import Camera
 from handspan.core.frame import Frame
 from handspan.core.hand import MEMORY_SECONDS, Hand
-from handspan.core.rotations import Array
 from handspan.core.skeleton import TIPS
 from handspan.model.estimate import Estimate
 from handspan.model.fitted import FittedHand
 from handspan.model.posture import Posture
-from handspan.model.steadying import SteadyEstimate
+from handspan.model.temporal_filter import EstimateFilter
 from handspan.tracking.lifter import lift
 from handspan.tracking.metric import Calibration, as_rays
 
@@ -25,7 +25,7 @@ class _Track:
     seen: float = -math.inf
     curl: float = 0.0
     first: Posture | None = None
-    steady: SteadyEstimate = field(default_factory=SteadyEstimate)
+    steady: EstimateFilter = field(default_factory=EstimateFilter)
 
 
 class MetricTracks:

@@ -15,7 +15,7 @@ _CELL_PIXELS, _CHANGED_LEVELS = 4, 10
 _ARRIVAL_FACTOR, _ARRIVAL_CELLS = 2.5, 4
 
 
-class Scene:
+class MotionGrid:
     """A shrunk frame as block averages, in which sensor noise cancels, with the hands known to be in it."""
 
     def __init__(self, small: Image, frame_side: int, held: Sequence[Region]) -> None:
@@ -23,7 +23,7 @@ class Scene:
         self._cells: NDArray[Any] = cv2.resize(small, (width, height), interpolation=cv2.INTER_AREA)
         self._scale, self._held = max(height, width) / frame_side, held
 
-    def changes_since(self, earlier: "Scene | None") -> tuple[bool, bool]:
+    def changes_since(self, earlier: "MotionGrid | None") -> tuple[bool, bool]:
         """Whether anything changed, and whether something arrived that the known hands and forearms do not explain."""
         if earlier is None or earlier._cells.shape != self._cells.shape:
             return True, True

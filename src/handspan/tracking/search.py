@@ -8,7 +8,7 @@ from handspan.core.frame import Image
 from handspan.core.parallel import in_background
 from handspan.inference.runtime import Network
 from handspan.tracking import palms
-from handspan.tracking.motion import Scene
+from handspan.tracking.motion import MotionGrid
 from handspan.tracking.region import Region
 
 # Seconds between searches beside a tracked hand: when something arrives, and when only that hand seems to move.
@@ -28,7 +28,7 @@ class PalmSearch:
         self._network = network
         self._pending: Future[list[Region]] | None = None
         self._asked = self._searched = self._changed = -math.inf
-        self._searched_scene: Scene | None = None
+        self._searched_scene: MotionGrid | None = None
 
     def candidates(self, image: Image, time: float, held: list[Region], lost: bool) -> list[Region]:
         """Regions that may hold a hand besides the `held` ones; `lost` says that one has just gone missing."""
@@ -43,7 +43,7 @@ class PalmSearch:
             return earlier
 
         small, frame_side = palms.shrink(image), max(image.shape[:2])
-        scene = Scene(small, frame_side, held)
+        scene = MotionGrid(small, frame_side, held)
         changed, arrived = scene.changes_since(self._searched_scene)
         self._changed = time if changed or lost else self._changed
         if time - self._changed > _SETTLE_SECONDS:

@@ -2,12 +2,12 @@
 
 from typing import Unpack
 
+from handspan.core.arrays import Array
 from handspan.core.frame import Frame, Image
 from handspan.core.hand import Hand
-from handspan.core.rotations import Array
 from handspan.core.settings import DEFAULT_HANDS, Device
 from handspan.tracking.depth_scale import DepthScale
-from handspan.tracking.follower import Follower
+from handspan.tracking.landmark_tracker import LandmarkTracker
 from handspan.tracking.metric import Calibration, MetricOptions
 from handspan.tracking.metric_tracks import MetricTracks
 
@@ -28,7 +28,7 @@ class Tracker:
     ) -> None:
         self._fits = MetricTracks(Calibration(mirrored, **known))
         self._scale = DepthScale()
-        self._follower = Follower(hands=hands, mirrored=mirrored, device=device)
+        self._follower = LandmarkTracker(hands=hands, mirrored=mirrored, device=device)
 
     def update(self, image: Image, time: float, depth: Array | None = None) -> list[Hand]:
         """The hands in an RGB image (height, width, 3) taken at `time` seconds, most confident first.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from handspan.core.arrays import write_arrays
+from handspan.core.npz import write_arrays
 from handspan.synth.shapes import triangles
 from handspan.training.makehuman import MakeHuman
 

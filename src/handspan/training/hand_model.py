@@ -10,9 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from handspan.core.arrays import write_arrays
+from handspan.core.arrays import Array, lengths, unit
 from handspan.core.mesh import Mesh
-from handspan.core.rotations import Array, from_axes, lengths, unit
+from handspan.core.npz import write_arrays
+from handspan.core.rotations import from_axes
 from handspan.core.skeleton import FINGERS
 from handspan.model.anatomy import ANCHORS, BONES, DESCENDANTS, ENDS, FRAMES, PIVOTS, SIZE_CHAIN
 from handspan.model.hand_model import HandModel

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.utils.data import DataLoader, Dataset
 
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, error_context
 from handspan.core.files import replacing
 
 Batch = TypeVar("Batch")
@@ -50,7 +50,9 @@ def fit(
     parts: list[nn.Module | torch.optim.Optimizer] = [module, *optimisers]
     done, last, losses = 0, steps if until is None else until, deque[Tensor](maxlen=CHECKPOINT_STEPS)
     if checkpoint.exists():
-        with blaming(checkpoint, "is not a checkpoint of this run; delete it to start again", *_CHECKPOINT_FAULTS):
+        with error_context(
+            checkpoint, "is not a checkpoint of this run; delete it to start again", *_CHECKPOINT_FAULTS
+        ):
             saved = torch.load(checkpoint, map_location=device, weights_only=True)
             done = saved["done"]
             for part, state in zip(parts, saved["states"], strict=True):

@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from handspan.core.errors import blaming
-from handspan.core.rotations import Array
+from handspan.core.arrays import Array
+from handspan.core.errors import error_context
 from handspan.core.text import read_text
 from handspan.media.images import decode_image
 
@@ -36,7 +36,7 @@ class MakeHuman:
     def target(self, name: str) -> Array:
         """(V, 3): a shape's change to every vertex."""
         path, change = self._folder / f"targets/{name}.target.gz", np.zeros_like(self.vertices)
-        with blaming(path, "cannot be read", ValueError):
+        with error_context(path, "cannot be read", ValueError):
             rows = np.loadtxt(path, ndmin=2)
         change[rows[:, 0].astype(int)] = _METRES * rows[:, 1:]
         return change

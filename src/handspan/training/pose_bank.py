@@ -7,16 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from handspan.core.arrays import write_arrays
+from handspan.core.arrays import Array, lengths, unit
 from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError
-from handspan.core.rotations import Array, lengths, unit
+from handspan.core.npz import write_arrays
 from handspan.core.skeleton import FINGERS
 from handspan.core.skeletons import HANDSPAN
 from handspan.model.anatomy import ANGLES, HIGHEST, LOWEST, USUAL
 from handspan.model.fitting import fit
 from handspan.model.hand_model import default_model
-from handspan.model.solver import Evidence, Prior, refine
+from handspan.model.solver import Prior, Targets, refine
 from handspan.synth.collisions import collides
 
 _FITTED, _COMPOSED = 3000, 9000
@@ -52,9 +52,9 @@ def _fitted(moving: Sequence[tuple[Array, Array]], random: np.random.Generator, 
     wrist = _CAMERA.fx * 0.09 / lengths(points[:, 9] - points[:, 0])[:, None]
     joints = _CAMERA.unproject(points[..., :2], wrist * (1 + points[..., 2] / _CAMERA.fx))
     model = default_model()
-    evidence = Evidence(HANDSPAN, joints, np.array([0.02, 0.02, 0.012]), points[..., :2], 2.5, _CAMERA)
+    targets = Targets(HANDSPAN, joints, np.array([0.02, 0.02, 0.012]), points[..., :2], 2.5, _CAMERA)
     (right, right_cost), (left, left_cost) = (
-        refine(model, evidence, fit(joints, weights=0.4, side=side), Prior(), 10) for side in ("right", "left")
+        refine(model, targets, fit(joints, weights=0.4, side=side), Prior(), 10) for side in ("right", "left")
     )
     cost = np.minimum(right_cost, left_cost)
     return np.where((right_cost < left_cost)[:, None], right.angles, left.angles)[cost < np.quantile(cost, 0.85)]
@@ -113,5 +113,5 @@ def _thumb_on_a_finger(angles: Array, random: np.random.Generator) -> Array:
     joints[:, 1:4] = np.nan
     errors = np.where(np.arange(21) == 4, 0.006, 0.0005)[:, None]
     prior = replace(Prior(angles=angles), size_spread=0, shape_spread=0)
-    angles[:, _THUMB] = refine(model, Evidence(HANDSPAN, joints, errors), start, prior, 8)[0].angles[:, _THUMB]
+    angles[:, _THUMB] = refine(model, Targets(HANDSPAN, joints, errors), start, prior, 8)[0].angles[:, _THUMB]
     return angles

@@ -7,9 +7,9 @@ import cv2
 import msgspec
 import numpy as np
 
+from handspan.core.arrays import Array
 from handspan.core.errors import HandspanError
 from handspan.core.frame import Image
-from handspan.core.rotations import Array
 from handspan.core.skeleton import BONES, JOINTS
 from handspan.export.drawing import jpeg
 from handspan.labelling.editor import Editor

@@ -9,13 +9,13 @@ from typing import Annotated, Any, ClassVar
 import msgspec
 import numpy as np
 
-from handspan import teaching
+from handspan.core.arrays import Array
 from handspan.core.errors import HandspanError
 from handspan.core.frame import Frame
-from handspan.core.rotations import Array
 from handspan.core.skeleton import BONES
 from handspan.export.drawing import jpeg
 from handspan.export.records import record
+from handspan.gestures import teaching
 from handspan.gestures.recognizer import Recognizer
 from handspan.gestures.taught import MAX_EXAMPLES, MAX_SECONDS, Taught
 from handspan.media.background import in_real_time

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Protocol
 
 import msgspec
 
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, error_context
 
 Reply = tuple[dict[str, Any], bytes]
 _MAX_JSON_BYTES = 2**12
@@ -32,7 +32,7 @@ def answer(session: Session, message: bytes) -> bytes:
     """Every message gets one reply, which for a bad one is an `error`."""
     length = int.from_bytes(message[:4], "little")
     try:
-        with blaming("message", "is not understood", msgspec.DecodeError, UnicodeError, RecursionError):
+        with error_context("message", "is not understood", msgspec.DecodeError, UnicodeError, RecursionError):
             request = session.requests.decode(message[4 : 4 + min(length, _MAX_JSON_BYTES)])
         with _one_at_a_time:
             fields, payload = session.handle(request, memoryview(message)[4 + length :])

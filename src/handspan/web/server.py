@@ -17,7 +17,7 @@ from starlette.routing import Route, WebSocketRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from handspan.core.errors import blaming
+from handspan.core.errors import error_context
 from handspan.web.messages import MAX_MESSAGE_BYTES, MESSAGE_RATE, Session, answer
 
 MAX_PAGES = 4
@@ -36,7 +36,7 @@ def serve(
     page: str, new_session: Callable[[], Session], port: int, ready: Callable[[str], None], pages: int = MAX_PAGES
 ) -> None:
     """Until Ctrl-C. `ready` gets the address. At most `pages` may be open at once."""
-    with blaming(f"port {port}", "cannot be used; choose another with --port"):
+    with error_context(f"port {port}", "cannot be used; choose another with --port"):
         listener = socket.create_server(("127.0.0.1", port))
     with listener:
         # asyncio leaves Nagle's delay on for a socket that it did not make.

@@ -12,8 +12,8 @@ from handspan.baselines.depth.crops import Scene
 from handspan.baselines.depth.fairness import OneHand, completed
 from handspan.baselines.depth.gradients import CELL, FEATURES, histograms
 from handspan.baselines.depth.learning import trained
-from handspan.baselines.depth.lessons import Lessons, Stored, centred, clusters, nearest
-from handspan.core.rotations import Array, lengths
+from handspan.baselines.depth.training_set import Stored, TrainingSet, centred, clusters, nearest
+from handspan.core.arrays import Array, lengths
 from handspan.model.posture import Posture
 
 SLIP = 0.012
@@ -32,12 +32,12 @@ class Method(OneHand):
         self.poses = stored["poses"].reshape(_BRANCHES**_LEVELS, 21, 3)
 
     @classmethod
-    def train(cls, lessons: Lessons) -> Stored:
-        shapes = centred(lessons.hands(60_000, 1, SLIP, False, lessons.random)[1])
+    def train(cls, training_set: TrainingSet) -> Stored:
+        shapes = centred(training_set.hands(60_000, 1, SLIP, False, training_set.random)[1])
         groups, poses = [shapes], shapes[:1]
         for _ in range(_LEVELS):
             centres = [
-                clusters(g if len(g) else p[None], _BRANCHES, lessons.random)
+                clusters(g if len(g) else p[None], _BRANCHES, training_set.random)
                 for g, p in zip(groups, poses, strict=True)
             ]
             groups = [
@@ -47,13 +47,15 @@ class Method(OneHand):
 
         def draw(random: np.random.Generator) -> tuple[Array, Array]:
             groups = [
-                lessons.hands(count, _SIDE, slip, False, random, whole)
+                training_set.hands(count, _SIDE, slip, False, random, whole)
                 for count, slip, whole in ((192, SLIP, False), (64, SLIP, True), (64, 0.06, True))
             ]
             pictures, joints = map(np.concatenate, zip(*groups, strict=True))
             # A window that is well off a hand is no detection of it.
             classes = np.where(lengths(joints.mean(axis=1)) < 0.3, nearest(centred(joints), poses), -1)
-            pictures = np.concatenate([pictures, lessons.others(lessons.frames.off_hands, 320, _SIDE, random)])
+            pictures = np.concatenate(
+                [pictures, training_set.others(training_set.frames.off_hands, 320, _SIDE, random)]
+            )
             return histograms(pictures).reshape(-1, _INPUTS), np.pad(classes, (0, 320), constant_values=-1)
 
         def loss(outputs: Tensor, classes: Tensor) -> Tensor:
@@ -65,7 +67,7 @@ class Method(OneHand):
 
         return {
             "poses": poses,
-            "detectors": trained("cascades", partial(nn.Linear, _INPUTS, sum(_WIDTHS)), draw, loss, lessons, 0.03),
+            "detectors": trained("cascades", partial(nn.Linear, _INPUTS, sum(_WIDTHS)), draw, loss, training_set, 0.03),
         }
 
     def scan(self, scene: Scene) -> tuple[Array, Array]:
@@ -93,4 +95,4 @@ def averaged(scene: Scene, centres: Array, poses: Array, weights: Array) -> Post
     """The mean of local `poses` (P, 21, 3) in the windows at `centres` (N, 3), by `weights` (N, P)."""
     totals = weights.sum(axis=1) + 1e-30
     joints = scene.crops(centres, 1)[0].to_camera(np.tensordot(weights / totals[:, None], poses, 1))
-    return completed(np.average(joints, 0, totals), scene.leaning)
+    return completed(np.average(joints, 0, totals), scene.handedness_prior)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from handspan.core.arrays import Array, lengths
 from handspan.core.camera import Camera
-from handspan.core.rotations import Array, lengths
 from handspan.depth.networks import UP
 from handspan.depth.windows import FARTHEST, NEAREST, Windows
 
@@ -24,7 +24,7 @@ class Scene:
     """The methods know only right hands, so a left one is sought in mirrored crops."""
 
     @property
-    def leaning(self) -> float:
+    def handedness_prior(self) -> float:
         return -1 if self.left else 1
 
     def crops(self, centres: Array, side: int, up: Array = UP) -> tuple[Windows, Array]:

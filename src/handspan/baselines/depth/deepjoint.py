@@ -9,9 +9,9 @@ from handspan.baselines.depth.crops import REACH, mode
 from handspan.baselines.depth.detector import Detected
 from handspan.baselines.depth.fairness import lifted
 from handspan.baselines.depth.learning import BATCH, loaded, trained
-from handspan.baselines.depth.lessons import Lessons, Stored
 from handspan.baselines.depth.maps import MAP_SIDE, Maps
-from handspan.core.rotations import Array
+from handspan.baselines.depth.training_set import Stored, TrainingSet
+from handspan.core.arrays import Array
 
 _STEPS = (2 * np.arange(MAP_SIDE, dtype=np.float32) + 1) / MAP_SIDE - 1
 _CELLS = np.stack(np.meshgrid(_STEPS, _STEPS), axis=-1).reshape(-1, 2)
@@ -24,9 +24,9 @@ class Method(Detected):
         self._network = loaded(Maps(21), stored["network"])
 
     @classmethod
-    def train(cls, lessons: Lessons) -> Stored:
+    def train(cls, training_set: TrainingSet) -> Stored:
         def draw(random: np.random.Generator) -> tuple[Array, Array]:
-            pictures, joints = lessons.upright(BATCH, cls.SIDE, random)
+            pictures, joints = training_set.upright(BATCH, cls.SIDE, random)
             return pictures, -0.5 * ((joints[..., :2, None] - _STEPS) / _BLOB) ** 2
 
         def loss(maps: Tensor, nearness: Tensor) -> Tensor:
@@ -34,7 +34,7 @@ class Method(Detected):
             wanted = (down[..., None] * across[:, :, None]).flatten(2)
             return -(wanted * maps.flatten(2).log_softmax(dim=2)).sum(dim=2).mean()
 
-        return {"network": trained("deepjoint", partial(Maps, 21), draw, loss, lessons)}
+        return {"network": trained("deepjoint", partial(Maps, 21), draw, loss, training_set)}
 
     def joints(self, picture: Array) -> Array:
         maps = self._network(picture[None]).reshape(21, -1)

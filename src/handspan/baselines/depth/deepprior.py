@@ -8,8 +8,8 @@ from torch import Tensor
 
 from handspan.baselines.depth.detector import Detected
 from handspan.baselines.depth.learning import BATCH, loaded, trained
-from handspan.baselines.depth.lessons import Lessons, Stored
-from handspan.core.rotations import Array
+from handspan.baselines.depth.training_set import Stored, TrainingSet
+from handspan.core.arrays import Array
 from handspan.depth.architecture import Architecture
 from handspan.training.depth.module import WindowNetwork
 
@@ -24,13 +24,13 @@ class Method(Detected):
         self._mean, self._prior = stored["mean"].reshape(21, 3), stored["prior"].reshape(_COMPONENTS, 21, 3)
 
     @classmethod
-    def train(cls, lessons: Lessons) -> Stored:
-        poses = lessons.upright(5000, 1, lessons.random)[1].reshape(-1, 63)
+    def train(cls, training_set: TrainingSet) -> Stored:
+        poses = training_set.upright(5000, 1, training_set.random)[1].reshape(-1, 63)
         mean = poses.mean(axis=0)
         prior = np.linalg.svd(poses - mean, full_matrices=False)[2][:_COMPONENTS]
 
         def draw(random: np.random.Generator) -> tuple[Array, Array]:
-            pictures, joints = lessons.upright(BATCH, cls.SIDE, random)
+            pictures, joints = training_set.upright(BATCH, cls.SIDE, random)
             return pictures[..., None], joints - mean.reshape(21, 3)
 
         def loss(components: Tensor, joints: Tensor) -> Tensor:
@@ -40,7 +40,7 @@ class Method(Detected):
         return {
             "mean": mean,
             "prior": prior,
-            "network": trained("deepprior", partial(WindowNetwork, _NETWORK), draw, loss, lessons),
+            "network": trained("deepprior", partial(WindowNetwork, _NETWORK), draw, loss, training_set),
         }
 
     def joints(self, picture: Array) -> Array:

@@ -10,9 +10,9 @@ from handspan.baselines.depth.crops import part_modes, points_at
 from handspan.baselines.depth.detector import Detected
 from handspan.baselines.depth.fairness import lifted
 from handspan.baselines.depth.learning import BATCH, loaded, trained
-from handspan.baselines.depth.lessons import Lessons, Stored, parts
 from handspan.baselines.depth.maps import MAP_SIDE, Maps
-from handspan.core.rotations import Array
+from handspan.baselines.depth.training_set import Stored, TrainingSet, parts
+from handspan.core.arrays import Array
 
 _IGNORED, _LEAST_WEIGHT = -100, 0.05
 
@@ -23,14 +23,14 @@ class Method(Detected):
         self._network = loaded(Maps(22), stored["network"])
 
     @classmethod
-    def train(cls, lessons: Lessons) -> Stored:
+    def train(cls, training_set: TrainingSet) -> Stored:
         def draw(random: np.random.Generator) -> tuple[Array, Array]:
-            pictures, joints = lessons.upright(BATCH, cls.SIDE, random)
+            pictures, joints = training_set.upright(BATCH, cls.SIDE, random)
             (pixels, points), labels = _labelled(pictures), np.full((BATCH, MAP_SIDE, MAP_SIDE), _IGNORED)
             labels[tuple(pixels.T)] = parts(points, joints[pixels[:, 0]])
             return pictures, labels
 
-        return {"network": trained("deepseg", partial(Maps, 22), draw, functional.cross_entropy, lessons)}
+        return {"network": trained("deepseg", partial(Maps, 22), draw, functional.cross_entropy, training_set)}
 
     def joints(self, picture: Array) -> Array:
         pixels, points = _labelled(picture[None])

@@ -8,9 +8,9 @@ import numpy as np
 from handspan.baselines.depth.crops import Scene, mode, pixels_under, points_at, some_pixels
 from handspan.baselines.depth.fairness import OneHand, completed
 from handspan.baselines.depth.forest import Forest
-from handspan.baselines.depth.lessons import Lessons, Stored, parts
+from handspan.baselines.depth.training_set import Stored, TrainingSet, parts
+from handspan.core.arrays import Array, lengths
 from handspan.core.parallel import forked_map
-from handspan.core.rotations import Array, lengths
 from handspan.depth.windows import Windows
 from handspan.model.posture import Posture
 from handspan.training.depth.examples import CLEAR, Places, headings
@@ -22,30 +22,30 @@ _DOUBT_A_RANK = 0.9
 _WAYS_UP = np.array([(np.sin(turn), np.cos(turn), 0) for turn in np.arange(6) * np.pi / 3])
 
 
-def train_detector(lessons: Lessons) -> Stored:
+def train_detector(training_set: TrainingSet) -> Stored:
     """Two forests, whose leaves hold their share of hands, then their votes multiplied by that share."""
-    random, count = lessons.random, lessons.count(120_000)
-    hands, joints = _hands(lessons, count, _PATCH, 0.028)
-    pictures = np.concatenate([hands, lessons.others(lessons.frames.off_hands, 2 * count, _PATCH, random)])
+    random, count = training_set.random, training_set.count(120_000)
+    hands, joints = _hands(training_set, count, _PATCH, 0.028)
+    pictures = np.concatenate([hands, training_set.others(training_set.frames.off_hands, 2 * count, _PATCH, random)])
     targets = np.pad(np.column_stack([np.ones(count), 2 * joints.mean(axis=1)]), ((0, 2 * count), (0, 0)))
-    patches = lessons.forest(pictures, pixels_under(np.zeros((3 * count, 2)), _PATCH), targets, 8, 5)
+    patches = training_set.forest(pictures, pixels_under(np.zeros((3 * count, 2)), _PATCH), targets, 8, 5)
 
-    forest, frames = Forest(patches), range(0, len(lessons.frames.centres), 2)
-    found = forked_map(lambda index: _candidates(forest, lessons.scene(index)), frames, lessons.workers)
+    forest, frames = Forest(patches), range(0, len(training_set.frames.centres), 2)
+    found = forked_map(lambda index: _candidates(forest, training_set.scene(index)), frames, training_set.workers)
     lures = Places(np.repeat(frames, list(map(len, found))), np.concatenate(found))
-    lures, count = lures[lessons.frames.nearest_hand(lures)[1] > 0.7 * CLEAR], count // 4
-    (hands, joints), voters = _hands(lessons, 2 * count, _SIDE, 0.018), 20
-    pictures = np.concatenate([hands, lessons.others(lures, 2 * count, _SIDE, random)])
+    lures, count = lures[training_set.frames.nearest_hand(lures)[1] > 0.7 * CLEAR], count // 4
+    (hands, joints), voters = _hands(training_set, 2 * count, _SIDE, 0.018), 20
+    pictures = np.concatenate([hands, training_set.others(lures, 2 * count, _SIDE, random)])
     pixels = some_pixels(pictures, voters, random)
     points, joints = points_at(pictures, pixels[: len(hands) * voters]), joints.repeat(voters, axis=0)
     votes = np.column_stack([np.ones(len(points)), 2 * (joints.mean(axis=1) - points), headings(joints)[:, :2]])
     targets = np.pad(votes * (parts(points, joints) < 21)[:, None], ((0, 2 * count * voters), (0, 0)))
-    return {"patches": patches, "pixels": lessons.forest(pictures, pixels, targets, 4, 8)}
+    return {"patches": patches, "pixels": training_set.forest(pictures, pixels, targets, 4, 8)}
 
 
-def _hands(lessons: Lessons, count: int, side: int, slip: float) -> tuple[Array, Array]:
+def _hands(training_set: TrainingSet, count: int, side: int, slip: float) -> tuple[Array, Array]:
     """Any way up: a forest that had seen more upright hands would confirm whatever direction it was given."""
-    groups = [lessons.hands(count // 2, side, slip, False, lessons.random, whole) for whole in (False, True)]
+    groups = [training_set.hands(count // 2, side, slip, False, training_set.random, whole) for whole in (False, True)]
     pictures, joints = map(np.concatenate, zip(*groups, strict=True))
     return pictures, joints
 
@@ -75,7 +75,7 @@ class Detected(OneHand):
         """(21, 3), local; NaN for those that it cannot place."""
 
     def posed(self, scene: Scene, window: Windows, picture: Array) -> Posture | None:
-        return completed(window.to_camera(self.joints(picture)[None])[0], scene.leaning)
+        return completed(window.to_camera(self.joints(picture)[None])[0], scene.handedness_prior)
 
     def find(self, scene: Scene) -> tuple[Posture | None, float]:
         looks = [self._look(scene, place) for place in _candidates(self._patches, scene)]

@@ -5,13 +5,13 @@ from scipy.spatial import KDTree
 
 from handspan.baselines.depth.following import Following
 from handspan.baselines.depth.matching import Observation
+from handspan.core.arrays import lengths
 from handspan.core.camera import values_at
-from handspan.core.rotations import lengths
 from handspan.core.skeletons import HANDSPAN
 from handspan.model.anatomy import PRECISION, USUAL
 from handspan.model.hand_model import default_model
 from handspan.model.posture import Posture
-from handspan.model.solver import Evidence, Prior, refine
+from handspan.model.solver import Prior, Targets, refine
 
 _ROUNDS = 10
 # Metres: a pull weakens beyond the first, and is shared among the joints within about the second.
@@ -34,6 +34,6 @@ class Method(Following):
             shares = np.exp(-0.5 * (lengths(places - joints[:, None]) / _SHARED) ** 2) + 1e-9
             shares *= 1 / (shares.sum(axis=0) + 0.01) / (1 + (lengths(pulls) / _SLACK) ** 2)
             strengths = shares.sum(axis=1, keepdims=True) + 0.3
-            evidence = Evidence(HANDSPAN, (joints + 1.5 * shares @ pulls / strengths)[None], 0.006 / np.sqrt(strengths))
-            posture = refine(model, evidence, posture[None], prior, 1)[0][0]
+            targets = Targets(HANDSPAN, (joints + 1.5 * shares @ pulls / strengths)[None], 0.006 / np.sqrt(strengths))
+            posture = refine(model, targets, posture[None], prior, 1)[0][0]
         return posture

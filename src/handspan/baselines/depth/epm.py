@@ -13,8 +13,8 @@ from handspan.baselines.depth.crops import Scene
 from handspan.baselines.depth.fairness import OneHand
 from handspan.baselines.depth.gradients import CELL, FEATURES, histograms
 from handspan.baselines.depth.learning import BATCH, loaded, trained
-from handspan.baselines.depth.lessons import Lessons, Stored, centred, nearest
-from handspan.core.rotations import Array, lengths
+from handspan.baselines.depth.training_set import Stored, TrainingSet, centred, nearest
+from handspan.core.arrays import Array, lengths
 from handspan.core.skeleton import BONES
 from handspan.model.posture import Posture
 
@@ -38,19 +38,19 @@ class Method(OneHand):
         self._usualness = np.log(counts[np.arange(21), self._layouts] + 3).sum(axis=1)
 
     @classmethod
-    def train(cls, lessons: Lessons) -> Stored:
+    def train(cls, training_set: TrainingSet) -> Stored:
         def draw(random: np.random.Generator) -> tuple[Array, Array]:
-            pictures, joints = lessons.hands(BATCH // 2, _SIDE, cascades.SLIP, False, random)
+            pictures, joints = training_set.hands(BATCH // 2, _SIDE, cascades.SLIP, False, random)
             return histograms(pictures), _layouts(joints)
 
         def loss(responses: Tensor, layouts: Tensor) -> Tensor:
             return functional.cross_entropy(responses.reshape(layouts.numel(), -1), layouts.flatten())
 
-        exemplars = lessons.hands(lessons.count(_EXEMPLARS), 1, cascades.SLIP, False, lessons.random)[1]
+        exemplars = training_set.hands(training_set.count(_EXEMPLARS), 1, cascades.SLIP, False, training_set.random)[1]
         return {
             "exemplars": exemplars,
-            "roots": cascades.Method.train(lessons.anew()),
-            "parts": trained("epm", _new_filters, draw, loss, lessons, 0.03),
+            "roots": cascades.Method.train(training_set.anew()),
+            "parts": trained("epm", _new_filters, draw, loss, training_set, 0.03),
         }
 
     def find(self, scene: Scene) -> tuple[Posture | None, float]:

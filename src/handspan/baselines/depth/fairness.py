@@ -7,10 +7,10 @@ import numpy as np
 
 from handspan.baselines.depth.crops import REACH, UNDER_SKIN, Scene, pixels_under
 from handspan.baselines.depth.matching import Observation
+from handspan.core.arrays import Array, lengths
 from handspan.core.camera import Camera
-from handspan.core.rotations import Array, lengths
 from handspan.core.skeletons import HANDSPAN, Skeleton
-from handspan.depth.sighting import Sighting
+from handspan.depth.detection import DepthDetection
 from handspan.model.estimate import Estimate
 from handspan.model.fitting import fit
 from handspan.model.hand_model import default_model
@@ -31,25 +31,25 @@ def lifted(flat: Array, picture: Array) -> Array:
     return np.column_stack([flat, np.where(inside[under], depths[under], centroid) + UNDER_SKIN / REACH])
 
 
-def sides(leaning: float) -> list[str]:
-    return ["right"] * (leaning >= 0) + ["left"] * (leaning <= 0)
+def sides(handedness_prior: float) -> list[str]:
+    return ["right"] * (handedness_prior >= 0) + ["left"] * (handedness_prior <= 0)
 
 
 def completed(
-    joints: Array, leaning: float, trust: Array | float = _TRUST, skeleton: Skeleton = HANDSPAN
+    joints: Array, handedness_prior: float, trust: Array | float = _TRUST, skeleton: Skeleton = HANDSPAN
 ) -> Posture | None:
     """The model on `joints`, some perhaps NaN, as the side that fits them better; `None` if too few are known."""
     if np.isfinite(joints[:, 0]).sum() < 3:
         return None
-    postures = [fit(joints, weights=trust, side=side, skeleton=skeleton) for side in sides(leaning)]
+    postures = [fit(joints, weights=trust, side=side, skeleton=skeleton) for side in sides(handedness_prior)]
     return min(
         postures, key=lambda each: np.nansum((trust * lengths(default_model().joints(each, skeleton) - joints)) ** 2)
     )
 
 
-def sighting_of(posture: Posture, score: float) -> Sighting:
+def sighting_of(posture: Posture, score: float) -> DepthDetection:
     estimate = Estimate(default_model().joints(posture) / posture.size, posture.rotation, posture.angles)
-    return Sighting(estimate, float(posture.size), bool(posture.left), float(score))
+    return DepthDetection(estimate, float(posture.size), bool(posture.left), float(score))
 
 
 class OneHand(ABC):
@@ -60,9 +60,9 @@ class OneHand(ABC):
         """The hand, and a confidence from 0 to 1."""
 
     def __call__(
-        self, frame: Array, camera: Camera, limit: int, earlier: Sequence[Sighting], leaning: float
-    ) -> list[Sighting]:
-        looks = [self.find(Scene(frame, camera, side == "left")) for side in sides(leaning)]
+        self, frame: Array, camera: Camera, limit: int, earlier: Sequence[DepthDetection], handedness_prior: float
+    ) -> list[DepthDetection]:
+        looks = [self.find(Scene(frame, camera, side == "left")) for side in sides(handedness_prior)]
         found = [(posture, score) for posture, score in looks if posture]
 
         def merit(look: tuple[Posture, float]) -> float:

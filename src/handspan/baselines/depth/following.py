@@ -10,10 +10,10 @@ import numpy as np
 from handspan.baselines.depth.crops import Scene
 from handspan.baselines.depth.fairness import completed, sighting_of
 from handspan.baselines.depth.matching import Observation
+from handspan.core.arrays import Array
 from handspan.core.camera import Camera
 from handspan.core.pose import Pose
-from handspan.core.rotations import Array
-from handspan.depth.sighting import Method, Sighting
+from handspan.depth.detection import DepthDetection, Method
 from handspan.model.hand_model import default_model
 from handspan.model.posture import Posture
 
@@ -23,7 +23,7 @@ _LEAST_POINTS = 20
 class Following(ABC):
     """A tracker cannot find a hand. It starts from the pose it is `given`, or else from the default method's."""
 
-    _given: Sighting | None = None
+    _given: DepthDetection | None = None
 
     @abstractmethod
     def follow(self, posture: Posture, seen: Observation) -> Posture: ...
@@ -34,10 +34,12 @@ class Following(ABC):
         self._given = sighting_of(posture, 1) if posture else None
 
     def __call__(
-        self, frame: Array, camera: Camera, limit: int, earlier: Sequence[Sighting], leaning: float
-    ) -> list[Sighting]:
+        self, frame: Array, camera: Camera, limit: int, earlier: Sequence[DepthDetection], handedness_prior: float
+    ) -> list[DepthDetection]:
         found = []
-        for start in earlier or ([self._given] if self._given else self._finder(frame, camera, 1, (), leaning)):
+        for start in earlier or (
+            [self._given] if self._given else self._finder(frame, camera, 1, (), handedness_prior)
+        ):
             posture = default_model().posture(start.estimate.angles, size=start.size, left=start.left)
             posture = replace(posture, rotation=start.estimate.rotation, position=start.joints[0])
             seen = Observation(Scene(frame, camera), start.joints)

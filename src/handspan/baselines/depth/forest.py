@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numba
 import numpy as np
 
+from handspan.core.arrays import Array
 from handspan.core.parallel import forked_map
-from handspan.core.rotations import Array
 
 _CANDIDATES, _JUDGES, _DEEPEST = 96, 384, 26
 

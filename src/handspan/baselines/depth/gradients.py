@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from handspan.core.rotations import Array
+from handspan.core.arrays import Array
 
 CELL, _DIRECTIONS, _LAYERS = 4, 8, 6
 FEATURES = _DIRECTIONS + _LAYERS

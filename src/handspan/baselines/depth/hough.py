@@ -6,9 +6,9 @@ from handspan.baselines.depth.crops import Scene, mode, points_at, some_pixels
 from handspan.baselines.depth.detector import Detected
 from handspan.baselines.depth.fairness import completed
 from handspan.baselines.depth.forest import Forest
-from handspan.baselines.depth.lessons import Lessons, Stored, parts
 from handspan.baselines.depth.matching import Observation
-from handspan.core.rotations import Array, lengths
+from handspan.baselines.depth.training_set import Stored, TrainingSet, parts
+from handspan.core.arrays import Array, lengths
 from handspan.depth.windows import Windows
 from handspan.model.posture import Posture
 
@@ -23,14 +23,14 @@ class Method(Detected):
         self._forest, self._mean = Forest(stored["poses"]), stored["mean"].reshape(63)
 
     @classmethod
-    def train(cls, lessons: Lessons) -> Stored:
-        pictures, joints = lessons.upright(lessons.count(120_000), cls.SIDE, lessons.random)
-        pixels = some_pixels(pictures, 14, lessons.random)
+    def train(cls, training_set: TrainingSet) -> Stored:
+        pictures, joints = training_set.upright(training_set.count(120_000), cls.SIDE, training_set.random)
+        pixels = some_pixels(pictures, 14, training_set.random)
         points, joints = points_at(pictures, pixels), joints[pixels[:, 0]]
         own = parts(points, joints) < 21
         return {
             "mean": joints.mean(axis=0),
-            "poses": lessons.forest(pictures, pixels[own], joints.reshape(-1, 63)[own], 6, 6),
+            "poses": training_set.forest(pictures, pixels[own], joints.reshape(-1, 63)[own], 6, 6),
         }
 
     def joints(self, picture: Array) -> Array:
@@ -38,7 +38,7 @@ class Method(Detected):
 
     def posed(self, scene: Scene, window: Windows, picture: Array) -> Posture | None:
         hypotheses = [window.to_camera(joints[None])[0] for joints in self._hypotheses(picture)]
-        postures = [posture for joints in hypotheses if (posture := completed(joints, scene.leaning))]
+        postures = [posture for joints in hypotheses if (posture := completed(joints, scene.handedness_prior))]
         mismatches = Observation(scene, hypotheses[0]).mismatch(Posture.stack(postures))
         return postures[int((mismatches * (1, _HANDICAP)).argmin())]
 

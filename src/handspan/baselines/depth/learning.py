@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from handspan.baselines.depth.lessons import Lessons, Stored
-from handspan.core.rotations import Array
+from handspan.baselines.depth.training_set import Stored, TrainingSet
+from handspan.core.arrays import Array
 from handspan.training.loop import fit, gpu_loaders
 
 BATCH = 64
@@ -19,20 +19,20 @@ def trained(
     new_network: Callable[[], nn.Module],
     draw: Callable[[np.random.Generator], Sequence[Array]],
     loss: Callable[..., Tensor],
-    lessons: Lessons,
+    training_set: TrainingSet,
     rate: float = 3e-3,
 ) -> Stored:
     """`draw` gives pictures and targets; `loss` takes the network's outputs and those targets."""
-    torch.manual_seed(lessons.seed)
+    torch.manual_seed(training_set.seed)
     network = new_network()
 
     def loss_of(batch: Sequence[Array], device: torch.device) -> Tensor:
         pictures, *targets = (torch.from_numpy(part).to(device) for part in batch)
         return loss(network(pictures).float(), *targets)
 
-    checkpoint, report = lessons.work / f"{name}.pt", partial(lessons.report, name, lessons.steps)
-    loaders = gpu_loaders(lessons.workers)
-    fit(network, draw, loss_of, lessons.steps, lessons.seed, checkpoint, report, rate, loaders=loaders)
+    checkpoint, report = training_set.work / f"{name}.pt", partial(training_set.report, name, training_set.steps)
+    loaders = gpu_loaders(training_set.workers)
+    fit(network, draw, loss_of, training_set.steps, training_set.seed, checkpoint, report, rate, loaders=loaders)
     return {key: value.cpu().numpy() for key, value in network.state_dict().items()}
 
 

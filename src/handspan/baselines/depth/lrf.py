@@ -6,8 +6,8 @@ from scipy.cluster.hierarchy import linkage
 from handspan.baselines.depth.crops import pixels_under
 from handspan.baselines.depth.detector import Detected
 from handspan.baselines.depth.forest import Forest
-from handspan.baselines.depth.lessons import Lessons, Stored
-from handspan.core.rotations import Array, lengths
+from handspan.baselines.depth.training_set import Stored, TrainingSet
+from handspan.core.arrays import Array, lengths
 
 # Nodes 0 to 20 are the joints, and row n of the tree holds the children of node 21 + n.
 _ROOT = 40
@@ -21,9 +21,9 @@ class Method(Detected):
         self._forests = [Forest(stored[f"node{row}"]) for row in range(20)]
 
     @classmethod
-    def train(cls, lessons: Lessons) -> Stored:
+    def train(cls, training_set: TrainingSet) -> Stored:
         """Each node learns from where its parent's forest put it, and so corrects that forest's errors."""
-        pictures, joints = lessons.upright(lessons.count(160_000), cls.SIDE, lessons.random)
+        pictures, joints = training_set.upright(training_set.count(160_000), cls.SIDE, training_set.random)
         apart = lengths(joints[:2000, :, None] - joints[:2000, None]).mean(axis=0)
         tree = linkage(apart[np.triu_indices(21, 1)], "average")[:, :2].astype(int)
         members = list(np.eye(21, dtype=np.float32))
@@ -35,7 +35,7 @@ class Method(Detected):
             here = places.pop(21 + row)
             children = np.stack([members[child] / members[child].sum() @ joints for child in tree[row]], axis=1)
             targets = (children - (here * _FLAT)[:, None]).reshape(-1, 6)
-            stored[f"node{row}"] = lessons.forest(pictures, pixels_under(here, cls.SIDE), targets, 6, 8)
+            stored[f"node{row}"] = training_set.forest(pictures, pixels_under(here, cls.SIDE), targets, 6, 8)
             places |= dict(zip(tree[row], _divided(Forest(stored[f"node{row}"]), pictures, here), strict=True))
         return stored
 

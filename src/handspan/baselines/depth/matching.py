@@ -3,9 +3,9 @@
 import numpy as np
 
 from handspan.baselines.depth.crops import REACH, Scene
+from handspan.core.arrays import Array, lengths
 from handspan.core.camera import values_at
 from handspan.core.mesh import Mesh
-from handspan.core.rotations import Array, lengths
 from handspan.core.skeleton import BONES
 from handspan.model.hand_model import default_model
 from handspan.model.posture import Posture

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from handspan.baselines.depth.detector import Detected, train_detector
-from handspan.baselines.depth.lessons import Lessons, Stored
-from handspan.core.arrays import read_versioned, write_arrays
-from handspan.core.errors import HandspanError, blaming
-from handspan.core.rotations import Array
+from handspan.baselines.depth.training_set import Stored, TrainingSet
+from handspan.core.arrays import Array
+from handspan.core.errors import HandspanError, error_context
+from handspan.core.npz import read_versioned, write_arrays
 from handspan.core.settings import LEARNED_BASELINES, READY_BASELINES
-from handspan.depth.sighting import Method
+from handspan.depth.detection import Method
 
 _FORMAT, _VERSION = "handspan depth baseline", 1
 
@@ -36,18 +36,18 @@ def load_method(name: str, path: Path | None) -> Method:
     if not path:
         raise HandspanError(f"{name}: needs a --model, from `handspan train depth --method {name}`")
     stored = _read(path, name)
-    with blaming(path, "is damaged", LookupError, ValueError, TypeError, RuntimeError, AttributeError):
+    with error_context(path, "is damaged", LookupError, ValueError, TypeError, RuntimeError, AttributeError):
         return kind(stored)
 
 
-def train_method(name: str, lessons: Lessons, output: Path) -> None:
-    """The detector is kept in the lessons' folder, for a later run or the next method."""
+def train_method(name: str, training_set: TrainingSet, output: Path) -> None:
+    """The detector is kept in the training_set' folder, for a later run or the next method."""
     kind, stored = method_class(name), Stored()
     if issubclass(kind, Detected):
-        if not (path := lessons.work / "detector.npz").exists():
-            _write(path, "detector", train_detector(lessons))
+        if not (path := training_set.work / "detector.npz").exists():
+            _write(path, "detector", train_detector(training_set))
         stored["detector"] = _read(path, "detector")
-    _write(output, name, stored | kind.train(lessons.anew()))
+    _write(output, name, stored | kind.train(training_set.anew()))
 
 
 def _write(path: Path, name: str, stored: Stored) -> None:
@@ -64,7 +64,7 @@ def _read(path: Path, name: str) -> Stored:
     if (found := str(arrays.pop("method", None))) != name:
         raise HandspanError(f"{path}: was trained for {found[:40]}, and not for {name}")
     stored: Stored = {}
-    with blaming(path, "is damaged", TypeError, ValueError, AttributeError, IndexError):
+    with error_context(path, "is damaged", TypeError, ValueError, AttributeError, IndexError):
         for key, value in arrays.items():
             if not np.isfinite(value).all():
                 raise ValueError(f"its {key} is not finite")

@@ -5,7 +5,7 @@ import numpy as np
 
 from handspan.baselines.depth.crops import REACH, Scene
 from handspan.baselines.depth.fairness import OneHand, completed, lifted
-from handspan.core.rotations import Array, lengths, unit
+from handspan.core.arrays import Array, lengths, unit
 from handspan.model.posture import Posture
 
 _SIDE = 96
@@ -40,7 +40,7 @@ class Method(OneHand):
             return None, 0
         flat = _joints(outline[:, 0].astype(float), _corners(outline), palm, radius)
         joints = lifted((flat + 0.5) * 2 / _SIDE - 1, pictures[0])
-        return completed(window.to_camera(joints[None])[0], scene.leaning), 0.5
+        return completed(window.to_camera(joints[None])[0], scene.handedness_prior), 0.5
 
 
 def _corners(outline: Array) -> Array:

@@ -6,7 +6,8 @@ import numpy as np
 
 from handspan.baselines.depth.following import Following
 from handspan.baselines.depth.matching import Observation
-from handspan.core.rotations import Array, from_vector
+from handspan.core.arrays import Array
+from handspan.core.rotations import from_vector
 from handspan.model.anatomy import HIGHEST, LOWEST, PRECISION, USUAL
 from handspan.model.hand_model import default_model
 from handspan.model.posture import Posture
@@ -45,7 +46,7 @@ class Method(Following):
             )
             places = places + speeds
             if generation % _SHAKE_EVERY == 0:
-                # Half the swarm has one joint thrown anywhere, or the fingers would settle too soon.
+                # Half the swarm has one joint thrown anywhere, or the fingers would inverse_kinematics too soon.
                 joints = random.integers(len(USUAL), size=_PARTICLES // 2)
                 places[np.arange(len(joints)), 6 + joints] = (
                     random.uniform(LOWEST[joints], HIGHEST[joints]) - posture.angles[joints]

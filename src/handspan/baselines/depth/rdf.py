@@ -5,8 +5,8 @@ import numpy as np
 from handspan.baselines.depth.crops import REACH, UNDER_SKIN, part_modes, points_at, some_pixels
 from handspan.baselines.depth.detector import Detected
 from handspan.baselines.depth.forest import Forest
-from handspan.baselines.depth.lessons import Lessons, Stored, centred, clusters, nearest, parts
-from handspan.core.rotations import Array
+from handspan.baselines.depth.training_set import Stored, TrainingSet, centred, clusters, nearest, parts
+from handspan.core.arrays import Array
 
 _CLASSES, _EXPERTS_ASKED = 10, 3
 _LEAST_WEIGHT = 0.06
@@ -18,16 +18,18 @@ class Method(Detected):
         self._shapes, self._experts = Forest(stored["shapes"]), [Forest(stored[f"expert{n}"]) for n in range(_CLASSES)]
 
     @classmethod
-    def train(cls, lessons: Lessons) -> Stored:
-        pictures, joints = lessons.upright(lessons.count(80_000), cls.SIDE, lessons.random)
+    def train(cls, training_set: TrainingSet) -> Stored:
+        pictures, joints = training_set.upright(training_set.count(80_000), cls.SIDE, training_set.random)
         shapes = centred(joints)
-        pixels = some_pixels(pictures, 30, lessons.random)
-        classes = nearest(shapes, clusters(shapes, _CLASSES, lessons.random))[pixels[:, 0]]
+        pixels = some_pixels(pictures, 30, training_set.random)
+        classes = nearest(shapes, clusters(shapes, _CLASSES, training_set.random))[pixels[:, 0]]
         labels = np.eye(22, dtype=bool)[parts(points_at(pictures, pixels), joints[pixels[:, 0]])]
-        stored = {"shapes": lessons.forest(pictures, pixels[::3], np.eye(_CLASSES, dtype=bool)[classes[::3]], 4, 12)}
+        stored = {
+            "shapes": training_set.forest(pictures, pixels[::3], np.eye(_CLASSES, dtype=bool)[classes[::3]], 4, 12)
+        }
         for number in range(_CLASSES):
             own = (classes == number) | (np.arange(len(classes)) < 2)
-            stored[f"expert{number}"] = lessons.forest(pictures, pixels[own], labels[own], 4, 8)
+            stored[f"expert{number}"] = training_set.forest(pictures, pixels[own], labels[own], 4, 8)
         return stored
 
     def joints(self, picture: Array) -> Array:

@@ -12,12 +12,13 @@ from torch.nn import functional
 
 from handspan.baselines.files import as_baseline, write_baseline
 from handspan.baselines.layers import standardised
+from handspan.core.arrays import Array
 from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError
 from handspan.core.frame import Image
 from handspan.core.hand import Hand
-from handspan.core.rotations import Array, between
-from handspan.model.anatomy import ANGLES, DEFAULT_SIZE, HIGHEST, LOWEST, USUAL
+from handspan.core.rotations import between
+from handspan.model.anatomy import ANGLES, DEFAULT_HAND_SIZE, HIGHEST, LOWEST, USUAL
 from handspan.model.hand_model import HandModel
 from handspan.model.posture import Posture
 
@@ -118,5 +119,5 @@ class ParameterCnn(nn.Module):
         outputs = self(torch.from_numpy(crop.picture(image, camera)[None]), torch.from_numpy(keypoints[None]))
         rotation, angles, shape, (x, y, scale) = (part[0].double().numpy() for part in unpacked(outputs))
         posture = model.posture(angles.clip(LOWEST, HIGHEST), left=left)
-        wrist = np.array([x, y, 1 / crop.spread]) * DEFAULT_SIZE / np.exp(scale)
+        wrist = np.array([x, y, 1 / crop.spread]) * DEFAULT_HAND_SIZE / np.exp(scale)
         return replace(posture, rotation=crop.axes @ rotation * posture.mirror, position=crop.axes @ wrist, shape=shape)

@@ -5,12 +5,12 @@ from functools import cache
 
 import numpy as np
 
+from handspan.core.arrays import Array, lengths
 from handspan.core.camera import Camera
 from handspan.core.frame import Image
 from handspan.core.hand import Hand
-from handspan.core.rotations import Array, lengths
 from handspan.core.skeleton import BONES
-from handspan.model.anatomy import DEFAULT_SIZE
+from handspan.model.anatomy import DEFAULT_HAND_SIZE
 from handspan.model.fitting import fit
 from handspan.model.hand_model import HandModel
 from handspan.model.posture import Posture
@@ -24,7 +24,7 @@ _DISTANCE, _TRUST = 3.5, 0.3
 def mean_shape(model: HandModel, image: Image, camera: Camera, hand: Hand) -> Posture:
     """The mean of natural poses, whatever the picture shows. Only its aligned scores mean anything."""
     posture = model.posture(_mean_angles().copy(), left=hand.side == "left")
-    return replace(posture, rotation=PALM_TO_CAMERA, position=DEFAULT_SIZE * np.array([0, 0.4, _DISTANCE]))
+    return replace(posture, rotation=PALM_TO_CAMERA, position=DEFAULT_HAND_SIZE * np.array([0, 0.4, _DISTANCE]))
 
 
 @cache
@@ -38,4 +38,4 @@ def fitted(model: HandModel, image: Image, camera: Camera, hand: Hand) -> Postur
     usual = model.joints(model.posture(left=left))
     parents = [parent for parent, _ in BONES]
     scale = lengths(usual[1:] - usual[parents]).sum() / max(lengths(relative[1:] - relative[parents]).sum(), 1e-3)
-    return fit(scale * relative, weights=_TRUST, side=hand.side or "right", hand_size=DEFAULT_SIZE, model=model)
+    return fit(scale * relative, weights=_TRUST, side=hand.side or "right", hand_size=DEFAULT_HAND_SIZE, model=model)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from handspan.core.rotations import Array
+from handspan.core.arrays import Array
 from handspan.gestures.decoder import Decision, OneAtATime
 
 _DETECTOR_QUEUE, _CLASSIFIER_QUEUE, _NEGATIVES = 4, 16, 2

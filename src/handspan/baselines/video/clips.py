@@ -13,9 +13,9 @@ from torch import Tensor, nn
 from handspan.baselines import build
 from handspan.baselines.files import as_baseline, write_baseline
 from handspan.baselines.video.extras import Extra
+from handspan.core.arrays import Array
 from handspan.core.errors import HandspanError
 from handspan.core.frame import Frame
-from handspan.core.rotations import Array
 from handspan.core.vocabulary import GESTURES, NO_GESTURE
 from handspan.datasets.annotations import NVGESTURE_CLASSES
 

@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from handspan.baselines import build
 from handspan.baselines.files import as_baseline
 from handspan.baselines.layers import standardised
+from handspan.core.arrays import Array
 from handspan.core.frame import Frame, Image
-from handspan.core.rotations import Array
 from handspan.training.loop import best_device
 
 WORKING_SIZE = (160, 128)

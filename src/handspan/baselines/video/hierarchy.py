@@ -12,12 +12,12 @@ from torch import Tensor
 
 from handspan.baselines.video.activation import Activation
 from handspan.baselines.video.clips import DETECTOR_CLASSES, ClipModel, Fuser
+from handspan.core.arrays import Array
 from handspan.core.clock import check_time
 from handspan.core.errors import HandspanError
 from handspan.core.event import Event, Pointer
 from handspan.core.frame import Frame
 from handspan.core.hand import Hand
-from handspan.core.rotations import Array
 from handspan.core.vocabulary import IN_A_MIRROR, NO_GESTURE, Segment
 from handspan.datasets.annotations import FRAME_RATE
 from handspan.datasets.videos import LabelledVideo

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from handspan.core.arrays import Array, lengths, unit
 from handspan.core.errors import HandspanError
-from handspan.core.rotations import Array, lengths, unit
 from handspan.depth.windows import Windows, places_to_look
-from handspan.model.anatomy import DEFAULT_SIZE
+from handspan.model.anatomy import DEFAULT_HAND_SIZE
 from handspan.synth.shard_files import number_and_frames, read_shard
 
 _MIN_VISIBLE = 6
@@ -104,5 +104,5 @@ def any_way_up(points: Array, reach: Array | float, random: np.random.Generator)
     """Windows of about that reach in usual hand sizes, mirrored half the time. Most are nearly upright."""
     count = len(points)
     up = unit(random.normal(size=(count, 3)) * (1, 1, 0) + np.outer(random.random(count) < 0.6, (0, -6, 0)))
-    reach = DEFAULT_SIZE * reach * np.exp(random.normal(0, 0.04, count))
+    reach = DEFAULT_HAND_SIZE * reach * np.exp(random.normal(0, 0.04, count))
     return Windows.facing(points.astype(float), reach, up, random.random(count) < 0.5)

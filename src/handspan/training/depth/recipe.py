@@ -9,18 +9,18 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from handspan.core.arrays import read_arrays, write_arrays
 from handspan.core.errors import HandspanError
 from handspan.core.files import made
+from handspan.core.npz import read_arrays, write_arrays
 from handspan.core.parallel import forked_map
 from handspan.depth.architecture import FINDER, POSER, SCOUT, Architecture
 from handspan.depth.networks import Weights, read_weights, write_weights
 from handspan.depth.windows import FARTHEST, NEAREST
 from handspan.training.depth.examples import CLEAR, ON_HAND, Examples, Places, Report
-from handspan.training.depth.lessons import BATCHES, Material, loss_of
-from handspan.training.depth.lures import find_lures
+from handspan.training.depth.hard_negatives import find_lures
 from handspan.training.depth.module import WindowNetwork
 from handspan.training.depth.sources import DepthRun, labelled, rendered
+from handspan.training.depth.training_set import BATCHES, TrainingSet, loss_of
 from handspan.training.loop import fit, gpu_loaders
 from handspan.training.workspace import work_for
 
@@ -66,7 +66,7 @@ class _Trainer:
         on_hands = frames.places[(apart < ON_HAND) & frames.usable[frames.places.frame, slot]]
         if not len(on_hands):
             raise HandspanError(f"frames: none has readings on a hand that is from {NEAREST} to {FARTHEST} m away")
-        material = partial(Material, frames, close_ups, on_hands, clear := frames.places[apart > CLEAR], second)
+        material = partial(TrainingSet, frames, close_ups, on_hands, clear := frames.places[apart > CLEAR], second)
         scout = {} if second else self._train(material(clear), start, SCOUT)
         if not (path := self.folder / f"lures{'-2' * second}.npz").exists():
             write_arrays(path, vars(find_lures(frames, clear, start | scout, second, self.workers)))
@@ -76,7 +76,7 @@ class _Trainer:
             name: part for trained in forked_map(train, networks, workers) for name, part in trained.items()
         }
 
-    def _train(self, material: Material, start: Weights, architecture: Architecture) -> Weights:
+    def _train(self, material: TrainingSet, start: Weights, architecture: Architecture) -> Weights:
         """The small networks run a whole schedule in each round; the poser runs one over both."""
         torch.manual_seed(self.seed)
         module = WindowNetwork(architecture)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from handspan.core.arrays import Array
 from handspan.core.errors import HandspanError
 from handspan.core.hand import Side
-from handspan.core.rotations import Array
 from handspan.datasets.samples import Sample
 from handspan.media.depth import millimetres
 from handspan.model.fitting import fit

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from handspan.core.rotations import Array
+from handspan.core.arrays import Array
 from handspan.core.vocabulary import NO_GESTURE, POINTING
 from handspan.datasets.annotations import FRAME_RATE
-from handspan.training.embedding.inventions import Altered, Keyed, invent
-from handspan.training.embedding.material import Material, palm_size
+from handspan.training.embedding.synthetic_classes import Altered, Keyed, invent
+from handspan.training.embedding.training_set import TrainingSet, palm_size
 from handspan.training.gestures.sequences import IGNORED, blended, poses_at, wavering_times
 
 _BETWEEN = (NO_GESTURE, *POINTING)
@@ -20,7 +20,7 @@ _REMEMBERED, _PLAIN = 5, 0.7
 class Performer:
     """Its classes are rest, the two kinds of pointing, and the inventions."""
 
-    def __init__(self, material: Material, random: np.random.Generator) -> None:
+    def __init__(self, material: TrainingSet, random: np.random.Generator) -> None:
         self._material, self._inventions = material, invent(material, _ALTERED, _KEYED, random)
         self.classes = len(_BETWEEN) + len(self._inventions)
         kinds = np.array([1 + isinstance(invention, Keyed) for invention in self._inventions])

@@ -8,14 +8,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from handspan.core.rotations import Array
+from handspan.core.arrays import Array
 from handspan.core.vocabulary import ACTIONS, NO_GESTURE
 from handspan.datasets.annotations import FRAME_RATE
 from handspan.datasets.ipn import FRAME_SIZE, Recording
 from handspan.gestures.embedding import TRUNK_LAYERS, Embedding, embedded
 from handspan.gestures.features import STEPS_PER_SECOND, in_view
-from handspan.training.embedding.material import Material, allowed_segments
 from handspan.training.embedding.performances import Performer
+from handspan.training.embedding.training_set import TrainingSet, allowed_segments
 from handspan.training.gestures.augment import varied_features
 from handspan.training.gestures.module import GestureModule
 from handspan.training.gestures.sequences import IGNORED
@@ -41,7 +41,7 @@ def train_embedding(
 ) -> None:
     """Write an embedding that has seen nothing of the `withheld` gestures. A checkpoint waits beside it meanwhile."""
     random = np.random.default_rng(seed)
-    performer = Performer(Material(recordings, withheld, random), random)
+    performer = Performer(TrainingSet(recordings, withheld, random), random)
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     torch.manual_seed(seed)

@@ -16,12 +16,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from handspan.core.arrays import Array
 from handspan.core.files import made
-from handspan.core.rotations import Array
 from handspan.datasets.ipn import Recording
 from handspan.gestures.architecture import LAYERS
-from handspan.gestures.beliefs import HEADS
 from handspan.gestures.model import GestureModel
+from handspan.gestures.probabilities import HEADS
 from handspan.training.gestures.augment import varied_features
 from handspan.training.gestures.module import GestureModule
 from handspan.training.gestures.sequences import IGNORED, Corpus, Splicer

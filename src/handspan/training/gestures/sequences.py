@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from handspan.core.vocabulary import ACTIONS, GESTURES, IN_A_MIRROR, NO_GESTURE, POINTING, Segment
 from handspan.datasets.annotations import FRAME_RATE
 from handspan.datasets.ipn import FRAME_SIZE, Recording
-from handspan.gestures.beliefs import AGE_BIN_SECONDS, AGE_BINS
 from handspan.gestures.features import STEPS_PER_SECOND, in_view
+from handspan.gestures.probabilities import AGE_BIN_SECONDS, AGE_BINS
 from handspan.training.gestures.repeats import halved
 
 IGNORED = -100

@@ -5,9 +5,10 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from handspan.core.arrays import Array
 from handspan.core.camera import Camera
 from handspan.core.frame import Image
-from handspan.core.rotations import Array, at_random, from_vector
+from handspan.core.rotations import at_random, from_vector
 from handspan.inference.runtime import hand_networks, lite_networks
 from handspan.model.hand_model import default_model
 from handspan.model.posture import Posture
@@ -41,7 +42,7 @@ def read_shard(seed: int, shard: int) -> dict[str, Array]:
             region = _framing(camera.project(joints), random)
             seen = read_crop(network, region.crop(picture, SIZE), region)
             points.append((seen.points - (camera.cx, camera.cy, 0)) / focal)
-            beliefs.append((seen.score, seen.rightness))
+            beliefs.append((seen.score, seen.handedness))
     arrays = {
         "joints": truth / postures.size[:, None, None],
         **{name: getattr(postures, name) for name in ("rotation", "angles", "shape", "left")},

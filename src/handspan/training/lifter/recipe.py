@@ -7,9 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from handspan.core.arrays import read_arrays, write_arrays
+from handspan.core.arrays import Array, lengths
+from handspan.core.npz import read_arrays, write_arrays
 from handspan.core.parallel import forked_map
-from handspan.core.rotations import Array, from_vector, lengths
+from handspan.core.rotations import from_vector
 from handspan.model.anatomy import HAND_ANGLES, HIGHEST, LOWEST, USUAL
 from handspan.model.hand_model import default_model
 from handspan.model.posture import Posture
@@ -104,11 +105,11 @@ def examples(readings: dict[str, Array], random: np.random.Generator, variants: 
     points[..., 2] *= np.exp(random.normal(0, 0.12, (count, 1)))
 
     view = lifter.View(points, left)
-    rightness = readings["beliefs"][hand, lite, 1] * (random.random(count) < 0.8)
+    handedness = readings["beliefs"][hand, lite, 1] * (random.random(count) < 0.8)
     from_camera = (view.frame * view.mirror.swapaxes(1, 2)).swapaxes(1, 2)
     axes = (from_camera @ nearby.rotation * view.mirror).swapaxes(1, 2)[:, :2].reshape(count, 6)
     angles = (nearby.angles - USUAL)[:, : len(HAND_ANGLES)]
-    columns = view.features(rightness, lite), view.spread, moved @ from_camera.swapaxes(1, 2), axes, angles
+    columns = view.features(handedness, lite), view.spread, moved @ from_camera.swapaxes(1, 2), axes, angles
     return [column.astype(np.float32) for column in columns]
 
 
@@ -125,6 +126,6 @@ def _loss(outputs: Tensor, features: Tensor, spread: Tensor, joints: Tensor, axe
     error = (found - centres[0] - joints + centres[1]).norm(dim=2).mean(dim=1)
     in_picture = (found[..., :2] / found[..., 2:] * joints[..., 2:] - joints[..., :2]).norm(dim=2).mean()
     distance = (centres[0][..., 2] / centres[1][..., 2] - 1).abs().mean()
-    doubt = (outputs[:, lifter.DOUBT] - 3 - error.detach().log()).square().mean()
+    doubt = (outputs[:, lifter.LOG_UNCERTAINTY] - 3 - error.detach().log()).square().mean()
     turns = (outputs[:, lifter.AXES] - axes).abs().mean() + 2 * (outputs[:, lifter.ANGLES] - angles).abs().mean()
     return 10 * error.mean() + 3 * in_picture + 2 * distance + 0.1 * doubt + 0.5 * turns

@@ -5,8 +5,8 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from handspan.baselines.depth.lessons import Lessons
 from handspan.baselines.depth.methods import method_class, train_method
+from handspan.baselines.depth.training_set import TrainingSet
 from handspan.core.files import made
 from handspan.synth.frames import CLOSE_UP, Recipe
 from handspan.synth.shards import write_shards
@@ -20,7 +20,7 @@ _CLOSE_UPS_A_FRAME, _PLAIN_SHARE = 4, 0.25
 _BLURRED_SHARE = 0.35
 
 
-def lessons_of(work: Path, run: DepthRun) -> Lessons:
+def training_set_of(work: Path, run: DepthRun) -> TrainingSet:
     """Without samples, frames are rendered into the folder `work`; a quarter of them have no clutter."""
 
     def rendered(name: str, recipe: Recipe, count: int, number: int, blurred: float = 0) -> Examples:
@@ -42,12 +42,12 @@ def lessons_of(work: Path, run: DepthRun) -> Lessons:
         whole = rendered("frames", Recipe(), frames, 0, _BLURRED_SHARE)
         close_ups = rendered("close-ups", Recipe(CLOSE_UP, close_up=True), _CLOSE_UPS_A_FRAME * frames, 2)
     folder = made(work / f"{hashlib.sha256(whole.centres.tobytes()).hexdigest()[:12]}-{steps}")
-    return Lessons(whole, close_ups, steps, run.seed, run.workers, folder, run.report)
+    return TrainingSet(whole, close_ups, steps, run.seed, run.workers, folder, run.report)
 
 
 def train_baseline(name: str, output: Path, run: DepthRun) -> None:
     # Some need PyTorch, whose absence should be told before minutes of rendering.
     method_class(name)
     work = work_for(output, run.seed)
-    train_method(name, lessons_of(work, run), output)
+    train_method(name, training_set_of(work, run), output)
     shutil.rmtree(work)

@@ -11,11 +11,12 @@ from torch import Tensor
 
 from handspan.baselines.photos.layer import HandLayer
 from handspan.baselines.photos.parameter_cnn import Crop, ParameterCnn, unpacked
+from handspan.core.arrays import Array
 from handspan.core.camera import Camera
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.errors import HandspanError, error_context
 from handspan.core.frame import Image
 from handspan.core.parallel import forked_map
-from handspan.core.rotations import Array, from_vector
+from handspan.core.rotations import from_vector
 from handspan.datasets.samples import Sample
 from handspan.model.fitting import fit as fit_model
 from handspan.model.hand_model import HandModel, default_model
@@ -91,7 +92,9 @@ def train_photos(
         return list(map(np.stack, zip(*[_example(model, *each, random) for each in shown], strict=True)))
 
     torch.manual_seed(run.seed)
-    with blaming(run.backbone, "is not a timm model that can be had here", RuntimeError, ValueError, AssertionError):
+    with error_context(
+        run.backbone, "is not a timm model that can be had here", RuntimeError, ValueError, AssertionError
+    ):
         network = ParameterCnn(run.backbone, model.shapes, run.heat_maps, run.pretrained)
     columns = list(map(np.concatenate, zip(*forked_map(shard, range(0, run.pictures, _SHARD), workers), strict=True)))
     layer = HandLayer(model)

@@ -9,11 +9,11 @@ from typing import Unpack
 
 import numpy as np
 
+from handspan.core.arrays import Array, lengths
 from handspan.core.errors import HandspanError
 from handspan.core.frame import Frame, Image
 from handspan.core.hand import Hand, Side, check_side
 from handspan.core.parallel import threaded_map
-from handspan.core.rotations import Array, lengths
 from handspan.core.settings import DEFAULT_HANDS, MAX_HANDS, Device, check_hand_count
 from handspan.inference.runtime import hand_networks, lite_networks
 from handspan.tracking.depth_scale import DepthScale
@@ -133,12 +133,12 @@ class Detector:
         asked = [(self._landmark_networks[lite], first.region.varied(*crop), flipped) for crop, lite, flipped in plan]
         looks = threaded_map(lambda look: photo.read(*look), asked)
         points = np.array([look.points for look in looks])
-        rightness, lite = np.array([look.rightness for look in looks]), np.array([lite for _, lite, _ in plan])
-        side = side or ("right" if (rightness.sum() > 0) != calibration.mirrored else "left")
+        handedness, lite = np.array([look.handedness for look in looks]), np.array([lite for _, lite, _ in plan])
+        side = side or ("right" if (handedness.sum() > 0) != calibration.mirrored else "left")
         apart = lengths(points[..., :2] - np.median(points[..., :2], axis=0)).mean(axis=1)
         usual = apart <= 2 * np.median(apart)
         camera = calibration.camera(photo.size)
-        lifted = lift_landmarks(points[usual], camera, side == "left", rightness[usual], lite[usual])
+        lifted = lift_landmarks(points[usual], camera, side == "left", handedness[usual], lite[usual])
         mean = points[usual].mean(axis=0)
         fitted = calibration.fitted(lifted, side == "left", camera)
         return Hand(mean[:, :2], mean[:, 2], id, side, first.score, mean[:, :2].copy(), fitted)

@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.cluster.vq import kmeans2
 
+from handspan.core.arrays import Array, lengths
 from handspan.core.errors import HandspanError
-from handspan.core.rotations import Array, from_vector, lengths
+from handspan.core.rotations import from_vector
 from handspan.core.skeleton import FINGERS, PALM
 from handspan.core.vocabulary import ACTIONS, IN_A_MIRROR, Segment
 from handspan.datasets.annotations import FRAME_RATE
@@ -36,7 +37,7 @@ def looks_left(poses: Array) -> bool:
     return bool(np.isfinite(across).any() and np.nanmedian(across) < 0)
 
 
-class Material:
+class TrainingSet:
     """Nothing in it shows a `withheld` gesture, or the mirror image of one."""
 
     def __init__(self, recordings: Sequence[Recording], withheld: Collection[str], random: np.random.Generator) -> None:

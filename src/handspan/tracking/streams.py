@@ -1,93 +1,23 @@
-"""The loops over a whole source."""
+"""Hands from a whole source."""
 
-import os
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol, Unpack
+from typing import TYPE_CHECKING, Unpack
 
-from handspan.core.errors import HandspanError, naming
-from handspan.core.event import Event, Pointer
+from handspan.core.errors import HandspanError, error_prefix
 from handspan.core.frame import Frame
-from handspan.core.hand import Hand
-from handspan.core.settings import DEFAULT_HANDS, DEFAULT_SIZE, Device, check_hand_count
-from handspan.gestures.model import GestureModel
-from handspan.gestures.recognizer import Recognizer
-from handspan.gestures.taught import Taught
+from handspan.core.settings import DEFAULT_FRAME_SIZE, DEFAULT_HANDS, Device, check_hand_count
 from handspan.media.background import in_groups, read_ahead
 from handspan.media.source import Source, frames, is_photo, is_stored, separate_photos, source_name
 
 # Recognition needs none of these, so they are loaded on use.
 if TYPE_CHECKING:
     from handspan.media.depth_source import DepthSource
+    from handspan.tracking.image_detector import Box, Detector
     from handspan.tracking.metric import Calibration, MetricOptions
-    from handspan.tracking.stills import Box, Detector
 
 _FITTED_TOGETHER = 8
-
-
-def recognize(
-    source: Source,
-    *,
-    ends: bool = False,
-    hands: int = DEFAULT_HANDS,
-    mirrored: bool = False,
-    fps: float | None = None,
-    size: tuple[int, int] = DEFAULT_SIZE,
-    device: Device = "auto",
-    model: GestureModel | str | os.PathLike[str] | None = None,
-    taught: Taught | str | os.PathLike[str] | None = None,
-    only_taught: bool = False,
-) -> Generator[Event]:
-    """An event as each gesture is recognised and, with `ends`, another when it is over.
-
-    `source`, `fps` and `size` are those of `frames`; the rest are those of `Recognizer`.
-    """
-    recognizer = Recognizer(
-        hands=hands,
-        mirrored=mirrored,
-        device=device,
-        model=model,
-        source=source_name(source),
-        taught=taught,
-        only_taught=only_taught,
-    )
-    stream = prepared(recognizer, source, frames(source, fps=fps, size=size, lazy=True))
-    with closing(events_by_frame(recognizer, stream)) as results:
-        for _, events in results:
-            yield from (event for event in events if ends or event.phase == "begin")
-
-
-class EventSource(Protocol):
-    """A `Recognizer`, or another method with its interface."""
-
-    hands: list[Hand]
-
-    @property
-    def pointers(self) -> list[Pointer]: ...
-
-    def update_frame(self, frame: Frame) -> list[Event]: ...
-
-    def flush(self) -> list[Event]: ...
-
-
-def prepared(recognizer: EventSource, source: Source, stream: Generator[Frame]) -> Generator[Frame]:
-    """`source`'s frames. Stored pictures are tracked ahead, while earlier ones are being recognised."""
-    if isinstance(recognizer, Recognizer) and is_stored(source):
-        return recognizer.looking_ahead(stream)
-    return stream
-
-
-def events_by_frame(recognizer: EventSource, stream: Generator[Frame]) -> Generator[tuple[Frame | None, list[Event]]]:
-    """Each frame with its events, then `None` with the flushed ones, even if the stream breaks."""
-    try:
-        with closing(stream):
-            for frame in stream:
-                yield frame, recognizer.update_frame(frame)
-    except HandspanError:
-        yield None, recognizer.flush()
-        raise
-    yield None, recognizer.flush()
 
 
 def track(
@@ -96,7 +26,7 @@ def track(
     hands: int = DEFAULT_HANDS,
     mirrored: bool = False,
     fps: float | None = None,
-    size: tuple[int, int] = DEFAULT_SIZE,
+    size: tuple[int, int] = DEFAULT_FRAME_SIZE,
     device: Device = "auto",
     boxes: "Sequence[Box] | None" = None,
     depth: "DepthSource | None" = None,
@@ -147,7 +77,7 @@ class Tracks:
                 measured = next(depths, None) if depths else None
                 if depths and not measured:
                     raise HandspanError(f"{name}: has more frames than its depth")
-                with naming(name):
+                with error_prefix(name):
                     if photo:
                         frame.hands = self._detector.calibrated(frame.image, self._calibration, boxes)
                     if measured and measured.depth is not None:
@@ -167,7 +97,7 @@ class Tracks:
 
     @cached_property
     def _detector(self) -> "Detector":
-        from handspan.tracking.stills import Detector
+        from handspan.tracking.image_detector import Detector
 
         return Detector(hands=self._hands, mirrored=self._calibration.mirrored, device=self._device)
 
@@ -176,12 +106,12 @@ def tracked(
     stream: Generator[Frame], *, hands: int, mirrored: bool = False, device: Device = "auto"
 ) -> Generator[Frame]:
     """`stream`, with the landmarks of `hands` found in each frame that has a picture."""
-    from handspan.tracking.follower import Follower
+    from handspan.tracking.landmark_tracker import LandmarkTracker
 
     tracker = None
     with closing(stream):
         for frame in stream:
             if frame.has_image:
-                tracker = tracker or Follower(hands=hands, mirrored=mirrored, device=device)
+                tracker = tracker or LandmarkTracker(hands=hands, mirrored=mirrored, device=device)
                 frame.hands = tracker.update(frame.image, frame.time)
             yield frame

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from handspan.core.arrays import Array
 from handspan.core.parallel import forked_map
-from handspan.core.rotations import Array
 from handspan.depth.architecture import CENTRE, FINDER, IS_HAND, SCOUT, Architecture
 from handspan.depth.networks import UP, Weights, load_network
 from handspan.depth.windows import Windows
-from handspan.model.anatomy import DEFAULT_SIZE
+from handspan.model.anatomy import DEFAULT_HAND_SIZE
 from handspan.training.depth.examples import CLEAR, Examples, Places
 
 _A_FRAME, _CHUNK = 12, 2**15
@@ -32,7 +32,7 @@ def _ranked(frames: Examples, places: Places, architecture: Architecture, weight
 
     def judged(start: int) -> Array:
         part = places[start : start + _CHUNK]
-        windows = Windows.facing(part.point, architecture.reach * DEFAULT_SIZE, UP)
+        windows = Windows.facing(part.point, architecture.reach * DEFAULT_HAND_SIZE, UP)
         outputs = network(frames.pictures(part.frame, windows, architecture.side))
         return np.column_stack([outputs[:, IS_HAND], windows.to_camera(outputs[:, None, CENTRE])[:, 0]])
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from handspan.core.camera import Camera
-from handspan.core.errors import HandspanError, blaming, naming
+from handspan.core.errors import HandspanError, error_context, error_prefix
 from handspan.core.event import Event
 from handspan.core.frame import Image
 from handspan.core.hand import Hand
@@ -29,8 +29,9 @@ from handspan.export.benchmarks import write_depth, write_freihand, write_segmen
 from handspan.gestures.isolated import classify
 from handspan.gestures.model import GestureModel
 from handspan.gestures.recognizer import Recognizer
+from handspan.gestures.streams import events_by_frame
 from handspan.gestures.trunk import NO_HAND
-from handspan.streams import events_by_frame, tracked
+from handspan.tracking.streams import tracked
 
 if TYPE_CHECKING:
     from handspan.depth.tracker import DepthTracker
@@ -121,7 +122,7 @@ def predict_segments(
 def _keeping(output: Path, answers: Sequence[object], write: Callable[[Path], None]) -> Iterator[None]:
     """Write the answers after the block. If it fails, those so far go to `<name>.partial<suffix>` instead."""
     # An unwritable place is refused before the work.
-    with blaming(output, "cannot be written"):
+    with error_context(output, "cannot be written"):
         if output.is_dir():
             raise HandspanError(f"{output}: is a folder, and must name a file")
         tempfile.TemporaryFile(dir=output.resolve().parent).close()
@@ -151,8 +152,8 @@ def photo_method(skeleton: Skeleton, model: "HandModel | None" = None, poser: Ph
 
     A `poser` is told where that hand is, and gives the answer in its place.
     """
-    from handspan.model.hand_model import chosen_model
-    from handspan.tracking.stills import Detector
+    from handspan.model.choice import chosen_model
+    from handspan.tracking.image_detector import Detector
 
     detector = Detector()
 
@@ -168,7 +169,7 @@ def photo_method(skeleton: Skeleton, model: "HandModel | None" = None, poser: Ph
             reference_skeleton=skeleton,
             model=model,
         )
-        with naming(sample.color_path):
+        with error_prefix(sample.color_path):
             hands = detect() or detect(boxes=[np.multiply((0.2, 0.2, 0.8, 0.8), (width, height) * 2).tolist()])
         hand = min(hands, key=lambda hand: np.hypot(*hand.pixels.mean(axis=0) - (width / 2, height / 2)))
         if poser:
@@ -195,7 +196,7 @@ def depth_method(tracker: "DepthTracker", skeleton: Skeleton) -> PoseMethod:
             begun.add(sample.sequence)
             tracker.restart()
             give(sample.hands[0])
-        with naming(sample.depth_path):
+        with error_prefix(sample.depth_path):
             hands = (
                 tracker.update(depth, sample.camera, next(steps) / FRAME_RATE)
                 if give

@@ -10,7 +10,7 @@ from handspan.core.hand import Hand
 from handspan.core.parallel import threaded_map
 from handspan.core.settings import DEFAULT_HANDS, Device, check_hand_count
 from handspan.inference.runtime import hand_networks
-from handspan.tracking.identity import Identities
+from handspan.tracking.association import Identities
 from handspan.tracking.landmarks import Sighting, measure
 from handspan.tracking.region import Region
 from handspan.tracking.search import PalmSearch
@@ -19,7 +19,7 @@ from handspan.tracking.search import PalmSearch
 _RETRY_SECONDS = 0.15
 
 
-class Follower:
+class LandmarkTracker:
     """Follows up to `hands` hands through one stream. `mirrored` says that the picture is a mirror image."""
 
     def __init__(self, *, hands: int = DEFAULT_HANDS, mirrored: bool = False, device: Device = "auto") -> None:

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from handspan.core.rotations import Array
+from handspan.core.arrays import Array
 from handspan.depth import architecture as nets
 from handspan.depth.architecture import FINDER, POSER, SCOUT, Architecture
 from handspan.depth.windows import Windows
-from handspan.model.anatomy import DEFAULT_SIZE, HAND_ANGLES, USUAL
+from handspan.model.anatomy import DEFAULT_HAND_SIZE, HAND_ANGLES, USUAL
 from handspan.training.depth.examples import Examples, Places, any_way_up, headings
 
 Part = dict[str, Array]
@@ -20,7 +20,7 @@ Part = dict[str, Array]
 
 
 @dataclass(frozen=True, eq=False)
-class Material:
+class TrainingSet:
     frames: Examples
     close_ups: Examples
     on_hands: Places
@@ -42,7 +42,7 @@ def _not_hands(frames: Examples, places: Places, architecture: Architecture, ran
     return part | ({"right": nothing} if architecture == POSER else {})
 
 
-def scout_batch(material: Material, random: np.random.Generator) -> list[Part]:
+def scout_batch(material: TrainingSet, random: np.random.Generator) -> list[Part]:
     frames, places = material.frames, material.on_hands.some(random, 384)
     windows = any_way_up(places.point + random.normal(0, 0.008, places.point.shape), SCOUT.reach, random)
     centres = frames.centres[places.frame, frames.nearest_hand(places)[0]]
@@ -51,7 +51,7 @@ def scout_batch(material: Material, random: np.random.Generator) -> list[Part]:
     return [hands, _not_hands(frames, material.clear.some(random, 1152), SCOUT, random)]
 
 
-def finder_batch(material: Material, random: np.random.Generator) -> list[Part]:
+def finder_batch(material: TrainingSet, random: np.random.Generator) -> list[Part]:
     def hands(examples: Examples, count: int) -> Part:
         chosen = examples.some_hands(random, count)
         joints = examples.arrays["joints"][chosen]
@@ -66,7 +66,7 @@ def finder_batch(material: Material, random: np.random.Generator) -> list[Part]:
             "pictures": examples.pictures(chosen[0], windows, FINDER.side),
             "centre": windows.to_local(centres[:, None])[:, 0],
             "direction": (headings(joints)[:, None] @ windows.axes)[:, 0, :2],
-            "size": np.log(size / DEFAULT_SIZE),
+            "size": np.log(size / DEFAULT_HAND_SIZE),
         }
 
     others = [
@@ -79,7 +79,7 @@ def finder_batch(material: Material, random: np.random.Generator) -> list[Part]:
     return [whole, close_ups, *others]
 
 
-def poser_batch(material: Material, random: np.random.Generator) -> list[Part]:
+def poser_batch(material: TrainingSet, random: np.random.Generator) -> list[Part]:
     def hands(examples: Examples, count: int, as_right: bool) -> Part:
         chosen = examples.some_hands(random, count)
         joints, size, left, rotation, angles = (
@@ -114,7 +114,7 @@ def poser_batch(material: Material, random: np.random.Generator) -> list[Part]:
     ]
 
 
-BATCHES: dict[Architecture, Callable[[Material, np.random.Generator], list[Part]]] = {
+BATCHES: dict[Architecture, Callable[[TrainingSet, np.random.Generator], list[Part]]] = {
     SCOUT: scout_batch,
     FINDER: finder_batch,
     POSER: poser_batch,

@@ -9,18 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
+from handspan.core.arrays import Array, lengths
 from handspan.core.errors import HandspanError
 from handspan.core.frame import Frame
-from handspan.core.rotations import Array, lengths
-from handspan.core.settings import DEFAULT_HANDS, DEFAULT_SIZE, Device
-from handspan.gestures.deciders import deciders
+from handspan.core.settings import DEFAULT_FRAME_SIZE, DEFAULT_HANDS, Device
+from handspan.gestures.event_decoders import event_decoders
 from handspan.gestures.features import STEPS_PER_SECOND, in_view
 from handspan.gestures.few_shot import EXAMPLE_FPS, Lesson, looks_static
 from handspan.gestures.model import GestureModel
 from handspan.gestures.taught import MAX_EXAMPLES, MAX_SECONDS, Taught, checked_name
 from handspan.gestures.trunk import NO_HAND
 from handspan.media.source import Source, frames, is_photo, source_name
-from handspan.streams import tracked
+from handspan.tracking.streams import tracked
 
 _LEAST_SECONDS, _BRIDGE_SECONDS = 0.4, 0.35
 _RIVAL_SHARE = 0.4
@@ -45,7 +45,7 @@ def teach(
     static: bool | None = None,
     mirrored: bool = False,
     fps: float | None = None,
-    size: tuple[int, int] = DEFAULT_SIZE,
+    size: tuple[int, int] = DEFAULT_FRAME_SIZE,
     device: Device = "auto",
 ) -> Outcome:
     """Add a gesture, or more examples of one, to `file`. Each example shows it once.
@@ -119,10 +119,10 @@ def example_of(stream: Iterable[Frame], mirrored: bool, name: str) -> Array:
 
 
 def _rivals(examples: Sequence[Array]) -> tuple[str, ...]:
-    new_decider, fired = deciders(GestureModel.load(), None), Counter[str]()
+    new_decoder, fired = event_decoders(GestureModel.load(), None), Counter[str]()
     for poses in examples:
-        decider, steps = new_decider(True), [*poses[:: EXAMPLE_FPS // STEPS_PER_SECOND], *[NO_HAND] * 4]
+        decoder, steps = new_decoder(True), [*poses[:: EXAMPLE_FPS // STEPS_PER_SECOND], *[NO_HAND] * 4]
         fired.update(
-            {d.gesture for step, pose in enumerate(steps) for d in decider.step(pose, step / STEPS_PER_SECOND)}
+            {d.gesture for step, pose in enumerate(steps) for d in decoder.step(pose, step / STEPS_PER_SECOND)}
         )
     return tuple(sorted(name for name, count in fired.items() if count >= _RIVAL_SHARE * len(examples)))

@@ -36,7 +36,7 @@ class Track:
         """How unlike this hand a sighting is: too far to have reached, or of the other side."""
         gap = time - self.seen
         travel = self.expected(time).distance(sighting.region) / (0.5 + 4 * gap)
-        other_side = max(0.0, -sighting.rightness * max(-1.0, min(1.0, self._votes / 3)))
+        other_side = max(0.0, -sighting.handedness * max(-1.0, min(1.0, self._votes / 3)))
         # One frame's side is often wrong, so it takes a gap for the side alone to rule a hand out.
         return travel + other_side * min(0.6 + 2 * gap, 2.2) + 0.1 * gap
 
@@ -47,7 +47,7 @@ class Track:
         shortfall = (_CLEAR_SCORE - sighting.score) * min(gap, 0.1)
         self._doubt = 0 if self.doubtful else max(0, self._doubt + shortfall)
         # Capped, so that a wrong match is outvoted in about a second.
-        self._votes = max(-_MAX_VOTES, min(_MAX_VOTES, self._votes + sighting.rightness * sighting.score))
+        self._votes = max(-_MAX_VOTES, min(_MAX_VOTES, self._votes + sighting.handedness * sighting.score))
         side: Side = "right" if (self._votes > 0) != mirrored else "left"
         smoothed = self._smoother.update(sighting.pixels, time, self.sighting.region.side / 2)
         return Hand(

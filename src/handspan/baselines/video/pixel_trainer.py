@@ -14,8 +14,8 @@ from handspan.baselines.files import write_baseline
 from handspan.baselines.layers import standardised
 from handspan.baselines.video.extras import WORKING_SIZE
 from handspan.baselines.video.spynet import SpyNet, pulled_back
+from handspan.core.arrays import Array
 from handspan.core.parallel import forked_map
-from handspan.core.rotations import Array
 from handspan.model.anatomy import BONES
 from handspan.synth.colour import random_background
 from handspan.synth.frames import Recipe, stream

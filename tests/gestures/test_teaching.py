@@ -5,7 +5,7 @@ import pytest
 from support import HORNS, WAVE, assert_refused, begun, examples_of, json_lines, performed, run, save_landmarks
 
 import handspan
-from handspan.core.arrays import read_arrays, write_arrays
+from handspan.core.npz import read_arrays, write_arrays
 from handspan.gestures.features import in_view
 from handspan.gestures.taught import Taught
 from handspan.synth.gesture_keys import KEYS

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from handspan.core.rotations import Array, from_vector, lengths
+from handspan.core.arrays import Array, lengths
+from handspan.core.rotations import from_vector
 from handspan.gestures.features import STEPS_PER_SECOND
-from handspan.training.embedding.material import MIRROR, Material, palm_size
+from handspan.training.embedding.training_set import MIRROR, TrainingSet, palm_size
 
 # Orders of poses. A family's members share their poses, so that only order and count tell them apart.
 _FAMILIES = ("A", "AA", "AB BA", "AB ABAB", "ABA ABABA", "AB ABC")
@@ -52,7 +53,7 @@ class Altered:
     path: Array | None = None
 
     @classmethod
-    def at_random(cls, material: Material, random: np.random.Generator) -> "Altered":
+    def at_random(cls, material: TrainingSet, random: np.random.Generator) -> "Altered":
         fingers = np.where(random.random(4) < 0.7, random.integers(4, size=4), np.arange(4))
         return cls(
             material.actions[random.integers(len(material.actions))],
@@ -95,7 +96,7 @@ class Keyed:
     path: Array | None
 
     @classmethod
-    def family(cls, material: Material, random: np.random.Generator) -> "list[Keyed]":
+    def family(cls, material: TrainingSet, random: np.random.Generator) -> "list[Keyed]":
         pattern, count = random.choice(_FAMILIES, p=_FAMILY_CHANCES), len(material.groups)
         # Moving gestures mostly start from recorded poses, which come first.
         chosen = [int(random.integers(count if pattern == "A" or random.random() < 0.3 else count // 2))]
@@ -116,7 +117,7 @@ class Keyed:
     def key(self) -> tuple[object, ...]:
         return self.groups, None if self.path is None else self.path.round(1).tobytes()
 
-    def performed(self, material: Material, left: bool, random: np.random.Generator) -> tuple[Array, int]:
+    def performed(self, material: TrainingSet, left: bool, random: np.random.Generator) -> tuple[Array, int]:
         """Poses about the origin with a palm of size 1, and the step from which it is plain what they are."""
         drawn = {group: random.choice(material.groups[group]) for group in dict.fromkeys(self.groups)}
         keys = np.array([drawn[group] for group in self.groups])
@@ -141,7 +142,7 @@ class Keyed:
         return (poses + drift).astype(np.float32), int(plain)
 
 
-def invent(material: Material, altered: int, keyed: int, random: np.random.Generator) -> list[Altered | Keyed]:
+def invent(material: TrainingSet, altered: int, keyed: int, random: np.random.Generator) -> list[Altered | Keyed]:
     """The recorded actions as they are, then that many altered ones and families of keyed ones, no two alike."""
     inventions: list[Altered | Keyed] = [Altered(action) for action in material.actions]
     inventions += [Altered.at_random(material, random) for _ in range(altered)]

@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from handspan.core.rotations import Array
+from handspan.core.arrays import Array
 from handspan.gestures.decoder import Decision, Decoder, OneAtATime, Streak
 from handspan.gestures.model import GestureModel
 from handspan.gestures.network import Network
@@ -23,7 +23,7 @@ _USUAL_SECONDS = 1.0
 _WAIT_SECONDS = 0.75
 
 
-class Decider(Protocol):
+class EventDecoder(Protocol):
     @property
     def open(self) -> Decision | None: ...
 
@@ -34,8 +34,8 @@ class Decider(Protocol):
     def close(self) -> list[Decision]: ...
 
 
-def deciders(model: GestureModel | None, taught: Taught | None) -> Callable[[bool], Decider]:
-    """What makes a hand's decider, given whether the hand has just arrived."""
+def event_decoders(model: GestureModel | None, taught: Taught | None) -> Callable[[bool], EventDecoder]:
+    """What makes a hand's decoder, given whether the hand has just arrived."""
     if model and taught and taught.lessons:
         return partial(_Both, model, taught)
     if model:

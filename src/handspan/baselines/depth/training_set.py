@@ -9,8 +9,8 @@ import numpy as np
 
 from handspan.baselines.depth.crops import REACH, Scene
 from handspan.baselines.depth.forest import grow
+from handspan.core.arrays import Array, lengths
 from handspan.core.camera import Camera
-from handspan.core.rotations import Array, lengths
 from handspan.depth.windows import Windows
 from handspan.training.depth.examples import Examples, Places, Report, headings
 
@@ -23,7 +23,7 @@ _DETECTOR_SLIP = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Lessons:
+class TrainingSet:
     frames: Examples
     close_ups: Examples
     steps: int
@@ -37,7 +37,7 @@ class Lessons:
     def random(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)
 
-    def anew(self) -> "Lessons":
+    def anew(self) -> "TrainingSet":
         """With its random numbers from the start, so that a method does not depend on what was trained before it."""
         return replace(self)
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from handspan.core.rotations import Array, lengths
+from handspan.core.arrays import Array, lengths
 from handspan.model.estimate import Estimate
 
 # Rates a second: at rest, and at a departure of `_TOLERANCE` hand sizes, from which it grows as the square.
@@ -13,7 +13,7 @@ _RESTART_SECONDS = 0.3
 _RADIANS_A_HAND = 4
 
 
-class Steadier:
+class TemporalFilter:
     """Unlike a One Euro filter it answers to how far it has fallen behind, so its error stays small at any speed."""
 
     def __init__(self) -> None:
@@ -33,12 +33,12 @@ class Steadier:
         return self._points
 
 
-class SteadyEstimate:
+class EstimateFilter:
     """Distance is filtered apart from the rest. Unless it is `measured`, it comes from apparent size and is noisier."""
 
     def __init__(self, measured: bool = False) -> None:
         self._measured = measured
-        self._joints, self._angles, self._distance = Steadier(), Steadier(), Steadier()
+        self._joints, self._angles, self._distance = TemporalFilter(), TemporalFilter(), TemporalFilter()
 
     def update(self, estimate: Estimate, time: float, hand_size: float = 1) -> Estimate:
         joints, distance = estimate.joints, estimate.joints[:, 2].mean()

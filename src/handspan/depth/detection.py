@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from handspan.core.arrays import Array, lengths
 from handspan.core.camera import Camera
-from handspan.core.rotations import Array, lengths
 from handspan.model.estimate import Estimate
 
 # In hand sizes between centres.
@@ -13,14 +13,14 @@ _SAME_HAND = 0.45
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class DepthDetection:
     """A hand in one frame, before the model is fitted."""
 
     estimate: Estimate
     size: float
     left: bool
     score: float
-    rightness: float = 0.0
+    handedness: float = 0.0
     """The log-odds of its being a right hand."""
 
     @property
@@ -37,10 +37,11 @@ class Sighting:
 
 class Method(Protocol):
     def __call__(
-        self, frame: Array, camera: Camera, limit: int, earlier: Sequence[Sighting], leaning: float
-    ) -> list[Sighting]:
+        self, frame: Array, camera: Camera, limit: int, earlier: Sequence[DepthDetection], handedness_prior: float
+    ) -> list[DepthDetection]:
         """Up to `limit` hands in a frame of millimetres.
 
-        `earlier` are the previous frame's. `leaning` is the log-odds of a right hand before looking, perhaps infinite.
+        `earlier` are the previous frame's. `handedness_prior` is the log-odds of a right hand before looking,
+        perhaps infinite.
         """
         ...

@@ -14,14 +14,14 @@ from handspan.baselines import build
 from handspan.baselines.video import clips as defaults
 from handspan.baselines.video.clips import DETECTOR_CLASSES, ClipModel, centred, pretrained
 from handspan.baselines.video.extras import Extra
+from handspan.baselines.video.frame_cache import decoded
 from handspan.baselines.video.hierarchy import clip_rows
+from handspan.core.arrays import Array
 from handspan.core.errors import HandspanError
-from handspan.core.rotations import Array
 from handspan.core.vocabulary import NO_GESTURE, Segment
 from handspan.datasets.annotations import FRAME_RATE
 from handspan.datasets.videos import LabelledVideo
 from handspan.training.loop import Progress, fit, team
-from handspan.training.video.store import decoded
 from handspan.training.workspace import checkpoint_for
 
 _SCALES = 2 ** (-np.arange(5) / 4)

@@ -12,7 +12,7 @@ from handspan.core.pose import Pose
 from handspan.core.skeletons import HANDSPAN, NYU
 from handspan.core.vocabulary import Segment
 from handspan.datasets.videos import LabelledVideo
-from handspan.predicting import predict_poses, predict_segments
+from handspan.evaluation.predicting import predict_poses, predict_segments
 
 
 def figures(*arguments):

@@ -5,14 +5,14 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 
 from handspan.core.camera import Camera
-from handspan.core.errors import HandspanError, naming
+from handspan.core.errors import HandspanError, error_prefix
 from handspan.core.frame import Frame
 from handspan.core.hand import Side
 from handspan.core.settings import DEFAULT_HANDS, DepthMethod
 from handspan.depth.tracker import DepthTracker
 from handspan.media.depth_source import DepthSource, depth_frames, is_recording
 from handspan.media.source import source_name
-from handspan.model.hand_model import ModelChoice
+from handspan.model.choice import ModelChoice
 
 
 def track_depth(
@@ -48,7 +48,7 @@ def follow_depth(
                 raise HandspanError(
                     f"{name}: holds no intrinsics; give the depth camera's with --intrinsics fx,fy,cx,cy"
                 )
-            with naming(name):
+            with error_prefix(name):
                 frame.hands = (
                     tracker.update(frame.depth, frame.camera, frame.time)
                     if timed

@@ -10,10 +10,10 @@ import numpy as np
 
 from handspan.baselines.video.clips import Fuser
 from handspan.baselines.video.extras import Extra
-from handspan.core.errors import HandspanError, blaming
+from handspan.core.arrays import Array
+from handspan.core.errors import HandspanError, error_context
 from handspan.core.files import made, replacing
 from handspan.core.parallel import forked_map
-from handspan.core.rotations import Array
 from handspan.datasets.videos import LabelledVideo
 
 
@@ -28,7 +28,7 @@ def decoded(videos: Sequence[LabelledVideo], folder: Path, side: int, extra: Ext
             raise HandspanError(
                 f"{video.path}: holds landmarks, and these networks learn from the videos or their frames"
             )
-        with blaming(video.path, "cannot be read"):
+        with error_context(video.path, "cannot be read"):
             identity = repr((video.path.resolve(), video.path.stat().st_mtime_ns, settings.digest()))
         return folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:20]}.npy"
 

@@ -1,1 +1,0 @@
-"""Training the IPN Hand paper's networks."""
