@@ -59,7 +59,7 @@ def test_a_mirror_image_gives_the_real_hand_and_a_known_side_is_kept():
 
 
 def test_two_hands_keep_their_ids_through_a_gap(tracker):
-    tracker.restart()
+    tracker.reset()
     sides = {}
     for index in range(12):
         pair = [shown(position=np.array([x + 0.004 * index, 0.08, 0.6]), left=np.array(x > 0)) for x in (-0.2, 0.16)]

@@ -41,7 +41,7 @@ def follow_depth(
     tracker: DepthTracker, source: DepthSource, camera: Camera | None, fps: float | None, depth_scale: float | None
 ) -> Generator[Frame]:
     name, timed = source_name(source), fps or is_recording(source)
-    tracker.restart()
+    tracker.reset()
     with closing(depth_frames(source, camera, fps, depth_scale)) as stream:
         for frame in stream:
             if frame.camera is None or frame.depth is None:

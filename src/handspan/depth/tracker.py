@@ -61,18 +61,20 @@ class DepthTracker:
         self._limit, self._mirrored, self._model = hands, mirrored, chosen_model(model)
         self._leaning = {None: 0, "left": -math.inf, "right": math.inf}[side and check_side(side)]
         self.method = _named(method, Path(weights) if weights else None) if isinstance(method, str) else method
-        self.restart()
+        self.reset()
 
-    def restart(self) -> None:
+    def reset(self) -> None:
         """Forget the stream so far."""
         self._tracks: list[_Track] = []
         self._ids, self._time = count(), -math.inf
 
+    restart = reset
+
     def detect(self, depth: Array, camera: Camera | Sequence[float]) -> list[Hand]:
         """The hands in a frame that has nothing to do with any other, most confident first."""
-        self.restart()
+        self.reset()
         hands = self.update(depth, camera, 0)
-        self.restart()
+        self.reset()
         return hands
 
     def update(self, depth: Array, camera: Camera | Sequence[float], time: float) -> list[Hand]:
