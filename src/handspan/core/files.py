@@ -1,28 +1,102 @@
-"""Writing a file so that nobody ever sees half of it."""
+"""Atomic writes, locks, and the signature by which handspan knows its own files."""
 
-import glob
 import os
+import re
+import stat
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from handspan.core.errors import HandspanError, error_context
 
+SIGNATURE = "Written by handspan"
+"""Goes into the metadata of videos, images, meshes and landmark files."""
+TEMPORARY_NAME = re.compile(r"\.[0-9a-f]{12}\.part(\.\w+)?")
+# Every format that is signed keeps its metadata at the start or the end.
+_METADATA_BYTES = 4096
+_LOCK_SECONDS = 120
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Give a temporary path to write to, which becomes `path` if the block succeeds."""
+    """Give a temporary path to write to, which becomes `path` if the block succeeds.
+
+    A file that is replaced keeps its permissions and, where the system allows it, its owner and group.
+    """
+    with _temporary_beside(path) as (temporary, target):
+        yield temporary
+        if target.exists():
+            _copy_access(target.stat(), temporary)
+        temporary.replace(target)
+
+
+def check_writable(path: Path) -> None:
+    """Raise now what `replacing(path)` would raise only after the work."""
+    with _temporary_beside(path):
+        pass
+
+
+@contextmanager
+def _temporary_beside(path: Path) -> Iterator[tuple[Path, Path]]:
+    """A new empty file, removed afterwards, and the file that `path` names once links are followed."""
     with error_context(path, "cannot be written"):
-        target = path.resolve()
-        if target.exists() and not target.is_file():
-            raise HandspanError(f"{path}: cannot be written (it is not a regular file)")
+        target = Path(os.path.realpath(path))
+        if not target.parent.is_dir():
+            raise HandspanError(f"{path}: cannot be written (its folder does not exist)")
+        if os.path.lexists(target) and not target.is_file():
+            kind = "a folder" if target.is_dir() else "not a regular file"
+            raise HandspanError(f"{path}: cannot be written (it is {kind})")
         temporary = target.with_name(f".{os.urandom(6).hex()}.part{path.suffix}")
-        temporary.touch()
         try:
-            yield temporary
-            temporary.replace(target)
+            # What replaces a private file is private while it is written, too.
+            temporary.touch(stat.S_IMODE(target.stat().st_mode) | 0o600 if target.exists() else 0o666)
+            yield temporary, target
         finally:
             temporary.unlink(missing_ok=True)
+
+
+def _copy_access(old: os.stat_result, new: Path) -> None:
+    # Only root may give a file away, and some file systems have no permissions at all.
+    if sys.platform != "win32":
+        for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
+            with suppress(OSError):
+                os.chown(new, owner, group)
+    with suppress(OSError):
+        new.chmod(stat.S_IMODE(old.st_mode))
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Wait until no other process or thread is in such a block for `path`. Read, change and write the file inside it.
+
+    It is not re-entrant. The lock is a hidden file beside `path`, which must stay: removing it would let two in.
+    """
+    from filelock import FileLock, Timeout
+
+    check_writable(path)
+    target = path.resolve()
+    lock = FileLock(target.with_name(f".{target.name}.lock"))
+    with error_context(path, "cannot be written"):
+        try:
+            lock.acquire(timeout=_LOCK_SECONDS)
+        except Timeout:
+            raise HandspanError(f"{path}: another handspan has been changing it for {_LOCK_SECONDS} s") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def is_signed(path: Path) -> bool:
+    """Whether the file's metadata holds `SIGNATURE`. Nothing is decoded, so any file is safe to ask about."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                start = file.read(_METADATA_BYTES)
+                file.seek(max(0, path.stat().st_size - _METADATA_BYTES))
+                return SIGNATURE.encode() in start + file.read()
+    return False
 
 
 def made(folder: Path) -> Path:
@@ -36,16 +110,21 @@ class Numbered(Iterator[Path]):
     """Where each frame's file goes: `path` itself if there is `only_one`, or else `<name>-000000<suffix>` and on."""
 
     def __init__(self, path: Path, only_one: bool) -> None:
-        if not path.parent.is_dir():
-            raise HandspanError(f"{path}: cannot be written (its folder does not exist)")
         self._path, self._only_one, self._count = path, only_one, 0
+        check_writable(path if only_one else self._name(0))
 
     @staticmethod
     def existing(path: Path) -> list[Path]:
-        """The files that are there already under such names."""
-        pattern = f"{glob.escape(str(path.parent / path.stem))}-{'[0-9]' * 6}{glob.escape(path.suffix)}"
-        return list(map(Path, glob.glob(pattern)))  # noqa: PTH207
+        """The files that are there already under such names, in order."""
+        pattern = re.compile(rf"{re.escape(path.stem)}-([0-9]{{6}}|[1-9][0-9]{{6,}}){re.escape(path.suffix)}")
+        with suppress(OSError, ValueError):
+            names = [each.name for each in path.parent.iterdir() if pattern.fullmatch(each.name)]
+            return [path.with_name(name) for name in sorted(names, key=lambda name: (len(name), name))]
+        return []
 
     def __next__(self) -> Path:
         self._count += 1
-        return self._path if self._only_one else self._path.with_stem(f"{self._path.stem}-{self._count - 1:06}")
+        return self._path if self._only_one else self._name(self._count - 1)
+
+    def _name(self, number: int) -> Path:
+        return self._path.with_stem(f"{self._path.stem}-{number:06}")
