@@ -3,11 +3,12 @@ import puppet
 import pytest
 
 from handspan import HandspanError
+from handspan.core.vocabulary import GESTURES
 from handspan.gestures.architecture import LAYERS
 from handspan.gestures.features import in_view
 from handspan.gestures.model import SHIPPED, GestureModel
 from handspan.gestures.network import Network
-from handspan.gestures.probabilities import HEADS
+from handspan.gestures.probabilities import IPN_HEADS
 
 
 def test_a_model_survives_saving(tmp_path):
@@ -19,7 +20,14 @@ def test_a_model_survives_saving(tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "cause"),
-    [({"format": "other"}, "not a gesture model"), ({"version": 2}, "version 2"), ({"embed": np.ones(3)}, "'embed'")],
+    [
+        ({"format": "other"}, "not a gesture model"),
+        ({"version": 3}, "version 3"),
+        ({"embed": np.ones(3)}, "'embed'"),
+        ({"held": [1, 2]}, "'held'"),
+        ({"held": ["a", "a"]}, "distinct"),
+        ({"held": ["a"]}, "'heads'"),
+    ],
 )
 def test_other_files_are_refused(tmp_path, change, cause):
     np.savez(tmp_path / "m.npz", **dict(np.load(SHIPPED)) | change)
@@ -31,7 +39,7 @@ def test_probabilities_are_distributions_even_for_a_collapsed_hand():
     network = Network(GestureModel.load())
     for pose in [*in_view(puppet.perform(puppet.THROW_LEFT)[:3], (640, 480)), np.zeros((21, 3), np.float32)]:
         probabilities = network.step(pose)
-        assert [probabilities[head].sum() for head in HEADS] == pytest.approx([1, 1, 1], abs=1e-5)
+        assert [probabilities[head].sum() for head in IPN_HEADS.distributions] == pytest.approx([1, 1, 1], abs=1e-5)
 
 
 def test_version_1_models_keep_their_meaning():
@@ -43,3 +51,16 @@ def test_version_1_models_keep_their_meaning():
     network = Network(GestureModel({name: layer.astype(np.float32) for name, layer in layers.items()}))
     probabilities = [network.step(pose) for pose in in_view(puppet.perform(puppet.THROW_LEFT, 15), (640, 480))]
     assert probabilities[17][[0, 1, 3, 8, 30]] == pytest.approx([0.90352, 0.06000, 0.07832, 0.02488, 0.09897], abs=2e-4)
+
+
+def test_the_shipped_model_knows_its_classes_and_training_videos():
+    model = GestureModel.load()
+    assert (model.classes, len(set(model.training_videos))) == (GESTURES, 148)
+
+
+def test_a_version_1_file_opens_with_ipn_hands_classes(tmp_path):
+    layers = {name: layer.astype(np.float16) for name, layer in GestureModel.load().layers.items()}
+    np.savez(tmp_path / "v1.npz", format="handspan gesture model", version=1, **layers)
+    model = GestureModel.load(tmp_path / "v1.npz")
+    assert (model.classes, model.training_videos) == (GESTURES, ())
+    assert all(np.array_equal(model.layers[name], layer) for name, layer in layers.items())

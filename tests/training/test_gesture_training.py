@@ -8,7 +8,7 @@ from handspan.datasets.ipn import Recording
 from handspan.gestures.features import in_view, sequence_features
 from handspan.gestures.model import GestureModel
 from handspan.gestures.network import Network
-from handspan.gestures.probabilities import HEADS, POINTING_HEAD
+from handspan.gestures.probabilities import IPN_HEADS
 from handspan.training.gestures.repeats import halved
 from handspan.training.gestures.sequences import Corpus, Splicer
 
@@ -46,7 +46,7 @@ def test_numpy_runs_what_pytorch_trained():
     logits = module(torch.from_numpy(sequence_features(np.stack([poses, poses * np.float32([-1, 1, 1])]))))
     network = Network(GestureModel({name: layer[None] for name, layer in module.affine_layers().items()}))
     probabilities = np.array([network.step(pose) for pose in poses])
-    for head in (POINTING_HEAD, HEADS[-1]):
+    for head in (IPN_HEADS.holding, IPN_HEADS.age):
         np.testing.assert_allclose(probabilities[:, head], logits[..., head].softmax(-1).mean(0).detach(), atol=1e-5)
 
 

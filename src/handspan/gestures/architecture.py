@@ -4,7 +4,7 @@ Two layers embed each step's features; residual blocks look back over a second; 
 """
 
 from handspan.gestures.features import FEATURE_SIZE
-from handspan.gestures.probabilities import PROBABILITY_COUNT
+from handspan.gestures.probabilities import IPN_HEADS
 
 EMBEDDING, WIDTH = 256, 128
 # Each block sees this step and the two before it, this many steps apart.
@@ -13,7 +13,7 @@ TAPS = 3
 NORM_EPSILON = 1e-5
 
 
-def layer_shapes(outputs: int = PROBABILITY_COUNT) -> dict[str, tuple[int, int]]:
+def layer_shapes(outputs: int = IPN_HEADS.size) -> dict[str, tuple[int, int]]:
     """Inputs and outputs of each affine layer."""
     return {
         "embed": (FEATURE_SIZE, EMBEDDING),

@@ -6,18 +6,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from handspan.core.errors import HandspanError
 from handspan.core.event import Phase
-from handspan.core.vocabulary import ACTIONS, POINTING
 from handspan.gestures.features import STEPS_PER_SECOND
-from handspan.gestures.probabilities import AGE_BIN_SECONDS, AGE_BINS, AGE_HEAD, FINISHED, POINTING_HEAD, UNDER_WAY
+from handspan.gestures.probabilities import AGE_BIN_SECONDS, AGE_BINS, Heads
 
+DEFAULT_SENSITIVITY = 0.5
+# The log-odds that lie between sensitivities 0 and 1.
+_SENSITIVITY_RANGE = 6
 _AGES = (np.arange(AGE_BINS) + 0.5) * AGE_BIN_SECONDS
 
 # Probabilities and seconds that trade early events against wrong ones, chosen on held-out subjects of the fit fold.
 _NEEDED_UNDER_WAY, _NEEDED_FINISHED, _ACTION_HOLD = 0.91, 0.18, 0.25
 _RIVAL_WEIGHT, _NEEDED_NEW, _ACTION_OVER = 0.4, 0.8, 0.4
-_POINTING_FLOOR, _POINTING_EVIDENCE, _SWITCH_EVIDENCE = 0.6, 0.16, 0.32
-_POINTING_OVER, _POINTING_OVER_HOLD = 0.2, 0.45
+_HELD_FLOOR, _HELD_EVIDENCE, _SWITCH_EVIDENCE = 0.6, 0.16, 0.32
+_HELD_OVER, _HELD_OVER_HOLD = 0.2, 0.45
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,60 +61,80 @@ class OneAtATime:
         return [replace(ended, phase="end")] if ended else []
 
 
-class Decoder(OneAtATime):
-    """One hand's state."""
+def prior_shift(sensitivity: float) -> float:
+    """What a sensitivity from 0 to 1 adds to the log-odds of every gesture against none."""
+    if not 0 <= sensitivity <= 1:
+        raise HandspanError(f"sensitivity: must be from 0 to 1, not {sensitivity}")
+    return _SENSITIVITY_RANGE * (sensitivity - DEFAULT_SENSITIVITY)
 
-    def __init__(self) -> None:
+
+class Decoder(OneAtATime):
+    """One hand's state. `shift` is added to the log-odds of every gesture against none."""
+
+    def __init__(self, heads: Heads, shift: float = 0) -> None:
+        self._heads, self._shift = heads, shift
         self._last_action = -math.inf
-        self._not_pointing_at = math.inf
+        self._not_holding_at = math.inf
         self._action, self._doubt = Streak(), Streak()
-        self._evidence = dict.fromkeys(POINTING, 0.0)
+        self._evidence = dict.fromkeys(heads.held, 0.0)
 
     def decide(self, probabilities: NDArray[np.float32], time: float, present: bool) -> list[Decision]:
         """What one more step decides; `present` says whether the hand was seen in it."""
-        action, pointing = self._new_action(probabilities, time), self._new_pointing(probabilities, time, present)
+        if self._shift:
+            probabilities = self._shifted(probabilities)
+        action = self._new_action(probabilities, time) if self._heads.actions else None
+        held = self._new_held(probabilities, time, present) if self._heads.held else None
         over = self._is_over(probabilities)
-        acting = self.open is not None and self.open.gesture in ACTIONS and not over
-        begun = action or (None if acting else pointing)
+        acting = self.open is not None and self.open.gesture in self._heads.actions and not over
+        begun = action or (None if acting else held)
         return self.begin(begun) if begun else self.close() if over else []
 
+    def _shifted(self, probabilities: NDArray[np.float32]) -> NDArray[np.float32]:
+        shifted = probabilities.copy()
+        for head in (self._heads.holding, self._heads.acting):
+            shifted[head.start] *= math.exp(-self._shift)
+            shifted[head] /= shifted[head].sum()
+        return shifted
+
     def _new_action(self, probabilities: NDArray[np.float32], time: float) -> Decision | None:
-        evidence = probabilities[UNDER_WAY] + probabilities[FINISHED]
-        best = int(evidence.argmax())
-        rival, score = np.sort(evidence)[-2:].tolist()
+        heads = self._heads
+        evidence = probabilities[heads.under_way] + probabilities[heads.finished]
+        best = heads.actions[int(evidence.argmax())]
+        rival, score = sorted([0.0, *evidence.tolist()])[-2:]
         # Once the movement is over no more evidence will come, so less of it has to do.
-        finished = float(probabilities[FINISHED].sum())
+        finished = float(probabilities[heads.finished].sum())
         needed = _NEEDED_UNDER_WAY + finished * (_NEEDED_FINISHED - _NEEDED_UNDER_WAY)
-        ages = probabilities[AGE_HEAD]
+        ages = probabilities[heads.age]
         is_new = ages[time - self._last_action > _AGES].sum() >= _NEEDED_NEW
         sure = is_new and score - _RIVAL_WEIGHT * rival >= needed
-        if self._action.update(ACTIONS[best] if sure else None) < _ACTION_HOLD:
+        if self._action.update(best if sure else None) < _ACTION_HOLD:
             return None
         self._last_action = time
         self._action.update(None)
-        self._evidence = dict.fromkeys(POINTING, 0.0)
-        return Decision("begin", ACTIONS[best], time - float(ages @ _AGES), score)
+        self._evidence = dict.fromkeys(heads.held, 0.0)
+        return Decision("begin", best, time - float(ages @ _AGES), score)
 
-    def _new_pointing(self, probabilities: NDArray[np.float32], time: float, present: bool) -> Decision | None:
+    def _new_held(self, probabilities: NDArray[np.float32], time: float, present: bool) -> Decision | None:
         """Evidence adds up, so that a clear shape fires soon and a merely likely one after a while."""
-        none, *kinds = probabilities[POINTING_HEAD].tolist()
-        if none > 0.5 or time < self._not_pointing_at:
-            self._not_pointing_at = time
+        held = self._heads.held
+        none, *kinds = probabilities[self._heads.holding].tolist()
+        if none > 0.5 or time < self._not_holding_at:
+            self._not_holding_at = time
         current = self.open.gesture if self.open else None
-        for gesture, probability in zip(POINTING, kinds, strict=True):
-            evidence = self._evidence[gesture] + (probability * present - _POINTING_FLOOR) / STEPS_PER_SECOND
+        for gesture, probability in zip(held, kinds, strict=True):
+            evidence = self._evidence[gesture] + (probability * present - _HELD_FLOOR) / STEPS_PER_SECOND
             self._evidence[gesture] = 0 if gesture == current else min(max(evidence, 0), _SWITCH_EVIDENCE)
-        gesture = max(POINTING, key=self._evidence.__getitem__)
-        score, switching = kinds[POINTING.index(gesture)], current in POINTING
-        needed = _SWITCH_EVIDENCE if switching else _POINTING_EVIDENCE
-        if score * present <= _POINTING_FLOOR or self._evidence[gesture] < needed:
+        gesture = max(held, key=self._evidence.__getitem__)
+        score, switching = kinds[held.index(gesture)], current in held
+        needed = _SWITCH_EVIDENCE if switching else _HELD_EVIDENCE
+        if score * present <= _HELD_FLOOR or self._evidence[gesture] < needed:
             return None
-        start = time - needed / (1 - _POINTING_FLOOR) if switching else self._not_pointing_at
+        start = time - needed / (1 - _HELD_FLOOR) if switching else self._not_holding_at
         return Decision("begin", gesture, start, score)
 
     def _is_over(self, probabilities: NDArray[np.float32]) -> bool:
-        gesture = self.open.gesture if self.open else None
-        doubted = gesture in POINTING and 1 - probabilities[POINTING_HEAD][0] < _POINTING_OVER
-        if self._doubt.update(gesture if doubted else None) >= _POINTING_OVER_HOLD:
+        heads, gesture = self._heads, self.open.gesture if self.open else None
+        doubted = gesture in heads.held and 1 - probabilities[heads.holding][0] < _HELD_OVER
+        if self._doubt.update(gesture if doubted else None) >= _HELD_OVER_HOLD:
             return True
-        return gesture in ACTIONS and bool(probabilities[UNDER_WAY].sum() < _ACTION_OVER)
+        return gesture in heads.actions and bool(probabilities[heads.under_way].sum() < _ACTION_OVER)

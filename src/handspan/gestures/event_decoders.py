@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from handspan.core.arrays import Array
-from handspan.gestures.decoder import Decision, Decoder
+from handspan.gestures.decoder import DEFAULT_SENSITIVITY, Decision, Decoder, prior_shift
 from handspan.gestures.model import GestureModel
 from handspan.gestures.network import Network
 from handspan.gestures.taught import Taught
@@ -25,19 +25,22 @@ class EventDecoder(Protocol):
     def close(self) -> list[Decision]: ...
 
 
-def event_decoders(model: GestureModel | None, taught: Taught | None) -> Callable[[bool], EventDecoder]:
-    """What makes a hand's decoder, given whether the hand has just arrived."""
+def event_decoders(
+    model: GestureModel | None, taught: Taught | None, sensitivity: float = DEFAULT_SENSITIVITY
+) -> Callable[[bool], EventDecoder]:
+    """What makes a hand's decoder, given whether the hand has just arrived. `sensitivity` runs from 0 to 1."""
+    shift = prior_shift(sensitivity)
     if model and taught and taught.lessons:
-        return lambda arriving: TaughtOverBuiltIn(_BuiltIn(model, arriving), taught, arriving)
+        return lambda arriving: TaughtOverBuiltIn(_BuiltIn(model, shift, arriving), taught, shift, arriving)
     if model:
-        return partial(_BuiltIn, model)
+        return partial(_BuiltIn, model, shift)
     assert taught
-    return partial(TaughtDecoder, taught)
+    return partial(TaughtDecoder, taught, shift)
 
 
 class _BuiltIn(Decoder):
-    def __init__(self, model: GestureModel, arriving: bool) -> None:
-        super().__init__()
+    def __init__(self, model: GestureModel, shift: float, arriving: bool) -> None:
+        super().__init__(model.heads, shift)
         self._network = Network(model, arriving)
 
     def step(self, pose: Array, time: float) -> list[Decision]:

@@ -23,14 +23,16 @@ _WAIT_SECONDS = 0.75
 
 
 class TaughtDecoder(OneAtATime):
-    def __init__(self, taught: Taught, arriving: bool) -> None:
+    def __init__(self, taught: Taught, shift: float, arriving: bool) -> None:
+        """`shift` is added to each gesture's log-odds."""
+        self._bias = taught.weights[-1] + shift
         self._taught, self._trunk = taught, Trunk(taught.embedding.layers, 1, arriving)
         self._likely, self._doubt = Streak(), Streak()
 
     def step(self, pose: Array, time: float) -> list[Decision]:
         if not (lessons := self._taught.lessons):
             return []
-        odds = self._trunk.step(pose[None])[0, 0] @ self._taught.weights[:-1] + self._taught.weights[-1]
+        odds = self._trunk.step(pose[None])[0, 0] @ self._taught.weights[:-1] + self._bias
         if np.isnan(pose[0, 0]):
             odds[[lesson.static for lesson in lessons]] = -np.inf
         best, current = lessons[int(odds.argmax())], self.open.gesture if self.open else None
@@ -45,8 +47,8 @@ class TaughtDecoder(OneAtATime):
 class TaughtOverBuiltIn:
     """A taught gesture overrules the built-in ones while it lasts, and replaces one of the same name."""
 
-    def __init__(self, built_in: "EventDecoder", taught: Taught, arriving: bool) -> None:
-        self._built_in, self._taught = built_in, TaughtDecoder(taught, arriving)
+    def __init__(self, built_in: "EventDecoder", taught: Taught, shift: float, arriving: bool) -> None:
+        self._built_in, self._taught = built_in, TaughtDecoder(taught, shift, arriving)
         self._replaced = set(taught.names)
         self._rivals = {rival for lesson in taught.lessons for rival in lesson.rivals}
         self._waiting: deque[tuple[float, Decision]] = deque()

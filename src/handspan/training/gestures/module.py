@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from handspan.gestures.architecture import DILATIONS, LAYERS, NORM_EPSILON, TAPS, WIDTH, layer_shapes
-from handspan.gestures.probabilities import PROBABILITY_COUNT
+from handspan.gestures.probabilities import IPN_HEADS
 
 _DROPOUT = 0.15
 
@@ -15,7 +15,7 @@ _DROPOUT = 0.15
 class GestureModule(nn.Module):
     """Features (B, T, F) to the `outputs` (B, T, O) of each step, from that step and earlier ones."""
 
-    def __init__(self, outputs: int = PROBABILITY_COUNT) -> None:
+    def __init__(self, outputs: int = IPN_HEADS.size) -> None:
         super().__init__()
         shapes = layer_shapes(outputs)
         self.layers = nn.ModuleDict({name: nn.Linear(*shape) for name, shape in shapes.items() if name != "gates"})

@@ -21,7 +21,7 @@ from handspan.core.files import made
 from handspan.datasets.ipn import Recording
 from handspan.gestures.architecture import LAYERS
 from handspan.gestures.model import GestureModel
-from handspan.gestures.probabilities import HEADS
+from handspan.gestures.probabilities import IPN_HEADS
 from handspan.training.gestures.augment import varied_features
 from handspan.training.gestures.module import GestureModule
 from handspan.training.gestures.sequences import IGNORED, Corpus, Splicer
@@ -71,7 +71,8 @@ def train_gestures(
     spawning = multiprocessing.get_context("spawn")
     with spawning.Pool(min(workers, members), signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
         trained = pool.map(partial(_train_member, run), range(members), chunksize=1)
-    GestureModel({name: np.stack([member[name] for member in trained]) for name in LAYERS}).save(output)
+    layers = {name: np.stack([member[name] for member in trained]) for name in LAYERS}
+    GestureModel(layers, training_videos=tuple(recording.name for recording in recordings)).save(output)
     shutil.rmtree(checkpoints)
 
 
@@ -98,6 +99,6 @@ def _loss(module: GestureModule, batch: tuple[Array, Array], device: torch.devic
     logits = module(inputs).float().flatten(0, 1)
     losses = [
         weight * functional.cross_entropy(logits[:, head], target, reduction="sum") / (target != IGNORED).sum().clamp(1)
-        for head, weight, target in zip(HEADS, _HEAD_WEIGHTS, targets.T, strict=True)
+        for head, weight, target in zip(IPN_HEADS.distributions, _HEAD_WEIGHTS, targets.T, strict=True)
     ]
     return torch.stack(losses).sum()
