@@ -26,4 +26,4 @@ def demo(
     complain(f"reading a synthetic video of a rendered hand, and drawing what is found into {overlay}")
     # The frames come with their meshes, and the recogniser starts again from their pixels, as `gestures` does.
     with_meshes, recognizer = partial(track, device=device), partial(Recognizer, device=device)
-    GestureRun(with_meshes, recognizer, None, overlay, as_json=as_json).run([VIDEO])
+    GestureRun(with_meshes, recognizer, None, overlay, as_json=as_json, mesh=True).run([VIDEO])

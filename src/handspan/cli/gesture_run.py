@@ -25,10 +25,12 @@ class GestureRun(Run):
         as_json: bool,
         pointer: bool = False,
         osc: str | None = None,
+        mesh: bool = False,
     ) -> None:
         super().__init__(osc)
         self._open_frames, self._new_recognizer = open_frames, new_recognizer
         self._output, self._overlay, self._as_json, self._pointer = output, overlay, as_json, pointer
+        self._mesh = mesh
         self._add_record: Callable[[Record], object] | None = None
         self._add_picture: Callable[[Image, float], None] | None = None
 
@@ -46,7 +48,7 @@ class GestureRun(Run):
         if self._add_picture:
             from handspan.export.overlay import Overlay
 
-            overlay = Overlay()
+            overlay = Overlay(self._mesh)
         last, found = None, False
         stream = self._until_stopped(source, prepared(recognizer, source, self._open_frames(source)))
         with closing(events_by_frame(recognizer, stream)) as results:

@@ -49,7 +49,9 @@ class TrackRun(Run):
         if self._overlay and is_image(self._overlay):
             paths = Numbered(self._overlay, one_frame)
             self._outputs.append(
-                lambda _, f: write_image(next(paths), with_hands(f, f.hands, MAX_PIXELS, self._forearm))
+                lambda _, f: write_image(
+                    next(paths), with_hands(f, f.hands, MAX_PIXELS, mesh=True, forearm=self._forearm)
+                )
             )
         elif self._overlay:
             from handspan.media.writer import writing_video
@@ -57,7 +59,7 @@ class TrackRun(Run):
             if len(sources) > 1:
                 raise HandspanError(f"{self._overlay}: a video shows one source, and {len(sources)} were given")
             add = self._exits.enter_context(writing_video(self._overlay))
-            self._outputs.append(lambda _, f: add(with_hands(f, f.hands, forearm=self._forearm), f.time))
+            self._outputs.append(lambda _, f: add(with_hands(f, f.hands, mesh=True, forearm=self._forearm), f.time))
 
     def _follow(self, source: Source) -> None:
         name, frames, found = source_name(source), 0, 0

@@ -30,7 +30,7 @@ def error_prefix(subject: object) -> Iterator[None]:
         raise HandspanError(f"{subject}: {error}") from error
 
 
-def check_version(path: object, found: object, supported: int) -> None:
-    """Refuse a stored file whose format this release does not read."""
-    if str(found) != str(supported):
+def check_version(path: object, found: object, supported: int, oldest: int | None = None) -> None:
+    """Refuse a stored file whose format this release does not read. It reads `oldest` to `supported`."""
+    if str(found) not in map(str, range(oldest or supported, supported + 1)):
         raise HandspanError(f"{path}: has format version {found!s:.9}, and this handspan reads {supported}; upgrade")

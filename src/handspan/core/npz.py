@@ -23,12 +23,17 @@ def write_arrays(path: Path, arrays: Mapping[str, Any], compress: bool = True) -
         (np.savez_compressed if compress else np.savez)(file, **arrays)
 
 
-def read_versioned(path: Path, format: str, version: int, kind: str) -> dict[str, NDArray[Any]]:
-    """The other arrays of a file whose `format` and `version` are these. `kind` tells a user what it should be."""
+def read_versioned(
+    path: Path, format: str, version: int, kind: str, oldest: int | None = None
+) -> dict[str, NDArray[Any]]:
+    """The other arrays of a file whose `format` and `version` are these. `kind` tells a user what it should be.
+
+    With `oldest`, every version from that one on is accepted too.
+    """
     arrays = read_arrays(path)
     if str(arrays.pop("format", None)) != format:
         raise HandspanError(f"{path}: is not {kind}")
-    check_version(path, arrays.pop("version", None), version)
+    check_version(path, arrays.pop("version", None), version, oldest)
     return arrays
 
 

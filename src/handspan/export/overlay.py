@@ -4,17 +4,17 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from handspan.core.event import Event, Pointer
 from handspan.core.frame import Frame, Image
 from handspan.core.hand import Hand
 from handspan.core.vocabulary import POINTING
-from handspan.export.drawing import DARK, WHITE, Colour, label, with_hands
+from handspan.export.canvas import DARK, WHITE, Colour, fill, label, ring
+from handspan.export.drawing import with_hands
 
 _POINTING, _ACTION = (70, 130, 220), (235, 140, 30)
-_GREY = (110, 114, 124)
+_GREY, _GRID = (130, 134, 144), (48, 52, 60)
 _TIMELINE_SECONDS, _LINGER_SECONDS = 10, 0.7
 _LANES = 2
 
@@ -29,25 +29,25 @@ class _Span:
 class Overlay:
     """Remembers recent events, so as to draw each frame of one stream in turn."""
 
-    def __init__(self) -> None:
+    def __init__(self, mesh: bool = False) -> None:
+        self._mesh = mesh
         self._spans: list[_Span] = []
 
     def draw(self, frame: Frame, hands: Sequence[Hand], pointers: Sequence[Pointer], events: Sequence[Event]) -> Image:
-        """A new picture: the frame, annotated, above the timeline."""
+        """A new image: the frame, annotated, above the timeline."""
         self._note(events, frame.time)
-        picture = with_hands(frame, hands)
-        height, width = picture.shape[:2]
+        image = with_hands(frame, hands, mesh=self._mesh)
+        height, width = image.shape[:2]
         unit = max(width, height) / 640
         timeline = np.empty((round(72 * unit), width, 3), np.uint8)
         for pointer in pointers:
-            centre = (round(pointer.x * width), round(pointer.y * height))
-            cv2.circle(picture, centre, round(9 * unit), WHITE, round(2 * unit), cv2.LINE_AA)
+            ring(image, (pointer.x * width, pointer.y * height), 9 * unit, 2.5 * unit, WHITE)
         latest = {span.begin.hand: span for span in self._spans if frame.time - span.end < _LINGER_SECONDS}
         for row, span in enumerate(latest.values()):
             text = f"{span.begin.gesture}  {span.begin.score:.0%}  hand {span.begin.hand}"
-            label(picture, text, 10 * unit, (10 + 30 * row) * unit, 0.65 * unit, _colour(span))
+            label(image, text, 10 * unit, (10 + 30 * row) * unit, 19 * unit, _colour(span))
         self._draw_timeline(timeline, frame.time, unit)
-        return np.vstack([picture, timeline])
+        return np.vstack([image, timeline])
 
     def _note(self, events: Sequence[Event], now: float) -> None:
         self._spans = [span for span in self._spans if now - span.end < _TIMELINE_SECONDS]
@@ -62,24 +62,26 @@ class Overlay:
 
     def _draw_timeline(self, strip: Image, now: float, unit: float) -> None:
         """Each gesture is a bar from its start to its end, with a mark where it fired."""
-        cv2.rectangle(strip, (0, 0), strip.shape[1::-1], DARK, cv2.FILLED)
+        fill(strip, DARK)
         left = max(0, now - 0.95 * _TIMELINE_SECONDS)
 
         def x(time: float) -> int:
-            return round(max(-1, time - left) / _TIMELINE_SECONDS * int(strip.shape[1]))
+            return round(max(0, time - left) / _TIMELINE_SECONDS * int(strip.shape[1]))
 
         for second in range(math.ceil(left), math.ceil(left) + _TIMELINE_SECONDS):
-            cv2.line(strip, (x(second), 0), (x(second), len(strip)), (48, 52, 60))
-            label(strip, f"{second}s", x(second) + 1, 55 * unit, 0.35 * unit, DARK, _GREY)
+            strip[:, x(second) : x(second) + 1] = _GRID
+            label(strip, f"{second}s", x(second) + 1, 54 * unit, 12 * unit, DARK, _GREY)
         for span in self._spans:
             top, bottom = round((4 + 25 * span.lane) * unit), round((26 + 25 * span.lane) * unit)
-            bar = strip[top:bottom, max(0, x(span.begin.start)) : max(0, x(min(span.end, now)))]
+            bar = strip[top:bottom, x(span.begin.start) : x(min(span.end, now))]
             if bar.size:
-                bar[:], bar[:, :1] = _colour(span), DARK
-                label(bar, span.begin.gesture, 1, 2 * unit, 0.38 * unit, _colour(span))
-            fired = x(span.begin.time)
-            cv2.line(strip, (fired, bottom - round(4 * unit)), (fired, bottom), WHITE, round(3 * unit))
-        cv2.line(strip, (x(now), 0), (x(now), len(strip)), WHITE)
+                fill(bar, _colour(span))
+                bar[:, :1] = DARK
+                label(bar, span.begin.gesture, 1, 2 * unit, 13 * unit, _colour(span))
+            if fired := x(span.begin.time):
+                half = round(2 * unit)
+                strip[bottom - 2 * half : bottom + half, max(0, fired - half) : fired + half] = WHITE
+        strip[:, x(now) : x(now) + 1] = WHITE
 
 
 def _colour(span: _Span) -> Colour:
