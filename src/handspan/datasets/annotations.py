@@ -1,7 +1,8 @@
 """Lists of labelled segments, as IPN Hand and nvGesture write them and as users retype them."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -11,15 +12,18 @@ from handspan.core.text import read_text
 from handspan.core.vocabulary import GESTURES, NO_GESTURE, Segment
 from handspan.datasets.tables import number, rows
 
+Warn = Callable[[str], None]
 FRAME_RATE = 30
+# Past this share of the rows, ends before starts are a misread column and not typing errors.
+_MAX_BACKWARDS = 0.01
 _MEDIA_SUFFIX = re.compile(r"\.(avi|gif|m4v|mkv|mov|mp4|mpe?g|npz|webm)$", re.IGNORECASE)
 _RESTING = (NO_GESTURE, "non_gesture", "none", "d0x")
 _NVGESTURE_LINE = re.compile(r"path:(\S+) .*\bcolor:\S+:(\d+):(\d+) .*label:(\S+)")
 _COLUMNS = {
     "video": ("video", "path", "file", "source"),
     "label": ("label", "class", "gesture", "id"),
-    "start": ("t_start", "start"),
-    "end": ("t_end", "end"),
+    "start": ("t_start", "start_frame", "frame_start", "first_frame", "start"),
+    "end": ("t_end", "end_frame", "frame_end", "last_frame", "end"),
 }
 
 
@@ -57,7 +61,8 @@ class Classes:
 
 IPN_CLASSES = Classes((NO_GESTURE, *GESTURES), ("d0x", "b0a", "b0b", *(f"g{number:02}" for number in range(1, 12))))
 NVGESTURE_CLASSES = Classes((*map(str, range(1, 26)), NO_GESTURE))
-CLASSES = {"ipn": IPN_CLASSES, "nvgesture": NVGESTURE_CLASSES, "gestures": Classes(())}
+ANY_CLASSES = Classes(())
+CLASSES = {"ipn": IPN_CLASSES, "nvgesture": NVGESTURE_CLASSES, "gestures": ANY_CLASSES}
 
 
 def video_name(path: str) -> str:
@@ -73,23 +78,35 @@ def video_name(path: str) -> str:
     )
 
 
-def read_annotations(path: Path, classes: Classes = IPN_CLASSES, fps: float = FRAME_RATE) -> dict[str, list[Segment]]:
-    """Each video's segments in order of time, from `video,label,id,t_start,t_end,frames` or `path class start end`."""
+def read_annotations(
+    path: Path, classes: Classes = IPN_CLASSES, fps: float = FRAME_RATE, warn: Warn = warnings.warn
+) -> dict[str, list[Segment]]:
+    """Each video's segments in order of time, from `video,label,id,t_start,t_end,frames` or `path class start end`.
+
+    A rare row that ends before it starts, as one of SHREC 2021's does, is taken as its first frame. `warn` is told.
+    """
     videos: dict[str, list[Segment]] = {}
+    backwards = []
     for line, (video, label, start, end) in _records(path):
         gesture = classes.name_of(label)
         if gesture is None:
             raise HandspanError(f"{path}, line {line}: unknown class {label!r}")
         first, last = _frame(start), _frame(end)
-        if first is None or last is None or not 1 <= first <= last:
+        if first is None or last is None or min(first, last) < 1:
             raise HandspanError(f"{path}, line {line}: {start!r} to {end!r} is not a range of frames counted from 1")
-        videos.setdefault(video_name(video), []).append(Segment(gesture, (first - 1) / fps, last / fps))
+        if last < first:
+            backwards.append(f"{path}, line {line}: ends at frame {last}, before it starts at {first}")
+        videos.setdefault(video_name(video), []).append(Segment(gesture, (first - 1) / fps, max(first, last) / fps))
     if not videos:
         raise HandspanError(f"{path}: holds no rows of `video,label,id,t_start,t_end,frames` or `path class start end`")
+    if len(backwards) > _MAX_BACKWARDS * sum(map(len, videos.values())):
+        raise HandspanError(backwards[0])
     for video, segments in videos.items():
         segments.sort(key=lambda segment: (segment.start, segment.end))
         if twice := [first for first, second in pairwise(segments) if first == second]:
             raise HandspanError(f"{path}: lists {video}'s segment at frame {round(twice[0].start * fps) + 1} twice")
+    for fault in backwards:
+        warn(f"{fault}; only its first frame is used")
     return videos
 
 
