@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from handspan.core.event import Pointer as Pointer
     from handspan.core.frame import Frame as Frame
     from handspan.core.hand import Hand as Hand
+    from handspan.core.mesh import Mesh as Mesh
+    from handspan.core.skeleton import CONNECTIONS as CONNECTIONS
+    from handspan.core.skeleton import JOINTS as JOINTS
     from handspan.core.vocabulary import GESTURES as GESTURES
     from handspan.depth.streams import track_depth as track_depth
     from handspan.depth.tracker import DepthTracker as DepthTracker
@@ -17,32 +20,45 @@ if TYPE_CHECKING:
     from handspan.gestures.streams import recognize as recognize
     from handspan.gestures.teaching import forget as forget
     from handspan.gestures.teaching import teach as teach
+    from handspan.inference.backend import Backend as Backend
+    from handspan.inference.backend import Landmarks as Landmarks
+    from handspan.inference.backend import Palm as Palm
     from handspan.media.source import frames as frames
     from handspan.model.fitting import fit as fit
     from handspan.model.hand_model import default_model as default_model
+    from handspan.model.posture import Posture as Posture
+    from handspan.tracking.adapters import from_mediapipe as from_mediapipe
     from handspan.tracking.image_detector import Detector as Detector
     from handspan.tracking.streams import track as track
     from handspan.tracking.tracker import Tracker as Tracker
 
 # Loaded on first use, so that importing handspan, and `--help`, cost nothing.
 _MODULES = {
-    "GESTURES": "core.vocabulary",
+    "Backend": "inference.backend",
+    "CONNECTIONS": "core.skeleton",
     "Camera": "core.camera",
     "DepthTracker": "depth.tracker",
     "Detector": "tracking.image_detector",
     "Event": "core.event",
     "Frame": "core.frame",
+    "GESTURES": "core.vocabulary",
     "Hand": "core.hand",
     "HandspanError": "core.errors",
+    "JOINTS": "core.skeleton",
+    "Landmarks": "inference.backend",
+    "Mesh": "core.mesh",
+    "Palm": "inference.backend",
     "Pointer": "core.event",
+    "Posture": "model.posture",
     "Recognizer": "gestures.recognizer",
     "Tracker": "tracking.tracker",
     "default_model": "model.hand_model",
     "fit": "model.fitting",
+    "forget": "gestures.teaching",
     "frames": "media.source",
+    "from_mediapipe": "tracking.adapters",
     "recognize": "gestures.streams",
     "teach": "gestures.teaching",
-    "forget": "gestures.teaching",
     "track": "tracking.streams",
     "track_depth": "depth.streams",
 }

@@ -11,7 +11,7 @@ import pytest
 
 from handspan import HandspanError
 from handspan.inference import runtime, store
-from handspan.tracking.landmarks import SIZE
+from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.region import Region
 
 
@@ -67,7 +67,7 @@ def test_a_named_folder_is_never_filled_unasked(wheel, tmp_path, monkeypatch):
 
 def test_the_8_bit_network_agrees_with_the_original():
     pose = puppet.perform(puppet.POINT_TWO)[20]
-    crop = Region.around_joints(pose[:, :2]).crop(puppet.draw(pose), SIZE)
+    crop = ImagePyramid(puppet.draw(pose)).crop(Region.around_joints(pose[:, :2]), 224)
     original = runtime.CpuNetwork(store.network_bytes(store.LANDMARK))(crop)
     assert np.abs(runtime.hand_networks("cpu")[1](crop)[0] - original[0]).mean() < 1.5
 

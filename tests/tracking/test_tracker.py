@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 import handspan
 from handspan import HandspanError, Tracker
 from handspan.inference.runtime import CpuNetwork
+from handspan.tracking.one_euro import Smoother
 from handspan.tracking.region import Region
-from handspan.tracking.smoothing import Smoother
 
 
 def right(x, y=380):

@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from handspan.core.errors import HandspanError
-from handspan.core.settings import DEFAULT_FRAME_SIZE, DEFAULT_HANDS, Side
+from handspan.core.settings import DEFAULT_HANDS, Side
 from handspan.gestures.model import GestureModel
 from handspan.gestures.taught import Taught
 from handspan.media.source import check_fps, frames
 
 if TYPE_CHECKING:
     from handspan.depth.tracker import DepthTracker
-    from handspan.tracking.streams import Tracks
 
 Task = Literal["gestures", "track", "depth"]
 # Those that give one file for each input.
@@ -63,7 +62,9 @@ def check(settings: Settings) -> None:
     if settings.task == "gestures":
         _gesture_files(settings)
     elif settings.task == "track":
-        _tracks(settings)
+        from handspan.tracking.tracker import Tracker
+
+        Tracker(camera=settings.intrinsics, hand_size=settings.hand_size)
     elif settings.model:
         _depth_tracker(settings)
 
@@ -98,9 +99,9 @@ def _recognise(job: Job) -> None:
 
 def _extract(job: Job) -> None:
     from handspan.export.landmarks import write_landmarks
-    from handspan.tracking.streams import tracked
+    from handspan.tracking.tracker import Tracker
 
-    with closing(tracked(frames(job.source, fps=job.settings.fps), hands=1)) as stream:
+    with closing(Tracker(hands=1, lazy=True).follow(frames(job.source, fps=job.settings.fps))) as stream:
         write_landmarks(job.output, stream, job.settings.mirrored)
 
 
@@ -108,10 +109,13 @@ def _track(job: Job) -> None:
     from handspan.core.camera import Camera
     from handspan.depth.streams import follow_depth
     from handspan.export.tracks import writing_tracks
+    from handspan.tracking.streams import track
 
     s = job.settings
     if s.task == "track":
-        stream = _tracks(s).of(job.source, s.fps, DEFAULT_FRAME_SIZE, None, None)
+        stream = track(
+            job.source, hands=s.hands, mirrored=s.mirrored, fps=s.fps, camera=s.intrinsics, hand_size=s.hand_size
+        )
     else:
         camera = Camera(*s.intrinsics) if s.intrinsics else None
         stream = follow_depth(_depth_tracker(s), job.source, camera, s.fps, s.depth_scale)
@@ -124,16 +128,6 @@ def _track(job: Job) -> None:
 @lru_cache(maxsize=1)
 def _gesture_files(settings: Settings) -> tuple[GestureModel, Taught | None]:
     return GestureModel.load(settings.model), Taught.load(settings.taught) if settings.taught else None
-
-
-@lru_cache(maxsize=1)
-def _tracks(settings: Settings) -> "Tracks":
-    from handspan.tracking.metric import Calibration
-    from handspan.tracking.streams import Tracks
-
-    return Tracks(
-        settings.hands, "auto", Calibration(settings.mirrored, camera=settings.intrinsics, hand_size=settings.hand_size)
-    )
 
 
 @lru_cache(maxsize=1)

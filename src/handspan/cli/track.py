@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -42,17 +42,23 @@ def track(
     from handspan.cli.track_run import TrackRun
     from handspan.media.depth_source import depth_files, depth_frames
     from handspan.media.source import is_photo, parse_sources, separate_photos
-    from handspan.tracking.metric import Calibration
-    from handspan.tracking.streams import Tracks
+    from handspan.model.choice import chosen_model
+    from handspan.tracking.streams import track as track_source
+    from handspan.tracking.tracker import Tracker
 
-    calibration = Calibration(
-        mirrored,
-        camera=options.parse_intrinsics(intrinsics),
-        hand_size=hand_size,
-        reference_bone=reference_bone,
-        model=mano,
-    )
-    calibration.model.triangles(False, forearm=forearm)
+    model = chosen_model(mano)
+    model.triangles(False, forearm=forearm)
+    settings: dict[str, Any] = {
+        "hands": hands,
+        "mirrored": mirrored,
+        "camera": options.parse_intrinsics(intrinsics),
+        "hand_size": hand_size,
+        "reference_bone": reference_bone,
+        "model": model,
+        "device": device,
+    }
+    # A bad setting is refused once, and not for each source.
+    Tracker(**settings)
     boxes = [options.parse_numbers("box", text, "left,top,right,bottom") for text in box] if box else None
     streams = [each for source in parse_sources(sources, fps) for each in separate_photos(source, fps)]
     inputs = [
@@ -62,7 +68,5 @@ def track(
     ]
     depths = depth_frames(depth, None, None, depth_scale) if depth else None
     protect_inputs([*inputs, *(depth_files(depth) if depth else ())], [output, overlay])
-    follow = partial(
-        Tracks(hands, device, calibration).of, fps=fps, size=options.parse_size(size), boxes=boxes, depths=depths
-    )
+    follow = partial(track_source, fps=fps, size=options.parse_size(size), boxes=boxes, depth=depths, **settings)
     TrackRun(follow, is_photo, output, overlay, as_json=as_json, forearm=forearm, osc=osc).run(streams)

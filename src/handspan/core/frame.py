@@ -1,4 +1,4 @@
-"""A picture at a time."""
+"""One timestamped image of a source."""
 
 from collections.abc import Callable
 
@@ -13,20 +13,44 @@ Image = NDArray[np.uint8]
 
 
 class Frame:
-    """One frame of a source: its `index`, its `time` in seconds from the start, and its `hands` once tracked."""
+    """One frame of a source. `frames`, `track` and `track_depth` yield these, and they can be pickled.
 
-    __slots__ = ("_image", "camera", "depth", "hands", "index", "size", "time")
+    Attributes:
+        index: Its number in the source, from 0.
+        time: Seconds from the start of the source.
+        size: Width and height in pixels.
+        hands: Its hands, most confident first.
+        tracked: Whether `hands` has been filled in, so that an empty list means no hand.
+        depth: Metres (height, width) with NaN for no reading, or `None`. A depth frame's `image` is a rendering of it.
+        camera: The intrinsics that a depth frame came with, or `None`.
+
+    Example:
+        >>> for frame in handspan.track("clip.mp4"):
+        ...     print(frame.time, frame.image.shape, len(frame.hands))
+    """
+
+    __slots__ = ("_image", "camera", "depth", "hands", "index", "size", "time", "tracked")
 
     def __init__(self, image: Callable[[], Image] | None, size: tuple[int, int], time: float, index: int) -> None:
         self._image: Image | Callable[[], Image] | None = image
         self.size = size
-        """Width and height in pixels."""
         self.time = time
         self.index = index
         self.hands: list[Hand] = []
+        self.tracked = image is None
         self.depth: NDArray[np.float32] | None = None
-        """For a depth frame: metres (height, width), NaN for no reading. Its `image` is then a picture of them."""
         self.camera: Camera | None = None
+
+    def __getstate__(self) -> tuple[None, dict[str, object]]:
+        # The converter holds a decoder's buffers, so the image goes in its place.
+        state = {name: getattr(self, name) for name in self.__slots__}
+        return None, state | {"_image": self.image if self.has_image else None}
+
+    def view(self) -> "Frame":
+        """The same frame, whose hands can be set without changing this one's."""
+        other = Frame((lambda: self.image) if self.has_image else None, self.size, self.time, self.index)
+        other.hands, other.tracked, other.depth, other.camera = self.hands, self.tracked, self.depth, self.camera
+        return other
 
     @classmethod
     def of(cls, image: Image, time: float, index: int = 0) -> "Frame":
@@ -43,9 +67,9 @@ class Frame:
 
     @property
     def image(self) -> Image:
-        """The upright RGB picture, converted on first use so that skipped frames cost little."""
+        """The upright RGB image, converted on first use so that skipped frames cost little."""
         if self._image is None:
-            raise HandspanError(f"frame {self.index}: it holds landmarks but no picture")
+            raise HandspanError(f"frame {self.index}: it holds landmarks but no image")
         if callable(self._image):
             self._image = self._image()
         return self._image

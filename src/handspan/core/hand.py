@@ -36,7 +36,14 @@ class Fit(Protocol):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Hand:
-    """One hand's 21 joints, in pixels of the upright image and, once fitted, in metres."""
+    """One hand's 21 joints, in pixels of the upright image and in metres. `handspan.JOINTS` names them.
+
+    Trackers and detectors make these. Make one yourself only to pass another tracker's landmarks to a `Recognizer`.
+
+    Example:
+        >>> hand = handspan.Detector().detect(image)[0]
+        >>> hand.side, hand.pixels[8], hand.joints[8], hand.angles["index_pip_flexion"]
+    """
 
     pixels: NDArray[np.float32]
     """(21, 2), as measured in this frame."""
@@ -51,7 +58,18 @@ class Hand:
     smoothed: NDArray[np.float32] | None = None
     """(21, 2), `pixels` with the jitter removed, for display; `None` unless a tracker made the hand."""
     fit: Fit | None = None
-    """`None` for the hands of a `Recognizer`, which needs no 3D."""
+    """The fitted hand model. It also has `camera`, `size`, `posture` and `joints_in(skeleton)`."""
+    image_size: tuple[int, int] | None = None
+    """The image's width and height; `None` if unknown."""
+    visibility: NDArray[np.float32] | None = None
+    """(21,), from 1 for a joint in plain view to 0 for a guess; `None` if unknown."""
+
+    @property
+    def normalized(self) -> NDArray[np.float32]:
+        """(21, 3) as MediaPipe gives them: x and relative depth in image widths, y in image heights."""
+        if self.image_size is None:
+            raise HandspanError(f"hand {self.id}: has no image_size to normalise by")
+        return np.divide(self.points, (*self.image_size, self.image_size[0]), dtype=np.float32)
 
     @property
     def points(self) -> NDArray[np.float32]:
@@ -79,7 +97,7 @@ class Hand:
         return self._fitted.assumed
 
     def mesh(self, *, forearm: bool = False) -> Mesh:
-        """The surface, in the camera's frame."""
+        """The surface in metres in the camera's frame, with a stump of the forearm if `forearm`."""
         return self._fitted.mesh(forearm=forearm)
 
     @property

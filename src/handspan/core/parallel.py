@@ -4,7 +4,7 @@ import atexit
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from functools import partial
 from queue import SimpleQueue
@@ -26,7 +26,7 @@ def cores() -> int:
 
 
 def in_background(work: Callable[[], Result]) -> Future[Result]:
-    """On a helper thread. Helpers are kept, since OpenCV leaks a little for each thread that uses it.
+    """On a helper thread. Helpers are kept, since starting one costs more than a small job saves.
 
     `ThreadPoolExecutor` would hang in a fork, and refuse work once the main thread has ended.
     """
@@ -77,16 +77,21 @@ def threaded_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
     return [shares[index % count][index // count] for index in range(len(items))]
 
 
-def forked_map(function: Callable[[Item], Result], items: Sequence[Item], workers: int) -> list[Result]:
+def forked_imap(function: Callable[[Item], Result], items: Sequence[Item], workers: int) -> Iterator[Result]:
     """`map`, in forked processes that share the function's data instead of copying it. Only Linux forks safely."""
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 
     workers = min(workers, len(items))
     if workers < 2 or sys.platform != "linux":
-        return list(map(function, items))
+        yield from map(function, items)
+        return
     with ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _adopt, (function,)) as pool:
-        return list(pool.map(_call, items))
+        yield from pool.map(_call, items)
+
+
+def forked_map(function: Callable[[Item], Result], items: Sequence[Item], workers: int) -> list[Result]:
+    return list(forked_imap(function, items, workers))
 
 
 def _adopt(function: Callable[[Any], Any]) -> None:

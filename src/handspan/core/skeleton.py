@@ -11,3 +11,5 @@ PALM = [0, 5, 9, 13, 17]
 TIPS = [4, 8, 12, 16, 20]
 # (parent, child), in the order of the children.
 BONES = tuple((WRIST if child % 4 == 1 else child - 1, child) for child in range(1, 21))
+# The lines of a drawn hand: the fingers, and the outline of the palm.
+CONNECTIONS = tuple(sorted({*BONES, (5, 9), (9, 13), (13, 17)} - {(0, 9), (0, 13)}))

@@ -31,7 +31,7 @@ from handspan.gestures.model import GestureModel
 from handspan.gestures.recognizer import Recognizer
 from handspan.gestures.streams import events_by_frame
 from handspan.gestures.trunk import NO_HAND
-from handspan.tracking.streams import tracked
+from handspan.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
     from handspan.depth.tracker import DepthTracker
@@ -216,7 +216,7 @@ def recognised(video: LabelledVideo, model: GestureModel) -> list[Event]:
 def classified(video: LabelledVideo, model: GestureModel) -> list[Segment]:
     """handspan's class for each of a video's gestures, cut out at the labels' frames and seen alone."""
     poses, size = [], (1, 1)
-    for frame in tracked(video.frames(), hands=1):
+    for frame in Tracker(hands=1, lazy=True).follow(video.frames()):
         poses.append(frame.hands[0].points if frame.hands else NO_HAND)
         size = frame.size
     track, scale = np.array(poses, np.float32), FRAME_RATE * drift_scale(len(poses), video.segments)

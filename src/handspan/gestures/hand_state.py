@@ -12,7 +12,7 @@ from handspan.gestures.decoder import Decision
 from handspan.gestures.event_decoders import EventDecoder
 from handspan.gestures.features import in_view
 from handspan.gestures.trunk import NO_HAND
-from handspan.tracking.smoothing import Smoother
+from handspan.tracking.one_euro import Smoother
 
 # Frames further apart than this say nothing about the time between them.
 _BRIDGE_SECONDS = 0.35

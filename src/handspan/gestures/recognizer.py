@@ -3,20 +3,19 @@
 import math
 import os
 from collections.abc import Generator, Sequence
-from contextlib import ExitStack, closing
 from copy import copy
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from handspan.core.clock import check_time
+from handspan.core.camera import Camera
+from handspan.core.clock import UnitCheck, check_time
 from handspan.core.errors import HandspanError
 from handspan.core.event import Event, Pointer
 from handspan.core.frame import Frame, Image
-from handspan.core.hand import MEMORY_SECONDS, Hand
-from handspan.core.settings import DEFAULT_HANDS, Device, check_hand_count
+from handspan.core.hand import MEMORY_SECONDS, Hand, Side
+from handspan.core.settings import DEFAULT_HANDS, DEFAULT_MIN_SCORE, Device
+from handspan.core.stateful import Stateful
 from handspan.core.vocabulary import GESTURES
 from handspan.gestures.decoder import Decision
 from handspan.gestures.event_decoders import event_decoders
@@ -24,106 +23,126 @@ from handspan.gestures.hand_state import HandState
 from handspan.gestures.model import GestureModel
 from handspan.gestures.steps import Steps
 from handspan.gestures.taught import Taught
-from handspan.media.background import read_ahead
-
-if TYPE_CHECKING:
-    from handspan.tracking.landmark_tracker import LandmarkTracker
+from handspan.inference.backend import BackendChoice
+from handspan.tracking.tracker import Tracker
 
 _FLUSH_STEPS = 12
-# Larger frames keep the other cores busy with decoding, and would take much memory to queue.
-_MAX_PIXELS_AHEAD = 1920 * 1080
 # A hand first seen later than this into a stream was absent before, and not merely unobserved.
 _ARRIVAL_SECONDS = 0.25
+# No gesture can be followed in frames this far apart, so their times are not seconds.
+_LONGEST_STEP = 1.0
 
 
-class Recognizer:
-    """Recognises the gestures of up to `hands` hands in one stream.
+class Recognizer(Stateful):
+    """Recognises gestures in one stream: frames, then hands, then events. Use it from one thread at a time.
 
-    `mirrored` says that the picture is a mirror image. `model` is a file from `handspan train gestures`.
-    `taught` is a file from `handspan teach`; its gestures join the built-in ones, or with `only_taught` replace them.
-    `source` is copied into the events.
+    Args:
+        hands: As for `Tracker`, and so are `side`, `mirrored`, `bgr`, `min_score`, `camera`, `hand_size`, `backend`
+            and `device`.
+        model: A file from `handspan train gestures`, in place of the shipped model.
+        taught: A file from `handspan teach`. Its gestures join the built-in ones.
+        only_taught: They replace the built-in ones instead.
+        every_frame: Track every frame, for display. Recognition needs only 15 a second, and skips the rest.
+        source: A name to copy into the events.
+
+    Attributes:
+        hands: The hands of the last frame that was tracked. Their 3D attributes are worked out when first read.
+        gestures: The names that its events can have.
+
+    Example:
+        >>> recognizer = handspan.Recognizer(mirrored=True)
+        >>> for event in recognizer.update(image, seconds):
+        ...     print(event.phase, event.gesture, recognizer.hands[0].angles)
     """
 
     def __init__(
         self,
         *,
         hands: int = DEFAULT_HANDS,
+        side: Side | None = None,
         mirrored: bool = False,
+        bgr: bool = False,
+        min_score: float = DEFAULT_MIN_SCORE,
+        camera: Camera | Sequence[float] | None = None,
+        hand_size: float | None = None,
+        backend: BackendChoice = None,
         device: Device = "auto",
         model: GestureModel | str | os.PathLike[str] | None = None,
-        source: str | None = None,
         taught: Taught | str | os.PathLike[str] | None = None,
         only_taught: bool = False,
+        every_frame: bool = False,
+        source: str | None = None,
     ) -> None:
-        check_hand_count(hands)
+        self._tracker = Tracker(
+            hands=hands,
+            side=side,
+            mirrored=mirrored,
+            min_score=min_score,
+            camera=camera,
+            hand_size=hand_size,
+            backend=backend,
+            device=device,
+            bgr=bgr,
+            lazy=True,
+        )
         model = model if isinstance(model, GestureModel) else GestureModel.load(Path(model) if model else None)
         taught = Taught.load(Path(taught)) if isinstance(taught, str | os.PathLike) else taught
         if only_taught and taught is None:
             raise HandspanError("only taught: needs a file of taught gestures")
         self._new_decoder = event_decoders(None if only_taught else model, taught)
         self.gestures = tuple(dict.fromkeys([*GESTURES * (not only_taught), *(taught.names if taught else ())]))
-        """The names that its events can have."""
-        self._limit, self._mirrored, self._device, self._source = hands, mirrored, device, source
-        self._restart()
+        self._mirrored, self._every_frame, self._source = mirrored, every_frame, source
+        self.reset()
 
-    def _restart(self) -> None:
+    def reset(self) -> None:
+        """Forget the stream so far, with no more events. The next frame starts a new one, at any time."""
         self.hands: list[Hand] = []
-        """The hands of the last frame that was tracked."""
-        self._tracker: LandmarkTracker | None = None
+        self._tracker.reset()
         self._states: dict[int, HandState] = {}
         self._time, self._size = -math.inf, (1, 1)
-        self._steps, self._found_ahead = Steps(), dict[Frame, list[Hand]]()
+        self._steps, self._units = Steps(), UnitCheck(_LONGEST_STEP)
 
     def update(self, image: Image, time: float) -> list[Event]:
-        """The events that an RGB image (height, width, 3), taken at `time` seconds, causes."""
-        return self.update_frame(Frame.of(image, time))
+        """Take the next image.
+
+        Args:
+            image: RGB, `uint8`, (height, width, 3).
+            time: When it was taken, in seconds that never decrease.
+
+        Returns:
+            The events that it causes.
+        """
+        frame = Frame.of(image, time)
+        self._units.add(time)
+        return self._advance(self._tracker.update(image, time), time, frame.size) if self._wants(time) else []
 
     def update_frame(self, frame: Frame) -> list[Event]:
-        """The same for a frame of `handspan.frames`. Only about 15 frames a second are tracked."""
-        if not frame.has_image:
-            return self.update_hands(frame.hands, frame.time, frame.size)
-        check_time(frame.time, self._time)
-        if frame in self._found_ahead:
-            return self._advance(self._found_ahead.pop(frame), frame.time, frame.size)
-        if self._steps.is_due(frame.time):
-            self._tracker = self._tracker or self._new_tracker()
-            return self._advance(self._tracker.update(frame.image, frame.time), frame.time, frame.size)
-        self._time = frame.time
-        return []
-
-    def looking_ahead(self, stream: Generator[Frame]) -> Generator[Frame]:
-        """A file's frames, each of which must go to `update_frame`. Meanwhile another thread tracks the next ones."""
-
-        def tracked(tracker: "LandmarkTracker", steps: Steps, found: dict[Frame, list[Hand]]) -> Generator[Frame]:
-            with closing(stream):
-                for frame in stream:
-                    if steps.take(frame.time):
-                        found[frame] = tracker.update(frame.image, frame.time)
-                    yield frame
-
-        with ExitStack() as unless_handed_on:
-            unless_handed_on.callback(stream.close)
-            yield from islice(stream, 1)
-            unless_handed_on.pop_all()
-        if self._tracker and math.prod(self._size) <= _MAX_PIXELS_AHEAD:
-            yield from read_ahead(tracked(self._tracker, copy(self._steps), self._found_ahead))
-        else:
-            yield from stream
+        """The same for a frame of `handspan.frames`. One that is tracked already, as `track`'s are, keeps its hands."""
+        if not (self._wants(frame.time) or frame.tracked):
+            return []
+        return self._advance(self._tracker.update_frame(frame.view()), frame.time, frame.size)
 
     def update_hands(self, hands: Sequence[Hand], time: float, size: tuple[int, int]) -> list[Event]:
-        """The same for hands from any tracker, in pixels of a frame of `size` (width, height)."""
-        check_time(time, self._time)
+        """The same for hands from any tracker, in pixels of an image of `size` (width, height)."""
         _check_hands(hands, size)
-        return self._advance(list(hands), time, size)
+        self._units.add(time)
+        frame = Frame(None, size, time, 0)
+        frame.hands = list(hands)
+        return self.update_frame(frame)
+
+    def look_ahead(self, frames: Generator[Frame]) -> Generator[Frame]:
+        """A file's frames for `update_frame`, tracked on another thread while earlier ones are being recognised."""
+        wanted = None if self._every_frame else copy(self._steps).take
+        return self._tracker.fresh().follow(frames, ahead=True, wanted=wanted)
 
     def flush(self) -> list[Event]:
-        """End the stream: decide what is pending and end what is open. The next frame starts a new stream."""
+        """End the stream: decide what is pending, end what is open, and `reset`."""
         events = []
         for hand, state in self._states.items():
             steps = map(self._steps.upcoming, range(_FLUSH_STEPS))
             decisions = [decision for step in steps for decision in state.step_unseen(step)]
             events += self._events(hand, decisions + state.decoder.close())
-        self._restart()
+        self.reset()
         return events
 
     @property
@@ -137,14 +156,14 @@ class Recognizer:
                 pointers.append(Pointer(self._source, self._time, hand, state.side, x, y, gesture))
         return pointers
 
-    def _new_tracker(self) -> "LandmarkTracker":
-        # Landmark input needs neither the image networks nor their runtime.
-        from handspan.tracking.landmark_tracker import LandmarkTracker
-
-        return LandmarkTracker(hands=self._limit, mirrored=self._mirrored, device=self._device)
+    def _wants(self, time: float) -> bool:
+        """Move the clock on, and say whether the frame at `time` is to be tracked."""
+        check_time(time, self._time)
+        self._time = time
+        return self._every_frame or self._steps.is_due(time)
 
     def _advance(self, hands: list[Hand], time: float, size: tuple[int, int]) -> list[Event]:
-        self.hands, self._time, self._size = hands, time, size
+        self.hands, self._size = hands, size
         events = []
         for hand in [hand for hand, state in self._states.items() if time - state.seen > MEMORY_SECONDS]:
             events += self._events(hand, self._states[hand].decoder.close())
@@ -188,3 +207,5 @@ def _check_hands(hands: Sequence[Hand], size: tuple[int, int]) -> None:
             raise HandspanError(f"hand {hand.id}: expected pixels (21, 2) and relative_depth (21,), got {shapes}")
         if not math.isfinite(hand.pixels.sum() + hand.relative_depth.sum()):
             raise HandspanError(f"hand {hand.id}: holds NaN or infinity; leave a missing hand out of the list")
+        if np.abs(hand.pixels).max() < 2 < min(size):
+            raise HandspanError(f"hand {hand.id}: its pixels look like fractions; multiply them by the image's size")

@@ -8,11 +8,12 @@ from typing import Protocol
 from handspan.core.errors import HandspanError
 from handspan.core.event import Event, Pointer
 from handspan.core.frame import Frame
-from handspan.core.hand import Hand
-from handspan.core.settings import DEFAULT_FRAME_SIZE, DEFAULT_HANDS, Device
+from handspan.core.hand import Hand, Side
+from handspan.core.settings import DEFAULT_FRAME_SIZE, DEFAULT_HANDS, DEFAULT_MIN_SCORE, Device
 from handspan.gestures.model import GestureModel
 from handspan.gestures.recognizer import Recognizer
 from handspan.gestures.taught import Taught
+from handspan.inference.backend import BackendChoice
 from handspan.media.source import Source, frames, is_stored, source_name
 
 
@@ -20,32 +21,52 @@ def recognize(
     source: Source,
     *,
     ends: bool = False,
-    hands: int = DEFAULT_HANDS,
-    mirrored: bool = False,
     fps: float | None = None,
     size: tuple[int, int] = DEFAULT_FRAME_SIZE,
+    hands: int = DEFAULT_HANDS,
+    side: Side | None = None,
+    mirrored: bool = False,
+    min_score: float = DEFAULT_MIN_SCORE,
+    backend: BackendChoice = None,
     device: Device = "auto",
     model: GestureModel | str | os.PathLike[str] | None = None,
     taught: Taught | str | os.PathLike[str] | None = None,
     only_taught: bool = False,
 ) -> Generator[Event]:
-    """An event as each gesture is recognised and, with `ends`, another when it is over.
+    """The gestures of a whole source: a loop over `Recognizer`.
 
-    `source`, `fps` and `size` are those of `frames`; the rest are those of `Recognizer`.
+    Args:
+        source: As for `frames`, and so are `fps` and `size`.
+        ends: Also yield an event when each gesture is over.
+        hands: As for `Recognizer`, and so are the rest.
+
+    Returns:
+        A generator with an event as each gesture is recognised.
+
+    Example:
+        >>> for event in handspan.recognize("clip.mp4"):
+        ...     print(event.gesture, event.time)
     """
     recognizer = Recognizer(
         hands=hands,
+        side=side,
         mirrored=mirrored,
+        min_score=min_score,
+        backend=backend,
         device=device,
         model=model,
-        source=source_name(source),
         taught=taught,
         only_taught=only_taught,
+        source=source_name(source),
     )
     stream = prepared(recognizer, source, frames(source, fps=fps, size=size, lazy=True))
-    with closing(events_by_frame(recognizer, stream)) as results:
-        for _, events in results:
-            yield from (event for event in events if ends or event.phase == "begin")
+
+    def results() -> Generator[Event]:
+        with closing(events_by_frame(recognizer, stream)) as each_frame:
+            for _, events in each_frame:
+                yield from (event for event in events if ends or event.phase == "begin")
+
+    return results()
 
 
 class EventSource(Protocol):
@@ -60,12 +81,12 @@ class EventSource(Protocol):
 
     def flush(self) -> list[Event]: ...
 
+    def look_ahead(self, frames: Generator[Frame]) -> Generator[Frame]: ...
+
 
 def prepared(recognizer: EventSource, source: Source, stream: Generator[Frame]) -> Generator[Frame]:
-    """`source`'s frames. Stored pictures are tracked ahead, while earlier ones are being recognised."""
-    if isinstance(recognizer, Recognizer) and is_stored(source):
-        return recognizer.looking_ahead(stream)
-    return stream
+    """`source`'s frames. A file's can be worked on ahead; a camera's are wanted as they come."""
+    return recognizer.look_ahead(stream) if is_stored(source) else stream
 
 
 def events_by_frame(recognizer: EventSource, stream: Generator[Frame]) -> Generator[tuple[Frame | None, list[Event]]]:

@@ -12,7 +12,7 @@ import numpy as np
 from handspan.core.arrays import Array, lengths
 from handspan.core.errors import HandspanError
 from handspan.core.frame import Frame
-from handspan.core.settings import DEFAULT_FRAME_SIZE, DEFAULT_HANDS, Device
+from handspan.core.settings import DEFAULT_FRAME_SIZE, Device
 from handspan.gestures.event_decoders import event_decoders
 from handspan.gestures.features import STEPS_PER_SECOND, in_view
 from handspan.gestures.few_shot import EXAMPLE_FPS, Lesson, looks_static
@@ -20,7 +20,7 @@ from handspan.gestures.model import GestureModel
 from handspan.gestures.taught import MAX_EXAMPLES, MAX_SECONDS, Taught, checked_name
 from handspan.gestures.trunk import NO_HAND
 from handspan.media.source import Source, frames, is_photo, source_name
-from handspan.tracking.streams import tracked
+from handspan.tracking.tracker import Tracker
 
 _LEAST_SECONDS, _BRIDGE_SECONDS = 0.4, 0.35
 _RIVAL_SHARE = 0.4
@@ -59,7 +59,7 @@ def teach(
     for source in examples:
         if isinstance(source, int) or is_photo(source):
             raise HandspanError(f"{source}: an example is a video or a landmark file; `handspan live` records them")
-        with closing(tracked(frames(source, fps=fps, size=size), hands=DEFAULT_HANDS, device=device)) as stream:
+        with closing(Tracker(device=device, lazy=True).follow(frames(source, fps=fps, size=size))) as stream:
             read.append(example_of(stream, mirrored, source_name(source)))
     taught, outcome = with_examples(taught, name, read, static)
     taught.save(Path(file))

@@ -1,4 +1,4 @@
-"""A network's guess at a hand, and settling the model on it."""
+"""A network's guess at a hand, and the inverse kinematics that fit the model to it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

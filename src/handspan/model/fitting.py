@@ -1,5 +1,6 @@
 """Fitting the model to joints, with no first guess."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,14 +14,15 @@ from handspan.core.hand import check_side
 from handspan.core.rotations import at_random, nearest_rotation
 from handspan.core.skeletons import HANDSPAN, Skeleton, skeleton_named
 from handspan.model.anatomy import DEFAULT_HAND_SIZE, USUAL, angle_vector, check_size
-from handspan.model.hand_model import HandModel, default_model
+from handspan.model.choice import ModelChoice, chosen_model
+from handspan.model.hand_model import HandModel
 from handspan.model.posture import Posture
 from handspan.model.solver import Prior, Targets, refine
 
 _POSES = np.array([USUAL, angle_vector(), angle_vector(mcp_flexion=65, pip_flexion=85, dip_flexion=45)])
-# Pixels alone leave the hand's turn open, so it is tried from all sides.
-_TURNS = at_random(np.random.default_rng(0), 24)
-_SCOUTING_STEPS, _STEPS, _BATCH = 6, 14, 96
+# Pixels alone leave the hand's rotation open, so it is tried from all sides.
+_ROTATIONS = at_random(np.random.default_rng(0), 24)
+_TRIAL_STEPS, _STEPS, _BATCH = 6, 14, 96
 _MIN_JOINTS = 3
 
 
@@ -28,20 +30,36 @@ def fit(
     joints: ArrayLike | None = None,
     *,
     pixels: ArrayLike | None = None,
-    camera: Camera | None = None,
+    camera: Camera | Sequence[float] | None = None,
     weights: ArrayLike = 1.0,
     skeleton: Skeleton | str = HANDSPAN,
     side: str = "right",
     hand_size: float | None = None,
-    model: HandModel | None = None,
+    model: ModelChoice = None,
 ) -> Posture:
-    """The postures that best explain `joints` (..., J, 3) in metres, `pixels` (..., J, 2), or both.
+    """Fit the hand model to joints in 3D, in an image, or both, with no first guess.
 
-    A joint that is NaN, or whose weight (..., J) is zero, is missing; `model.joints(posture, skeleton)` completes it.
-    A weight of 1 trusts a joint to 2 mm or 2 pixels. Without `hand_size`, the size is fitted too.
+    Args:
+        joints: (..., J, 3) in metres. A joint that is NaN is missing.
+        pixels: (..., J, 2), likewise.
+        camera: The `Camera` that saw `pixels`, or its fx, fy, cx, cy.
+        weights: (..., J). 1 trusts a joint to 2 mm or 2 pixels, and 0 makes it missing.
+        skeleton: Whose J joints these are, such as "freihand" or "icvl".
+        side: "left" or "right".
+        hand_size: Metres from the wrist to the middle fingertip. By default it is fitted too.
+        model: A `HandModel`, or the path of `MANO_RIGHT.pkl`, in place of the shipped one.
+
+    Returns:
+        The postures (...). `model.joints(posture, skeleton)` completes the missing joints.
+
+    Example:
+        >>> posture = handspan.fit(pixels=clicked, camera=(600, 600, 320, 240))
+        >>> handspan.default_model().mesh(posture)
     """
-    model = model or default_model()
-    targets, batch = _evidence(skeleton_named(skeleton), joints, pixels, camera, weights)
+    model = chosen_model(model)
+    if not (camera is None or isinstance(camera, Camera)):
+        camera = Camera.checked(camera)
+    targets, batch = _targets(skeleton_named(skeleton), joints, pixels, camera, weights)
     prior = Prior() if hand_size is None else Prior(size=check_size(hand_size), size_spread=0)
     hands = np.arange(np.prod(batch, dtype=int))
     first = model.posture(_POSES, size=hand_size or DEFAULT_HAND_SIZE, left=check_side(side) == "left")
@@ -49,7 +67,7 @@ def fit(
     return Posture.stack([part[index] for part in parts for index in range(len(part.size))])[hands.reshape(batch)]
 
 
-def _evidence(
+def _targets(
     skeleton: Skeleton, joints: Any, pixels: Any, camera: Camera | None, weights: ArrayLike
 ) -> tuple[Targets, tuple[int, ...]]:
     if (joints is None and pixels is None) or (pixels is not None and camera is None):
@@ -80,19 +98,21 @@ def _evidence(
 
 
 def _fit(model: HandModel, targets: Targets, first: Posture, prior: Prior) -> Posture:
-    """Scout from several starts, and finish from the best."""
+    """Try several starts, and finish from the best."""
     assert targets.joints is not None
     count, solid = len(targets.joints), np.isfinite(targets.joints[..., 0]).sum(axis=1).min() >= _MIN_JOINTS
-    tries = len(_POSES) if solid else len(_TURNS)
+    tries = len(_POSES) if solid else len(_ROTATIONS)
     hands, trial = np.divmod(np.arange(count * tries), tries)
     start, repeated = first[trial % len(_POSES)], targets[hands]
     points = model.joints(start, targets.skeleton)
     if solid:
         start = _aligned(start, points, targets.joints[hands])
     else:
-        start = _in_view(replace(start, rotation=_TURNS[trial]), points @ _TURNS[trial].swapaxes(1, 2), repeated)
-    scouted, costs = refine(model, repeated, start, replace(prior, shape_spread=0), _SCOUTING_STEPS)
-    best = scouted[np.arange(count) * tries + costs.reshape(count, tries).argmin(axis=1)]
+        start = _in_view(
+            replace(start, rotation=_ROTATIONS[trial]), points @ _ROTATIONS[trial].swapaxes(1, 2), repeated
+        )
+    tried, costs = refine(model, repeated, start, replace(prior, shape_spread=0), _TRIAL_STEPS)
+    best = tried[np.arange(count) * tries + costs.reshape(count, tries).argmin(axis=1)]
     return refine(model, targets, best, prior, _STEPS)[0]
 
 
@@ -105,14 +125,14 @@ def _centred(points: Array, targets: Array) -> tuple[Array, Array]:
 
 def _aligned(start: Posture, points: Array, joints: Array) -> Posture:
     (ours, our_centre), (theirs, their_centre) = _centred(points, joints), _centred(joints, joints)
-    # The joints near the wrist say most about the turn, whatever the fingers do.
+    # The joints near the wrist say most about the rotation, whatever the fingers do.
     rigid = np.exp(-lengths(points) / (0.25 * start.size[:, None]))[..., None]
     rotation = nearest_rotation((theirs * rigid).swapaxes(1, 2) @ ours)
     return replace(start, rotation=rotation, position=their_centre - (rotation @ our_centre[..., None])[..., 0])
 
 
 def _in_view(start: Posture, points: Array, targets: Targets) -> Posture:
-    """Moved to where it looks as large as the targets does."""
+    """Moved to where it looks as large as the targets do."""
     assert targets.camera and targets.pixels is not None and targets.joints is not None
     pixels = np.where(np.isnan(targets.pixels), targets.camera.project(targets.joints), targets.pixels)
     rays = targets.camera.unproject(pixels, np.ones(pixels.shape[:-1]))

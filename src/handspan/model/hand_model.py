@@ -165,7 +165,15 @@ def blend(basis: Array, shape: Array) -> Array:
 
 @cache
 def default_model() -> HandModel:
-    """The model derived from MakeHuman's."""
+    """The shipped hand model, derived from MakeHuman's.
+
+    Returns:
+        A `HandModel`. Its `posture(angles)` makes a `Posture`, and `joints(posture)` and `mesh(posture)` are in metres.
+
+    Example:
+        >>> model = handspan.default_model()
+        >>> model.mesh(model.posture(left=True))
+    """
     arrays = read_arrays(ASSET)
     kinds = {"f": np.float32, "u": np.int32}
     parts: dict[str, Any] = {name: array.astype(kinds[array.dtype.kind]) for name, array in arrays.items()}

@@ -10,7 +10,11 @@ from handspan.core.arrays import Array
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Posture:
-    """One hand, or a batch with the same leading axes on every field."""
+    """One hand, or a batch with the same leading axes on every field. `fit` gives these, and so does `hand.fit`.
+
+    Example:
+        >>> handspan.default_model().joints(hand.fit.posture, "freihand")
+    """
 
     rotation: Array
     """(..., 3, 3), from the hand's frame to the camera's."""

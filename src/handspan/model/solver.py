@@ -13,7 +13,7 @@ from handspan.model.hand_model import HandModel, blend
 from handspan.model.kinematics import TURNS, Skeletal
 from handspan.model.posture import Posture
 
-# The parameters: three turns, the angles, the position, the logarithm of the size, and the shapes.
+# The parameters: three rotations, the angles, the position, the logarithm of the size, and the shapes.
 _ANGLES, _POSITION, _SIZE, _SHAPE = slice(3, TURNS), slice(TURNS, TURNS + 3), TURNS + 3, slice(TURNS + 4, None)
 _LARGEST_STEP = 0.5
 _HELD = 1e12
@@ -22,7 +22,7 @@ _NEAREST = 0.02
 
 @dataclass(frozen=True, eq=False)
 class Targets:
-    """What is known of N hands' joints. A joint weighs the inverse of its error, and NaN is no targets."""
+    """What is known of N hands' joints. A joint weighs the inverse of its error, and NaN is missing."""
 
     skeleton: Skeleton
     joints: Array | None = None
@@ -39,7 +39,7 @@ class Targets:
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """What is expected without targets."""
+    """What is expected before any measurement."""
 
     angles: Array = field(default_factory=lambda: USUAL)
     precision: Array = field(default_factory=lambda: PRECISION)

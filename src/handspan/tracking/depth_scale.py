@@ -1,6 +1,7 @@
-"""Taking a hand's size and distance from a depth frame that is aligned with its picture."""
+"""Taking a hand's size and distance from a depth frame that is aligned with its image."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -28,13 +29,12 @@ class DepthScale:
         depth = with_gaps(depth)
         if depth.shape[::-1] != size:
             found = f"{depth.shape[1]}x{depth.shape[0]}"
-            raise HandspanError(f"depth: is {found} and the picture {size[0]}x{size[1]}; they must be aligned")
+            raise HandspanError(f"depth: is {found} and the image {size[0]}x{size[1]}; they must be aligned")
         self._sizes = {hand.id: self._sizes.get(hand.id, (0, 0)) for hand in hands}
         return [self._scaled(hand, depth) for hand in hands]
 
     def _scaled(self, hand: Hand, depth: Array) -> Hand:
-        fit = hand.fit
-        assert isinstance(fit, FittedHand)
+        fit = cast(FittedHand, hand.fit)
         if not (ratio := _ratio(fit, depth)):
             return hand
         total, count = self._sizes[hand.id] = self._sizes[hand.id][0] + ratio * fit.size, self._sizes[hand.id][1] + 1

@@ -2,65 +2,74 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 
-from handspan.core.clock import check_time
-from handspan.core.frame import Frame, Image
 from handspan.core.hand import Hand
 from handspan.core.parallel import threaded_map
-from handspan.core.settings import DEFAULT_HANDS, Device, check_hand_count
-from handspan.inference.runtime import hand_networks
-from handspan.tracking.association import Identities
-from handspan.tracking.landmarks import Sighting, measure
+from handspan.inference.backend import Backend
+from handspan.tracking.association import Association
+from handspan.tracking.landmarks import Detection, read_region
+from handspan.tracking.motion import Template
+from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.region import Region
 from handspan.tracking.search import PalmSearch
 
 # Blur loses a hand for a frame or two, and the palm network is slower to see it again.
 _RETRY_SECONDS = 0.15
+_REFRAME_MISMATCH = 0.2
+_REUSE_SCORE = 0.9
 
 
 class LandmarkTracker:
-    """Follows up to `hands` hands through one stream. `mirrored` says that the picture is a mirror image."""
+    """Follows up to `limit` hands through one stream."""
 
-    def __init__(self, *, hands: int = DEFAULT_HANDS, mirrored: bool = False, device: Device = "auto") -> None:
-        check_hand_count(hands)
-        palm_network, self._landmark_network = hand_networks(device)
-        self._limit = hands
-        self._search = PalmSearch(palm_network)
-        self._identities = Identities(mirrored)
+    def __init__(self, backends: Sequence[Backend], limit: int, mirrored: bool, min_score: float) -> None:
+        self._backend, self._limit, self._min_score = backends[0], limit, min_score
+        self._search = PalmSearch(backends[0])
+        self._association = Association(mirrored)
+        self._templates: dict[Detection, Template] = {}
         self._time = -math.inf
         self._count = 0
 
-    def update(self, image: Image, time: float) -> list[Hand]:
-        """The hands in an RGB image (height, width, 3) taken at `time` seconds, most confident first."""
-        image = Frame.of(image, time).image
-        check_time(time, self._time)
-        recent = [
-            track for track in self._identities.tracks if track.seen == self._time or time - track.seen < _RETRY_SECONDS
-        ]
+    def update(self, image: ImagePyramid, time: float) -> list[Hand]:
+        """The hands in an image taken at `time` seconds, most confident first."""
+        tracks = self._association.tracks
+        recent = [track for track in tracks if track.seen == self._time or time - track.seen < _RETRY_SECONDS]
         followed = sorted((track for track in recent if not track.doubtful), key=lambda track: -track.seen)
-        sightings: list[Sighting] = []
+        found: list[Detection] = []
         attempts = [
-            track.sighting if track.sighting.still_holds(image, time) else track.expected(time) for track in followed
+            track.detection if self._still_holds(track.detection, image, time) else track.expected(time)
+            for track in followed
         ]
-        self._collect(attempts, image, time, sightings)
-        if len(sightings) < self._limit:
-            held = [sighting.region for sighting in sightings]
-            palms = self._search.candidates(image, time, held, lost=len(sightings) < self._count)
+        self._collect(attempts, image, found)
+        if len(found) < self._limit:
+            held = [detection.region for detection in found]
+            palms = self._search.candidates(image, time, held, lost=len(found) < self._count)
             new = [palm for palm in palms if not any(map(palm.holds_same_hand, held))][: self._limit + 1]
-            self._collect(new, image, time, sightings)
-        self._time, self._count = time, len(sightings)
-        return self._identities.assign(sightings, time)
+            self._collect(new, image, found)
+        self._time, self._count = time, len(found)
+        self._templates = {each: self._templates.get(each) or Template(image, each.region, time) for each in found}
+        return self._association.assign(found, time, image.size)
 
-    def _collect(
-        self, attempts: Sequence[Sighting | Region], image: Image, time: float, sightings: list[Sighting]
-    ) -> None:
-        """Add each distinct hand to `sightings`, measuring no more regions than it takes to reach the limit."""
-        while attempts and (room := self._limit - len(sightings)):
+    def _still_holds(self, detection: Detection, image: ImagePyramid, time: float) -> bool:
+        template = self._templates.get(detection)
+        return template is not None and detection.score >= _REUSE_SCORE and template.matches(image, time)
+
+    def _collect(self, attempts: Sequence[Detection | Region], image: ImagePyramid, found: list[Detection]) -> None:
+        """Add each distinct hand to `found`, measuring no more regions than it takes to reach the limit."""
+        while attempts and (room := self._limit - len(found)):
             now, attempts = attempts[:room], attempts[room:]
             regions = [attempt for attempt in now if isinstance(attempt, Region)]
-            measured = iter(threaded_map(partial(measure, self._landmark_network, image, time=time), regions))
+            measured = iter(threaded_map(lambda region: self._measure(image, region), regions))
             for attempt in now:
-                found = next(measured) if isinstance(attempt, Region) else attempt
-                if found and not any(found.region.holds_same_hand(other.region) for other in sightings):
-                    sightings.append(found)
+                hand = next(measured) if isinstance(attempt, Region) else attempt
+                if hand and not any(hand.region.holds_same_hand(other.region) for other in found):
+                    found.append(hand)
+
+    def _measure(self, image: ImagePyramid, region: Region) -> Detection | None:
+        """The hand in `region`, if any. One that the region framed badly is measured again."""
+        first = read_region(self._backend, image, region)
+        if first.score > 0.2 and first.region.mismatch(region) > _REFRAME_MISMATCH:
+            again = read_region(self._backend, image, first.region)
+            if again.score >= self._min_score:
+                return again
+        return first if first.score >= self._min_score else None

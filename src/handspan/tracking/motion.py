@@ -1,42 +1,60 @@
-"""Whether a scene has changed enough to hold a hand that it did not hold before."""
+"""Frame differencing: whether a hand, or the scene around it, has changed enough to ask a network again."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from handspan.core.frame import Image
+from handspan.core.arrays import Array
+from handspan.core.imaging import block_means
+from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.region import Region
 
-_CELL_PIXELS, _CHANGED_LEVELS = 4, 10
+_CELLS, _CELL_PIXELS, _CHANGED_LEVELS = 48, 4, 10
 # A person who is gesturing sways, which changes many cells a little; an arriving hand changes some a lot.
 _ARRIVAL_FACTOR, _ARRIVAL_CELLS = 2.5, 4
+# Below this share of the hand's contrast, the network's own jitter (1 px of 224) exceeds the movement.
+_STILL_CONTRAST, _REUSE_SECONDS = 0.42, 0.25
+
+
+class Template:
+    """How a hand's region looked when its joints were measured."""
+
+    def __init__(self, image: ImagePyramid, region: Region, time: float) -> None:
+        self._region, self._time = region, time
+        self._cells = self._thumbnail(image)
+
+    def matches(self, image: ImagePyramid, time: float) -> bool:
+        """Whether the hand has moved too little for the network to tell."""
+        if time - self._time > _REUSE_SECONDS:
+            return False
+        contrast = self._cells.reshape(-1, 3).std(axis=0).mean()
+        return bool(np.abs(self._thumbnail(image) - self._cells).max() <= _STILL_CONTRAST * contrast)
+
+    def _thumbnail(self, image: ImagePyramid) -> Array:
+        return block_means(image.crop(self._region, 72), 3).astype(np.int16)
 
 
 class MotionGrid:
-    """A shrunk frame as block averages, in which sensor noise cancels, with the hands known to be in it."""
+    """A frame as block averages, in which sensor noise cancels, with the hands known to be in it."""
 
-    def __init__(self, small: Image, frame_side: int, held: Sequence[Region]) -> None:
-        height, width = (max(1, side // _CELL_PIXELS) for side in small.shape[:2])
-        self._cells: NDArray[Any] = cv2.resize(small, (width, height), interpolation=cv2.INTER_AREA)
-        self._scale, self._held = max(height, width) / frame_side, held
+    def __init__(self, image: ImagePyramid, held: Sequence[Region]) -> None:
+        self._view, self._held = image.whole, held
+        square = image.crop(self._view, _CELLS * _CELL_PIXELS, replicate=False)
+        self._cells = block_means(square, _CELL_PIXELS).astype(np.int16)
+        self._brightness = float(self._cells.mean()) * max(image.size) / min(image.size)
 
     def changes_since(self, earlier: "MotionGrid | None") -> tuple[bool, bool]:
         """Whether anything changed, and whether something arrived that the known hands and forearms do not explain."""
-        if earlier is None or earlier._cells.shape != self._cells.shape:
+        if earlier is None or earlier._view != self._view:
             return True, True
-        change = np.maximum.reduce(cv2.split(cv2.absdiff(self._cells, earlier._cells)))
+        change = np.abs(self._cells - earlier._cells).max(axis=2)
         # Dim scenes have little contrast to change by.
-        level = min(max(sum(cv2.mean(self._cells)) / 18, _CHANGED_LEVELS / 2), _CHANGED_LEVELS)
-        changed = bool(change.max() > level)
+        level = min(max(self._brightness / 6, _CHANGED_LEVELS / 2), _CHANGED_LEVELS)
+        rows, columns = np.nonzero(change > _ARRIVAL_FACTOR * level)
+        places = self._view.centre + ((columns + 1j * rows + 0.5 + 0.5j) / _CELLS - 0.5 - 0.5j) * self._view.side
         for region in (*self._held, *earlier._held):
             # The forearm goes on from the wrist, or hangs below it.
             for towards_elbow in (-region.up, 1j):
-                ends = [self._cell(region.centre + length * region.side * towards_elbow) for length in (0, 1.2)]
-                cv2.line(change, ends[0], ends[1], 0, max(1, round(0.85 * region.side * self._scale)))
-        return changed, int(np.count_nonzero(change > _ARRIVAL_FACTOR * level)) >= _ARRIVAL_CELLS
-
-    def _cell(self, point: complex) -> tuple[int, int]:
-        return round(point.real * self._scale), round(point.imag * self._scale)
+                along = (places - region.centre) / (region.side * towards_elbow)
+                places = places[np.abs(along - along.real.clip(0, 1.2)) > 0.43]
+        return bool(change.max() > level), len(places) >= _ARRIVAL_CELLS

@@ -1,4 +1,4 @@
-"""The turned square around a hand that the landmark network looks at.
+"""The rotated square around a hand that the landmark network looks at.
 
 The proportions are those the network was trained with, as given in MediaPipe's graphs.
 """
@@ -7,11 +7,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
-
-from handspan.core.frame import Image
 
 # Fingertips move too much to frame a hand by.
 _STEADY_JOINTS = np.array([0, 1, 2, 3, 5, 6, 9, 10, 13, 14, 17, 18])
@@ -42,8 +39,8 @@ class Region:
     def moved(self, offset: complex) -> "Region":
         return Region(self.centre + offset, self.side, self.up)
 
-    def varied(self, zoom: float, turn: float) -> "Region":
-        return Region(self.centre, self.side * zoom, self.up * complex(math.cos(turn), math.sin(turn)))
+    def varied(self, zoom: float, rotation: float) -> "Region":
+        return Region(self.centre, self.side * zoom, self.up * complex(math.cos(rotation), math.sin(rotation)))
 
     def distance(self, other: "Region") -> float:
         """Between centres, in sides of the larger region."""
@@ -54,7 +51,7 @@ class Region:
         return self.distance(other) < 0.26
 
     def mismatch(self, other: "Region") -> float:
-        """How badly one frames the other's hand, by shift, size and turn; 0 is a perfect fit."""
+        """How badly one frames the other's hand, by shift, size and rotation; 0 is a perfect fit."""
         return self.distance(other) + 0.4 * abs(math.log(self.side / other.side)) + 0.15 * abs(self.up - other.up)
 
     def image_from_crop(self, size: int) -> NDArray[np.float64]:
@@ -62,11 +59,6 @@ class Region:
         right, down = 1j * self.up * self.side / size, -self.up * self.side / size
         corner = self.centre - (right + down) * size / 2
         return np.array([[right.real, down.real, corner.real], [right.imag, down.imag, corner.imag]])
-
-    def crop(self, image: Image, size: int, border: int = cv2.BORDER_REPLICATE) -> NDArray[Any]:
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        matrix = self.image_from_crop(size)
-        return cv2.warpAffine(image, matrix, (size, size), flags=flags, borderMode=border)
 
 
 def _unit(direction: complex) -> complex:

@@ -6,9 +6,10 @@ from functools import partial
 
 from handspan.core.frame import Image
 from handspan.core.parallel import in_background
-from handspan.inference.runtime import Network
-from handspan.tracking import palms
+from handspan.inference.backend import Backend
 from handspan.tracking.motion import MotionGrid
+from handspan.tracking.palms import palms_in_crop
+from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.region import Region
 
 # Seconds between searches beside a tracked hand: when something arrives, and when only that hand seems to move.
@@ -24,13 +25,13 @@ _SETTLE_SECONDS = 0.3
 class PalmSearch:
     """Searches at once when a hand is needed, in the background when one is merely possible, and rarely while still."""
 
-    def __init__(self, network: Network) -> None:
-        self._network = network
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
         self._pending: Future[list[Region]] | None = None
         self._asked = self._searched = self._changed = -math.inf
         self._searched_scene: MotionGrid | None = None
 
-    def candidates(self, image: Image, time: float, held: list[Region], lost: bool) -> list[Region]:
+    def candidates(self, image: ImagePyramid, time: float, held: list[Region], lost: bool) -> list[Region]:
         """Regions that may hold a hand besides the `held` ones; `lost` says that one has just gone missing."""
         urgent, waited = lost or not held, time - self._searched
         skipped, self._asked = self._asked > self._searched, time
@@ -42,8 +43,7 @@ class PalmSearch:
         if not lost and waited < (_ARRIVAL_INTERVAL if held else empty_interval):
             return earlier
 
-        small, frame_side = palms.shrink(image), max(image.shape[:2])
-        scene = MotionGrid(small, frame_side, held)
+        scene = MotionGrid(image, held)
         changed, arrived = scene.changes_since(self._searched_scene)
         self._changed = time if changed or lost else self._changed
         if time - self._changed > _SETTLE_SECONDS:
@@ -53,7 +53,12 @@ class PalmSearch:
         if waited < interval:
             return earlier
         self._searched, self._searched_scene = time, scene
+        # Cut now, since the caller may reuse its array.
+        square = image.crop(image.whole, self._backend.palm_size, replicate=False)
         if urgent:
-            return palms.find_palms(self._network, small, frame_side)
-        self._pending = in_background(partial(palms.find_palms, self._network, small, frame_side))
+            return self._find(image.whole, square)
+        self._pending = in_background(partial(self._find, image.whole, square))
         return earlier
+
+    def _find(self, view: Region, square: Image) -> list[Region]:
+        return [region for _, region in palms_in_crop(self._backend, square, view, 0.5)]

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from handspan.core.files import replacing
 from handspan.core.skeleton import BONES
+from handspan.inference.mediapipe_backend import CROP_SIZE as SIZE
 from handspan.inference.store import LANDMARK, network_bytes
-from handspan.tracking.landmarks import SIZE
 from handspan.tracking.region import Region
 
 _SIGNATURE = "landmarks"

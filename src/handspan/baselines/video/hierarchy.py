@@ -1,7 +1,7 @@
 """The online recogniser: a light detector watches every frame, and switches a classifier on."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
@@ -105,6 +105,9 @@ class Hierarchy:
             )
             events += self._events(decisions, kept[row].time)
         return events
+
+    def look_ahead(self, frames: Generator[Frame]) -> Generator[Frame]:
+        return frames
 
     def flush(self) -> list[Event]:
         return self._events(self._activation.switch_off(self._time), self._time)

@@ -9,13 +9,14 @@ from handspan.core.arrays import Array
 from handspan.core.camera import Camera
 from handspan.core.frame import Image
 from handspan.core.rotations import at_random, from_vector
-from handspan.inference.runtime import hand_networks, lite_networks
+from handspan.inference.backend import chosen_backends
 from handspan.model.hand_model import default_model
 from handspan.model.posture import Posture
 from handspan.synth.collisions import collides
 from handspan.synth.colour import PALM_TO_CAMERA, Look, draw_hand, random_background
 from handspan.synth.poses import natural_angles
-from handspan.tracking.landmarks import SIZE, read_crop
+from handspan.tracking.landmarks import read_region
+from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.region import Region
 
 SHARD = 1000
@@ -26,7 +27,7 @@ _LENS = Camera(1000, 1000, 0, 0)
 def read_shard(seed: int, shard: int) -> dict[str, Array]:
     """`SHARD` hands of size 1, each with both networks' reading in the coordinates of a camera of focal length 1."""
     random, model = np.random.default_rng([seed, shard]), default_model()
-    networks = hand_networks("cpu")[1], lite_networks()[1]
+    networks = chosen_backends(None, "cpu")
     postures = _postures(random)
     truth = model.joints(postures)
     points, beliefs = [], []
@@ -40,7 +41,7 @@ def read_shard(seed: int, shard: int) -> dict[str, Array]:
         picture = _photographed(picture, camera.project(joints), random)
         for network in networks:
             region = _framing(camera.project(joints), random)
-            seen = read_crop(network, region.crop(picture, SIZE), region)
+            seen = read_region(network, ImagePyramid(picture, antialias=False), region)
             points.append((seen.points - (camera.cx, camera.cy, 0)) / focal)
             beliefs.append((seen.score, seen.handedness))
     arrays = {

@@ -11,11 +11,11 @@ from handspan.core.arrays import Array, lengths
 from handspan.core.npz import read_arrays, write_arrays
 from handspan.core.parallel import forked_map
 from handspan.core.rotations import from_vector
+from handspan.core.settings import DEFAULT_MIN_SCORE
 from handspan.model.anatomy import HAND_ANGLES, HIGHEST, LOWEST, USUAL
 from handspan.model.hand_model import default_model
 from handspan.model.posture import Posture
 from handspan.tracking import lifter
-from handspan.tracking.landmarks import MIN_SCORE
 from handspan.training.lifter.readings import read_shard
 from handspan.training.loop import Progress, fit
 from handspan.training.workspace import work_for
@@ -79,7 +79,7 @@ def examples(readings: dict[str, Array], random: np.random.Generator, variants: 
     """
     rays = readings["joints"][..., :2] / readings["joints"][..., 2:]
     errors = lengths(readings["points"][..., :2] - rays[:, None]).mean(axis=2) * readings["joints"][:, None, 9, 2]
-    usable = np.nonzero((errors < _WORST_READING) & (readings["beliefs"][..., 0] > MIN_SCORE))
+    usable = np.nonzero((errors < _WORST_READING) & (readings["beliefs"][..., 0] > DEFAULT_MIN_SCORE))
     hand, lite = (np.tile(indices, variants) for indices in usable)
     count, joints, left = len(hand), readings["joints"][hand], readings["left"][hand] > 0
     angles, shape = readings["angles"][hand], readings["shape"][hand]

@@ -1,23 +1,26 @@
 """The model's fit over time: smooth, and with one shape for each hand."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from itertools import groupby
+from threading import Lock
+from typing import Any, cast
 
 import numpy as np
 
 from handspan.core.arrays import Array
 from handspan.core.camera import Camera
 from handspan.core.frame import Frame
-from handspan.core.hand import MEMORY_SECONDS, Hand
+from handspan.core.hand import MEMORY_SECONDS, Fit, Hand
 from handspan.core.skeleton import TIPS
 from handspan.model.estimate import Estimate
 from handspan.model.fitted import FittedHand
 from handspan.model.posture import Posture
 from handspan.model.temporal_filter import EstimateFilter
+from handspan.tracking.calibration import Calibration, as_rays
 from handspan.tracking.lifter import lift
-from handspan.tracking.metric import Calibration, as_rays
 
 
 @dataclass(eq=False)
@@ -28,20 +31,50 @@ class _Track:
     steady: EstimateFilter = field(default_factory=EstimateFilter)
 
 
-class MetricTracks:
+class _Deferred:
+    """Stands for one of a frame's fits, until something is asked of it."""
+
+    def __init__(self, fits: Callable[[], list[FittedHand]], index: int) -> None:
+        self._fits, self._index = fits, index
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._fits()[self._index], name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FittedHand, (self.model, self.posture, self.joints, self.camera, self.assumed)
+
+
+class TemporalFit:
     """Gives the hands of one stream their fits."""
 
     def __init__(self, calibration: Calibration) -> None:
         self._calibration = calibration
         self._tracks: dict[int, _Track] = {}
+        self._fitting = Lock()
 
     def update(self, frames: Sequence[Frame]) -> None:
         """Fit the hands of the stream's next frames. A dozen hands at once cost little more than two."""
-        for size, group in groupby((frame for frame in frames if frame.hands), lambda frame: frame.size):
+        for size, group in groupby(frames, lambda frame: frame.size):
             alike = list(group)
             fits = iter(self._fits(alike, self._calibration.camera(size)))
             for frame in alike:
                 frame.hands = [replace(hand, fit=next(fits)) for hand in frame.hands]
+
+    def defer(self, frames: Sequence[Frame]) -> None:
+        """Give the hands fits that are worked out when they are first read."""
+        for frame in frames:
+            fits = cache(partial(self._on_demand, frame.hands, frame.time, frame.size))
+            frame.hands = [
+                replace(hand, fit=cast(Fit, _Deferred(fits, index))) for index, hand in enumerate(frame.hands)
+            ]
+
+    def _on_demand(self, hands: list[Hand], time: float, size: tuple[int, int]) -> list[FittedHand]:
+        frame = Frame(None, size, time, 0)
+        frame.hands = hands
+        with self._fitting:
+            # The filters cannot go back, so a frame that is read after a later one is fitted alone.
+            in_order = all(track.seen <= time for track in self._tracks.values())
+            return (self if in_order else TemporalFit(self._calibration))._fits([frame], self._calibration.camera(size))
 
     def _fits(self, frames: list[Frame], camera: Camera) -> list[FittedHand]:
         seen = [(frame.time, hand, *self._note(hand, frame.time, camera)) for frame in frames for hand in frame.hands]

@@ -1,7 +1,6 @@
 """From a hand's landmarks to the model, fitted in metres."""
 
 from collections.abc import Sequence
-from typing import TypedDict
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from handspan.model.anatomy import DEFAULT_HAND_SIZE, check_size
 from handspan.model.choice import ModelChoice, chosen_model
 from handspan.model.estimate import Estimate, inverse_kinematics
 from handspan.model.fitted import FittedHand
+from handspan.model.hand_model import HandModel
 from handspan.model.posture import Posture
 from handspan.tracking.lifter import lift
 
@@ -21,27 +21,12 @@ from handspan.tracking.lifter import lift
 _ERRORS = np.array([0.008, 0.008, 0.016])
 
 
-class MetricOptions(TypedDict, total=False):
-    """What is known of the camera and the hand. See `Calibration`."""
-
-    camera: Camera | Sequence[float] | None
-    hand_size: float | None
-    reference_bone: float | None
-    reference_skeleton: Skeleton | str
-    model: ModelChoice
-
-
 class Calibration:
-    """What turns a picture's hand into metres. Whatever is not given is assumed, and each result says so.
-
-    `camera` is a `Camera` or fx, fy, cx, cy. `hand_size` runs from the wrist to the middle fingertip, and
-    `reference_bone` from joint 9 to joint 10 of `reference_skeleton`. `model` may be the path of `MANO_RIGHT.pkl`.
-    """
+    """What turns an image's hand into metres; see `Tracker`. What is not given is assumed, and each result says so."""
 
     def __init__(
         self,
         mirrored: bool = False,
-        *,
         camera: Camera | Sequence[float] | None = None,
         hand_size: float | None = None,
         reference_bone: float | None = None,
@@ -52,16 +37,21 @@ class Calibration:
             raise HandspanError("hand size: give it or the reference bone, not both")
         if reference_bone is not None and not 0.005 <= reference_bone <= 0.12:
             raise HandspanError(f"reference bone: must be in metres, from 0.005 to 0.12, not {reference_bone}")
-        self.model, self.mirrored = chosen_model(model), mirrored
+        self._model, self.mirrored = None if model is None else chosen_model(model), mirrored
         self._camera = None if camera is None else Camera.checked(camera)
         self._size = DEFAULT_HAND_SIZE if hand_size is None else check_size(hand_size)
         self._bone, self._skeleton = reference_bone, skeleton_named(reference_skeleton)
         unknown = {"intrinsics": camera is None, "hand_size": hand_size is None and reference_bone is None}
         self.assumed = tuple(name for name, missing in unknown.items() if missing)
 
+    @property
+    def model(self) -> HandModel:
+        return chosen_model(self._model)
+
     def camera(self, size: tuple[int, int]) -> Camera:
-        """The real camera's frame to the picture's pixels, so a mirror image has a negative `fx`."""
+        """The real camera's frame to the image's pixels, so a mirror image has a negative `fx`."""
         camera = self._camera or Camera.usual(size)
+        camera.check_image_size(size)
         return camera.mirrored() if self.mirrored else camera
 
     def fitted(self, estimate: Estimate, left: bool, camera: Camera) -> FittedHand:
