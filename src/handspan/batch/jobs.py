@@ -39,6 +39,7 @@ class Settings:
     side: Side | None = None
     model: Path | None = None
     taught: Path | None = None
+    only_taught: bool = False
 
     @property
     def suffix(self) -> str:
@@ -60,6 +61,8 @@ def check(settings: Settings) -> None:
         raise HandspanError(f"format: for {settings.task}, must be one of {', '.join(FORMATS[settings.task])}")
     check_fps(settings.fps)
     if settings.task == "gestures":
+        if settings.only_taught and not settings.taught:
+            raise HandspanError("--only-taught: needs --taught")
         _gesture_files(settings)
     elif settings.task == "track":
         from handspan.tracking.tracker import Tracker
@@ -91,7 +94,17 @@ def _recognise(job: Job) -> None:
     from handspan.gestures.streams import recognize
 
     s, (model, taught) = job.settings, _gesture_files(job.settings)
-    events = recognize(job.source, ends=True, hands=s.hands, mirrored=s.mirrored, fps=s.fps, model=model, taught=taught)
+    events = recognize(
+        job.source,
+        ends=True,
+        hands=s.hands,
+        side=s.side,
+        mirrored=s.mirrored,
+        fps=s.fps,
+        model=model,
+        taught=taught,
+        only_taught=s.only_taught,
+    )
     with writing_records(job.output, pointers=False) as add, closing(events):
         for event in events:
             add(record(event) | {"source": job.name})
@@ -101,8 +114,10 @@ def _extract(job: Job) -> None:
     from handspan.export.landmarks import write_landmarks
     from handspan.tracking.tracker import Tracker
 
-    with closing(Tracker(hands=1, lazy=True).follow(frames(job.source, fps=job.settings.fps))) as stream:
-        write_landmarks(job.output, stream, job.settings.mirrored)
+    s = job.settings
+    tracker = Tracker(hands=1, side=s.side, mirrored=s.mirrored, lazy=True)
+    with closing(tracker.follow(frames(job.source, fps=s.fps))) as stream:
+        write_landmarks(job.output, stream, s.mirrored)
 
 
 def _track(job: Job) -> None:
@@ -114,7 +129,13 @@ def _track(job: Job) -> None:
     s = job.settings
     if s.task == "track":
         stream = track(
-            job.source, hands=s.hands, mirrored=s.mirrored, fps=s.fps, camera=s.intrinsics, hand_size=s.hand_size
+            job.source,
+            hands=s.hands,
+            side=s.side,
+            mirrored=s.mirrored,
+            fps=s.fps,
+            camera=s.intrinsics,
+            hand_size=s.hand_size,
         )
     else:
         camera = Camera(*s.intrinsics) if s.intrinsics else None

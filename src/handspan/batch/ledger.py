@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ import handspan
 from handspan.batch.jobs import Job
 from handspan.batch.plan import LEDGER
 from handspan.core.errors import HandspanError, error_context
+from handspan.core.files import TEMPORARY_NAME
 
 
 class Ledger:
@@ -67,6 +67,6 @@ def opened_ledger(folder: Path) -> Iterator[Ledger]:
 
 def _clear_unfinished(folder: Path) -> None:
     for parent, _, names in os.walk(folder):
-        for name in filter(re.compile(r"\.[0-9a-f]{12}\.part\.\w+").fullmatch, names):
+        for name in filter(TEMPORARY_NAME.fullmatch, names):
             with suppress(OSError):
                 Path(parent, name).unlink()

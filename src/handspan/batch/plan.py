@@ -9,26 +9,8 @@ from handspan.core.errors import HandspanError
 from handspan.media.depth_files import SUFFIXES as DEPTH_SUFFIXES
 from handspan.media.depth_source import depth_among
 from handspan.media.images import IMAGE_SUFFIXES, in_natural_order
+from handspan.media.video_suffixes import VIDEO_SUFFIXES
 
-VIDEO_SUFFIXES = {
-    ".3gp",
-    ".avi",
-    ".flv",
-    ".gif",
-    ".m2ts",
-    ".m4v",
-    ".mkv",
-    ".mov",
-    ".mp4",
-    ".mpeg",
-    ".mpg",
-    ".mts",
-    ".ogv",
-    ".ts",
-    ".webm",
-    ".wmv",
-    ".y4m",
-}
 MAX_INPUTS = 2_000_000
 LEDGER = ".handspan-batch"
 
@@ -55,11 +37,11 @@ def plan(settings: Settings, folder: Path, output: Path) -> list[Job]:
             folders.clear()
             continue
         paths = [Path(parent, name) for name in files if not name.startswith(".")]
-        pictures = [path for path in paths if path.suffix.lower() in stills]
+        images = [path for path in paths if path.suffix.lower() in stills]
         if settings.task == "depth":
-            pictures = depth_among(pictures)
+            images = depth_among(images)
         sources += [path for path in paths if path.suffix.lower() in streams]
-        sources += [Path(parent)] * bool(pictures) if settings.fps else pictures * takes_stills
+        sources += [Path(parent)] * bool(images) if settings.fps else images * takes_stills
         if len(sources) > MAX_INPUTS:
             raise HandspanError(f"{folder}: holds more than the limit of {MAX_INPUTS:,} inputs")
     if not sources:

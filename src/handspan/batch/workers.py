@@ -19,6 +19,8 @@ Work = Callable[[Item], str | None]
 """Gives what went wrong, or `None`."""
 CRASHED = "its process died, perhaps for lack of memory"
 _RETRIES, _QUEUED_A_CORE = 5, 2
+# On Windows, Ctrl-C does not end a wait: it is noticed only afterwards.
+_WAIT_SECONDS = 0.2
 _START = "forkserver" if sys.platform == "linux" else "spawn"
 
 
@@ -52,7 +54,7 @@ def on_cores(work: Work[Item], items: Sequence[Item], workers: int) -> Generator
         for _ in range(workers):
             start(None)
         while running:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            for future in wait(running, _WAIT_SECONDS, FIRST_COMPLETED).done:
                 (item, pool), error = running.pop(future), future.exception()
                 start(None if isinstance(error, BrokenProcessPool) else pool)
                 yield (

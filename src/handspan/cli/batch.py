@@ -10,7 +10,7 @@ import typer
 from handspan.cli import options
 from handspan.cli.console import INTERRUPTED, complain, needing_extra, say
 from handspan.core.parallel import cores
-from handspan.core.settings import DEFAULT_HANDS
+from handspan.core.settings import DEFAULT_HANDS, Side
 
 _PROGRESS_SECONDS = 10
 _FOR_VIDEO = ["handspan.tracking.streams", "handspan.media.video", "handspan.tracking.landmark_tracker"]
@@ -32,9 +32,11 @@ def batch(
     intrinsics: options.Intrinsics = None,
     hand_size: options.HandSize = None,
     depth_scale: options.DepthScale = None,
-    side: options.KnownSide = None,
+    side: Annotated[Side | None, typer.Option(help="Only this hand; for depth, which hand they all are.")] = None,
     model: options.Model = None,
     taught: options.Taught = None,
+    only_taught: options.OnlyTaught = False,
+    force: options.Force = False,
 ) -> None:
     """Write a result for each file in a folder. Run it again to do only what is left or has changed."""
     from handspan.batch.workers import on_cores, on_ray, warm_up
@@ -47,9 +49,9 @@ def batch(
         "--intrinsics": (intrinsics is not None, in_3d),
         "--hand-size": (hand_size is not None, in_3d and task == "track"),
         "--depth-scale": (depth_scale is not None, task == "depth"),
-        "--side": (side, task == "depth"),
         "--model": (model, task != "track"),
         "--taught": (taught, task == "gestures"),
+        "--only-taught": (only_taught, task == "gestures"),
     }
     options.refuse_unused(f"batch {task} as {format}" + " with --ray" * bool(ray), given_and_used)
     if not ray:
@@ -61,10 +63,11 @@ def batch(
     from handspan.batch.jobs import Settings, check, run_job
     from handspan.batch.ledger import opened_ledger
     from handspan.batch.plan import plan
+    from handspan.export.overwriting import check_replaceable
 
     camera, files = options.parse_intrinsics(intrinsics), (path.resolve() if path else None for path in (model, taught))
     known = (camera.values if camera else None, hand_size, depth_scale, side)
-    settings = Settings(task, format, hands, mirrored, fps, *known, next(files), next(files))
+    settings = Settings(task, format, hands, mirrored, fps, *known, next(files), next(files), only_taught)
     check(settings)
     jobs, console, began = plan(settings, folder, output), Console(stderr=True), time.monotonic()
     bar = Progress(
@@ -73,6 +76,8 @@ def batch(
     done, failed, stopped, told = 0, 0, False, began
     with opened_ledger(output) as ledger, needing_extra("ray"), bar:
         left = [job for job in jobs if not ledger.is_done(job)]
+        for job in () if force else left:
+            check_replaceable(job.output)
         outcomes = on_ray(run_job, left, ray) if ray else on_cores(run_job, left, workers or cores())
         try:
             with closing(outcomes):

@@ -6,15 +6,18 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
+from typing import TextIO
 
 import typer
 
 from handspan.core.errors import HandspanError, error_context
-from handspan.core.files import Numbered
+from handspan.core.files import check_writable, numbered_files
 
 INTERRUPTED, CLOSED_PIPE = 130, 141
+_HANG_UPS = {each for each in signal.Signals if each.name in ("SIGHUP", "SIGBREAK")}
 
 
 def printable(text: str) -> str:
@@ -28,8 +31,7 @@ def say(line: str) -> None:
         try:
             print(line, flush=True)
         except OSError as error:
-            # Python would try the failed write again as it exits.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _discard(sys.stdout)
             if isinstance(error, BrokenPipeError):
                 raise typer.Exit(CLOSED_PIPE) from None
             raise
@@ -44,24 +46,49 @@ def say_table(rows: Sequence[Sequence[str]]) -> None:
 
 
 def complain(message: str) -> None:
-    print(f"handspan: {printable(message)}", file=sys.stderr, flush=True)
+    """Write a message. A terminal that has gone must not stop the files from being finished."""
+    try:
+        print(f"handspan: {printable(message)}", file=sys.stderr, flush=True)
+    except OSError:
+        _discard(sys.stderr)
+
+
+def _discard(stream: TextIO) -> None:
+    # Python would try the failed write again as it exits.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def report_step(network: str, steps: int, done: int, loss: float) -> None:
     complain(f"{network}: step {done} of {steps}, loss {loss:.3f}")
 
 
+def interrupt_on_termination() -> None:
+    """Make SIGTERM and a closed terminal act as Ctrl-C does, so that every command cleans up and keeps its work."""
+    numbers = _stop_signals()
+
+    def interrupt(*_: object) -> None:
+        # A closing terminal sends its signal more than once, and the second must not break into the cleaning up.
+        for number in numbers & _HANG_UPS:
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for number in numbers - {signal.SIGINT}:
+        signal.signal(number, interrupt)
+        if sys.platform != "win32":
+            os.register_at_fork(after_in_child=partial(signal.signal, number, signal.SIG_DFL))
+
+
 @contextmanager
 def stop_requests() -> Iterator[threading.Event]:
-    """Turn Ctrl-C and SIGTERM into a flag to check at a safe point; a second one interrupts at once."""
+    """Turn Ctrl-C, SIGTERM and SIGHUP into a flag to check at a safe point. A second Ctrl-C interrupts at once."""
     requested = threading.Event()
 
-    def handle(*_: object) -> None:
-        if requested.is_set():
+    def handle(number: int, _: object) -> None:
+        if requested.is_set() and number not in _HANG_UPS:
             raise KeyboardInterrupt
         requested.set()
 
-    previous = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    previous = {number: signal.signal(number, handle) for number in _stop_signals()}
     try:
         yield requested
     finally:
@@ -69,22 +96,32 @@ def stop_requests() -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
-def protect_inputs(inputs: Iterable[Path], outputs: Iterable[Path | None]) -> None:
-    """Refuse to write a result over a file that is being read."""
-    existing = {_identity(path): path for output in outputs if output for path in (output, *Numbered.existing(output))}
+def _stop_signals() -> set[signal.Signals]:
+    # `nohup` asks a command to outlive its terminal by ignoring the signal.
+    return {signal.SIGINT, signal.SIGTERM, *(each for each in _HANG_UPS if signal.getsignal(each) != signal.SIG_IGN)}
+
+
+def protect_inputs(inputs: Iterable[Path], outputs: Iterable[Path | None], force: bool | None = None) -> None:
+    """Refuse an output that would replace one of the `inputs`, or a recording that handspan did not write.
+
+    `force` is the value of the command's `--force`, if it has one, and lifts only the second rule.
+    """
+    paths = [output for output in outputs if output]
+    existing = {_identity(path): path for output in paths for path in (output, *numbered_files(output).values())}
     existing.pop(None, None)
     for path in inputs if existing else ():
         if output := existing.get(_identity(path)):
             raise HandspanError(f"{output}: is also an input, and would be overwritten")
+    if existing and not force:
+        from handspan.export.overwriting import check_replaceable
+
+        for output in paths:
+            check_replaceable(output, can_force=force is not None)
 
 
 def check_output(output: Path, *inputs: Path | None) -> None:
-    """Refuse now what would otherwise fail, or destroy an input, only after the training."""
-    with error_context(output, "cannot be written"):
-        if not output.parent.is_dir():
-            raise HandspanError(f"{output}: cannot be written (its folder does not exist)")
-        if output.is_dir():
-            raise HandspanError(f"{output}: cannot be written (it is a folder)")
+    """Refuse now an output that would fail, or destroy a file, only after the work."""
+    check_writable(output)
     protect_inputs(filter(None, inputs), [output])
 
 

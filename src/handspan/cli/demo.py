@@ -11,6 +11,7 @@ from handspan.cli import options
 def demo(
     overlay: Annotated[Path, typer.Option(help="The video to draw hands and events into.")] = Path("handspan-demo.mp4"),
     as_json: options.Json = False,
+    force: options.Force = False,
     device: options.DeviceChoice = "auto",
 ) -> None:
     """Recognise the gestures in a bundled, synthetic video, and save it with the fitted mesh."""
@@ -22,8 +23,7 @@ def demo(
     from handspan.synth.performance import VIDEO
     from handspan.tracking.streams import track
 
-    protect_inputs([VIDEO], [overlay])
+    protect_inputs([VIDEO], [overlay], force)
     complain(f"reading a synthetic video of a rendered hand, and drawing what is found into {overlay}")
-    # The frames come with their meshes, and the recogniser starts again from their pixels, as `gestures` does.
     with_meshes, recognizer = partial(track, device=device), partial(Recognizer, device=device)
     GestureRun(with_meshes, recognizer, None, overlay, as_json=as_json, mesh=True).run([VIDEO])

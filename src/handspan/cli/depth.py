@@ -22,6 +22,7 @@ def depth(
     as_json: options.Json = False,
     output: options.TrackOutput = None,
     overlay: options.MeshOverlay = None,
+    force: options.Force = False,
     depth_scale: options.DepthScale = None,
     fps: Annotated[float | None, typer.Option(help="Treat the files as one sequence, at this rate.")] = None,
     method: options.Method = "network",
@@ -45,7 +46,7 @@ def depth(
     folders = [source for source in sources if os.path.isdir(source)]  # noqa: PTH112
     files = {source: depth_files(source) if source in folders else [Path(source)] for source in sources}
     protect_inputs(
-        [*(path for paths in files.values() for path in paths), *filter(None, [model, mano])], [output, overlay]
+        [*(path for paths in files.values() for path in paths), *filter(None, [model, mano])], [output, overlay], force
     )
     streams: list[Source] = [
         each for source in sources for each in ([source] if is_recording(source) or fps else files[source])
@@ -62,6 +63,7 @@ def depth(
         as_json=as_json,
         forearm=forearm,
         osc=osc,
+        force=force,
     ).run(streams)
 
 
@@ -74,7 +76,7 @@ def synth(
     clutter: Annotated[bool, typer.Option(help="Add people, objects, surfaces and second hands.")] = True,
     close_up: Annotated[bool, typer.Option("--close-up", help="Centre each frame on a hand.")] = False,
     parts: Annotated[bool, typer.Option("--parts", help="Add each pixel's bone.")] = False,
-    colour: Annotated[bool, typer.Option("--colour", "--color", help="Add a shaded colour picture.")] = False,
+    colour: Annotated[bool, typer.Option("--colour", "--color", help="Add a shaded colour image.")] = False,
     backgrounds: Annotated[
         Path | None, typer.Option(help="Depth files of your own, with no hands, to put behind.")
     ] = None,

@@ -27,25 +27,24 @@ class GestureRun(Run):
         osc: str | None = None,
         mesh: bool = False,
     ) -> None:
-        super().__init__(osc)
+        super().__init__(as_json, osc)
         self._open_frames, self._new_recognizer = open_frames, new_recognizer
-        self._output, self._overlay, self._as_json, self._pointer = output, overlay, as_json, pointer
-        self._mesh = mesh
+        self._output, self._overlay, self._pointer, self._mesh = output, overlay, pointer, mesh
         self._add_record: Callable[[Record], object] | None = None
-        self._add_picture: Callable[[Image, float], None] | None = None
+        self._add_image: Callable[[Image, float], None] | None = None
 
     def _open_outputs(self, sources: Sequence[Source]) -> None:
         if self._output:
-            self._add_record = self._exits.enter_context(writing_records(self._output, self._pointer))
+            self._add_record = self._open(writing_records(self._output, self._pointer))
         if self._overlay:
             from handspan.media.writer import writing_video
 
-            self._add_picture = self._exits.enter_context(writing_video(self._overlay))
+            self._add_image = self._open(writing_video(self._overlay))
 
     def _follow(self, source: Source) -> None:
         name = source_name(source)
         recognizer = self._new_recognizer(source=name)
-        if self._add_picture:
+        if self._add_image:
             from handspan.export.overlay import Overlay
 
             overlay = Overlay(self._mesh)
@@ -56,9 +55,9 @@ class GestureRun(Run):
                 self._report([*events, *(recognizer.pointers if self._pointer else ())])
                 last, found = frame or last, found or bool(events)
                 # The last frame is shown again if the end of the stream decided something.
-                if self._add_picture and last and (frame or events):
-                    picture = overlay.draw(last, last.hands or recognizer.hands, recognizer.pointers, events)
-                    self._add_picture(picture, last.time)
+                if self._add_image and last and (frame or events):
+                    image = overlay.draw(last, last.hands or recognizer.hands, recognizer.pointers, events)
+                    self._add_image(image, last.time)
         if self._stopping:
             return
         if last and not last.index:

@@ -11,7 +11,7 @@ import typer
 import handspan
 from handspan.cli import score, train
 from handspan.cli.batch import batch
-from handspan.cli.console import complain, say
+from handspan.cli.console import complain, interrupt_on_termination, say
 from handspan.cli.control import control
 from handspan.cli.demo import demo
 from handspan.cli.depth import depth, synth
@@ -75,6 +75,7 @@ def main() -> None:
     # OpenCV would otherwise decode up to eight times the limit before handspan could refuse it.
     os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PIXELS))
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    interrupt_on_termination()
     try:
         app(prog_name="handspan")
     except HandspanError as error:

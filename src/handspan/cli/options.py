@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 Json = Annotated[bool, typer.Option("--json", help="Write only JSON to standard output.")]
 Hands = Annotated[int, typer.Option(min=1, max=MAX_HANDS, help="The most hands to follow at once.")]
-Mirrored = Annotated[bool, typer.Option("--mirrored", help="The picture is a mirror image, as in a selfie view.")]
+Mirrored = Annotated[bool, typer.Option("--mirrored", help="The image is a mirror image, as in a selfie view.")]
 Fps = Annotated[float | None, typer.Option(help="Frames a second of an image sequence, or of landmark files (30).")]
 Size = Annotated[
     str, typer.Option(metavar="WxH", help="The frame behind landmark files, or the one asked of a camera.")
@@ -40,7 +40,7 @@ HandSize = Annotated[
     float | None, typer.Option(metavar="METRES", help="From the wrist to the middle fingertip (0.18).")
 ]
 Intrinsics = Annotated[
-    str | None, typer.Option(metavar="fx,fy,cx,cy", help="The camera, in pixels of the upright picture.")
+    str | None, typer.Option(metavar="fx,fy,cx,cy", help="The camera, in pixels of the upright image.")
 ]
 Mano = Annotated[Path | None, typer.Option(help="Your own MANO_RIGHT.pkl, to use in place of handspan's model.")]
 Dataset = Annotated[DepthData, typer.Option(help="The layout of the labelled folder.")]
@@ -50,6 +50,9 @@ TrackOutput = Annotated[
     typer.Option("--output", "-o", help="Write .jsonl, .json, .csv, .npz, .obj, .ply, .glb, .gltf or .bvh."),
 ]
 MeshOverlay = Annotated[Path | None, typer.Option(help="Draw the meshes into this image or video.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace a video, image or landmark file that handspan did not write.")
+]
 Forearm = Annotated[bool, typer.Option("--forearm", help="Give each mesh a straight forearm.")]
 DepthScale = Annotated[
     float | None, typer.Option(metavar="METRES", help="One unit of the depth files (0.001 for integers, 1 for floats).")
@@ -59,6 +62,7 @@ Method = Annotated[
 ]
 DepthModel = Annotated[Path | None, typer.Option(help="A file from `handspan train depth`, for that method.")]
 KnownSide = Annotated[Side | None, typer.Option(help="Which hand they all are, if you know.")]
+OnlySide = Annotated[Side | None, typer.Option(help="Only the person's own left or right hand.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result on the same machine.")]
 
 

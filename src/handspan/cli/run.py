@@ -1,10 +1,11 @@
-"""What the commands that follow sources share: a bad source stops no other, and the files keep whatever was done."""
+"""What the commands that follow sources share: a bad source or output stops no other, and files keep what was done."""
 
 import sys
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from typing import ParamSpec
 
 import typer
 
@@ -14,24 +15,27 @@ from handspan.core.frame import Frame
 from handspan.media.background import in_real_time
 from handspan.media.source import Source
 
+Written = ParamSpec("Written")
+
 
 class Run(ABC):
     """One command's work."""
 
-    def __init__(self, osc: str | None = None) -> None:
-        self._exits, self._osc = ExitStack(), None
+    def __init__(self, as_json: bool, osc: str | None) -> None:
+        self._as_json, self._exits, self._osc = as_json, ExitStack(), None
         if osc is not None:
             from handspan.export.osc import OscSender
 
             self._osc = self._exits.enter_context(closing(OscSender(osc)))
+        self._files: list[ExitStack] = []
         # `None` until a frame has been read: before that there is nothing to keep, and Ctrl-C acts at once.
         self._stop: threading.Event | None = None
         self._status = 0
-        self._named = False
+        self._named = self._all_outputs_failed = False
 
     @abstractmethod
     def _open_outputs(self, sources: Sequence[Source]) -> None:
-        """Enter them in `_exits`."""
+        """Pass each file's writer to `_open`, the most valuable first."""
 
     @abstractmethod
     def _follow(self, source: Source) -> None: ...
@@ -41,29 +45,55 @@ class Run(ABC):
         with self._exits:
             self._open_outputs(sources)
             try:
-                for source in sources:
-                    self._run_source(source)
+                self._follow_all(sources)
             except KeyboardInterrupt:
                 self._status = INTERRUPTED
             except typer.Exit as closed_pipe:
                 self._status = closed_pipe.exit_code
-            if self._stop is None:
-                # Raised in here, it leaves earlier results in those files as they are.
-                raise typer.Exit(self._status)
-        raise typer.Exit(self._status)
+            for file in self._files if self._stop else ():
+                with self._reporting_errors():
+                    file.close()
+            # Raised in here, it abandons the files that got no frame, and so leaves earlier results as they are.
+            raise typer.Exit(self._status)
 
-    @property
-    def _stopping(self) -> bool:
-        return self._stop is not None and self._stop.is_set()
+    def _open(self, writer: AbstractContextManager[Callable[Written, object]]) -> Callable[Written, None]:
+        """The writer's function. If that fails, the file is reported and abandoned, and the others go on."""
+        file = self._exits.enter_context(ExitStack())
+        write = file.enter_context(writer)
+        self._files.append(file)
 
-    def _run_source(self, source: Source) -> None:
+        def write_or_abandon(*values: Written.args, **named: Written.kwargs) -> None:
+            try:
+                if file in self._files:
+                    write(*values, **named)
+            except Exception:
+                self._files.remove(file)
+                self._all_outputs_failed = not (self._files or self._as_json or self._osc)
+                with self._reporting_errors(), file:
+                    raise
+
+        return write_or_abandon
+
+    @contextmanager
+    def _reporting_errors(self) -> Iterator[None]:
         try:
-            self._follow(source)
+            yield
         except HandspanError as error:
             complain(str(error))
             self._status = 1
-        if self._stopping:
-            raise KeyboardInterrupt
+
+    @property
+    def _stopping(self) -> bool:
+        return self._all_outputs_failed or (self._stop is not None and self._stop.is_set())
+
+    def _follow_all(self, sources: Sequence[Source]) -> None:
+        for source in sources:
+            with self._reporting_errors():
+                self._follow(source)
+            if self._all_outputs_failed:
+                return
+            if self._stopping:
+                raise KeyboardInterrupt
 
     def _until_stopped(self, source: Source, stream: Generator[Frame]) -> Generator[Frame]:
         stream = in_real_time(stream) if self._osc else stream

@@ -19,6 +19,7 @@ def track(
     as_json: options.Json = False,
     output: options.TrackOutput = None,
     overlay: options.MeshOverlay = None,
+    force: options.Force = False,
     intrinsics: options.Intrinsics = None,
     hand_size: options.HandSize = None,
     reference_bone: Annotated[
@@ -33,6 +34,7 @@ def track(
     forearm: options.Forearm = False,
     mano: options.Mano = None,
     hands: options.Hands = DEFAULT_HANDS,
+    side: options.OnlySide = None,
     mirrored: options.Mirrored = False,
     fps: options.Fps = None,
     size: options.Size = f"{DEFAULT_FRAME_SIZE[0]}x{DEFAULT_FRAME_SIZE[1]}",
@@ -50,6 +52,7 @@ def track(
     model.triangles(False, forearm=forearm)
     settings: dict[str, Any] = {
         "hands": hands,
+        "side": side,
         "mirrored": mirrored,
         "camera": options.parse_intrinsics(intrinsics),
         "hand_size": hand_size,
@@ -67,6 +70,6 @@ def track(
         if isinstance(path, str | Path)
     ]
     depths = depth_frames(depth, None, None, depth_scale) if depth else None
-    protect_inputs([*inputs, *(depth_files(depth) if depth else ())], [output, overlay])
+    protect_inputs([*inputs, *(depth_files(depth) if depth else ())], [output, overlay], force)
     follow = partial(track_source, fps=fps, size=options.parse_size(size), boxes=boxes, depth=depths, **settings)
-    TrackRun(follow, is_photo, output, overlay, as_json=as_json, forearm=forearm, osc=osc).run(streams)
+    TrackRun(follow, is_photo, output, overlay, as_json=as_json, forearm=forearm, osc=osc, force=force).run(streams)

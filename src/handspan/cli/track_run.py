@@ -3,19 +3,20 @@
 import json
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from handspan.cli.console import complain, say
 from handspan.cli.run import Run
 from handspan.core.errors import HandspanError
-from handspan.core.files import Numbered
+from handspan.core.files import is_signed, numbered_files
 from handspan.core.frame import Frame
 from handspan.core.hand import Hand
 from handspan.core.settings import MAX_PIXELS
-from handspan.export.drawing import with_hands
-from handspan.export.tracks import AddFrame, frame_record, writing_tracks
-from handspan.media.images import is_image, write_image
+from handspan.export.overwriting import check_replaceable
+from handspan.export.tracks import MESH_SUFFIXES, AddFrame, frame_record, writing_tracks
+from handspan.media.images import is_image
 from handspan.media.source import Source, source_name
 
 _OPTIONS = {"intrinsics": "--intrinsics", "hand_size": "--hand-size"}
@@ -32,10 +33,11 @@ class TrackRun(Run):
         as_json: bool,
         forearm: bool,
         osc: str | None,
+        force: bool,
     ) -> None:
-        super().__init__(osc)
+        super().__init__(as_json, osc)
         self._track, self._output, self._overlay = track, output, overlay
-        self._is_still, self._as_json, self._forearm = is_still, as_json, forearm
+        self._is_still, self._forearm, self._force = is_still, forearm, force
         self._outputs: list[AddFrame] = []
         self._warned = as_json
 
@@ -44,22 +46,41 @@ class TrackRun(Run):
         if osc := self._osc:
             self._outputs.append(lambda _, frame: osc.send_frame(frame))
         if self._output:
-            writing = writing_tracks(self._output, sources=len(sources), one_frame=one_frame, forearm=self._forearm)
-            self._outputs.append(self._exits.enter_context(writing))
-        if self._overlay and is_image(self._overlay):
-            paths = Numbered(self._overlay, one_frame)
-            self._outputs.append(
-                lambda _, f: write_image(
-                    next(paths), with_hands(f, f.hands, MAX_PIXELS, mesh=True, forearm=self._forearm)
-                )
-            )
-        elif self._overlay:
-            from handspan.media.writer import writing_video
+            if not one_frame and self._output.suffix.lower() in MESH_SUFFIXES:
+                self._check_numbered(self._output)
+            writer = writing_tracks(self._output, sources=len(sources), one_frame=one_frame, forearm=self._forearm)
+            self._outputs.append(self._open(writer))
+        if self._overlay:
+            self._outputs.append(self._open_overlay(self._overlay, len(sources), one_frame))
 
-            if len(sources) > 1:
-                raise HandspanError(f"{self._overlay}: a video shows one source, and {len(sources)} were given")
-            add = self._exits.enter_context(writing_video(self._overlay))
-            self._outputs.append(lambda _, f: add(with_hands(f, f.hands, mesh=True, forearm=self._forearm), f.time))
+    def _open_overlay(self, path: Path, sources: int, one_frame: bool) -> AddFrame:
+        from handspan.export.drawing import with_hands
+        from handspan.export.images import writing_images
+
+        drawn = partial(with_hands, mesh=True, forearm=self._forearm)
+        if is_image(path):
+            if not one_frame:
+                self._check_numbered(path)
+            add_image = self._open(writing_images(path, one_frame))
+            return lambda _, frame: add_image(drawn(frame, frame.hands, MAX_PIXELS))
+        from handspan.media.writer import writing_video
+
+        if sources > 1:
+            raise HandspanError(f"{path}: a video shows one source, and {sources} were given")
+        add = self._open(writing_video(path))
+        return lambda _, frame: add(drawn(frame, frame.hands), frame.time)
+
+    def _check_numbered(self, path: Path) -> None:
+        """Protect the unsigned files under `path`'s numbered names, and afterwards tell of those that are left."""
+        unsigned = [each for each in numbered_files(path).values() if not is_signed(each)]
+        for each in () if self._force else unsigned:
+            check_replaceable(each)
+
+        def report() -> None:
+            if self._stop and (left := [each for each in unsigned if not is_signed(each)]):
+                complain(f"{left[0]}: is not from this run, and was left as it is ({len(left)} such in all)")
+
+        self._exits.callback(report)
 
     def _follow(self, source: Source) -> None:
         name, frames, found = source_name(source), 0, 0

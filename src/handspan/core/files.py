@@ -6,6 +6,7 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count, repeat
 from pathlib import Path
 
 from handspan.core.errors import HandspanError, error_context
@@ -106,25 +107,31 @@ def made(folder: Path) -> Path:
     return folder
 
 
-class Numbered(Iterator[Path]):
-    """Where each frame's file goes: `path` itself if there is `only_one`, or else `<name>-000000<suffix>` and on."""
+@contextmanager
+def numbering(path: Path, only_one: bool) -> Iterator[Iterator[Path]]:
+    """Where each frame's file goes: `path` itself if there is `only_one`, or else `<name>-000000<suffix>` and on.
 
-    def __init__(self, path: Path, only_one: bool) -> None:
-        self._path, self._only_one, self._count = path, only_one, 0
-        check_writable(path if only_one else self._name(0))
+    Afterwards, the signed files that an earlier and longer run left beyond the last are removed.
+    """
+    check_writable(path)
+    if only_one:
+        yield repeat(path)
+        return
+    numbers = count()
+    try:
+        yield (path.with_stem(f"{path.stem}-{number:06}") for number in numbers)
+    finally:
+        if used := next(numbers):
+            for number, stale in numbered_files(path).items():
+                if number >= used and is_signed(stale):
+                    with error_context(stale, "cannot be removed"):
+                        stale.unlink()
 
-    @staticmethod
-    def existing(path: Path) -> list[Path]:
-        """The files that are there already under such names, in order."""
-        pattern = re.compile(rf"{re.escape(path.stem)}-([0-9]{{6}}|[1-9][0-9]{{6,}}){re.escape(path.suffix)}")
-        with suppress(OSError, ValueError):
-            names = [each.name for each in path.parent.iterdir() if pattern.fullmatch(each.name)]
-            return [path.with_name(name) for name in sorted(names, key=lambda name: (len(name), name))]
-        return []
 
-    def __next__(self) -> Path:
-        self._count += 1
-        return self._path if self._only_one else self._name(self._count - 1)
-
-    def _name(self, number: int) -> Path:
-        return self._path.with_stem(f"{self._path.stem}-{number:06}")
+def numbered_files(path: Path) -> dict[int, Path]:
+    """The files that are there already under the names that `numbering` gives, by number."""
+    pattern = re.compile(rf"{re.escape(path.stem)}-([0-9]{{6}}|[1-9][0-9]{{6,}}){re.escape(path.suffix)}")
+    with suppress(OSError, ValueError):
+        found = (pattern.fullmatch(each.name) for each in path.parent.iterdir())
+        return dict(sorted((int(match[1]), path.with_name(match[0])) for match in found if match))
+    return {}

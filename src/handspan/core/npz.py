@@ -11,16 +11,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handspan.core.errors import HandspanError, check_version, error_context
-from handspan.core.files import replacing
+from handspan.core.files import SIGNATURE, replacing
 
 MAX_ARCHIVE_BYTES = 2**30
 # NumPy parses a header as a Python literal, and lets the parser's errors through.
 NPY_FAULTS = (ValueError, EOFError, MemoryError, RuntimeError, OverflowError, TypeError, SyntaxError, TokenError)
 
 
-def write_arrays(path: Path, arrays: Mapping[str, Any], compress: bool = True) -> None:
-    with replacing(path) as temporary, temporary.open("wb") as file:
-        (np.savez_compressed if compress else np.savez)(file, **arrays)
+def write_arrays(path: Path, arrays: Mapping[str, Any], compress: bool = True, signed: bool = False) -> None:
+    """`signed` puts handspan's signature into the archive's comment, which NumPy ignores."""
+    with replacing(path) as temporary:
+        with temporary.open("wb") as file:
+            (np.savez_compressed if compress else np.savez)(file, **arrays)
+        if signed:
+            with zipfile.ZipFile(temporary, "a") as archive:
+                archive.comment = SIGNATURE.encode()
 
 
 def read_versioned(

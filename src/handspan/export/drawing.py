@@ -9,6 +9,7 @@ import PIL.Image
 from handspan.core.arrays import Array, unit
 from handspan.core.frame import Frame, Image
 from handspan.core.hand import Hand
+from handspan.core.imaging import block_means, resize
 from handspan.core.skeleton import BONES
 from handspan.export.canvas import DARK, WHITE, Colour, label, label_image, strokes
 
@@ -51,7 +52,7 @@ def with_hands(
     elif (width, height) == frame.size:
         image = frame.image.copy()
     else:
-        image = np.array(PIL.Image.fromarray(frame.image).resize((width, height), PIL.Image.Resampling.BILINEAR))
+        image = np.require(resize(frame.image, (width, height)), requirements="W")
     _draw_hands(image, hands, zoom, mesh=mesh, forearm=forearm)
     return image
 
@@ -110,7 +111,10 @@ def _draw_mesh(image: Image, hand: Hand, zoom: float, colour: Colour, forearm: b
 
 def jpeg(image: Image, longest: int) -> bytes:
     """The image as a JPEG file's content, shrunk to at most `longest` pixels across."""
-    shown, content = PIL.Image.fromarray(image), io.BytesIO()
-    shown.thumbnail((longest, longest), PIL.Image.Resampling.BOX, reducing_gap=1)
-    shown.save(content, "JPEG", quality=90)
+    # Bilinear sampling skips pixels when it shrinks by more than half.
+    if (factor := (max(image.shape) - 1) // (2 * longest)) > 0:
+        image = block_means(image, factor + 1)
+    if (zoom := longest / max(image.shape)) < 1:
+        image = resize(image, (max(1, round(zoom * image.shape[1])), max(1, round(zoom * image.shape[0]))))
+    PIL.Image.fromarray(image).save(content := io.BytesIO(), "JPEG", quality=90)
     return content.getvalue()

@@ -11,7 +11,7 @@ from handspan.core.npz import write_arrays
 from handspan.core.settings import DEFAULT_FRAME_SIZE
 from handspan.gestures.features import in_view
 from handspan.gestures.trunk import NO_HAND
-from handspan.media.source import LANDMARK_FPS
+from handspan.media.landmarks import LANDMARK_FPS
 
 _WIDTH, _HEIGHT = DEFAULT_FRAME_SIZE
 _LONGEST_SECONDS = 24 * 3600
@@ -26,4 +26,4 @@ def write_landmarks(path: Path, frames: Iterable[Frame], mirrored: bool) -> None
         if frame.time > _LONGEST_SECONDS:
             raise HandspanError(f"{path}: would be longer than the limit of {_LONGEST_SECONDS // 3600} hours")
         rows += [fractions] * (int(frame.time * LANDMARK_FPS + 1.25) - len(rows))
-    write_arrays(path, {"landmarks": np.array(rows)})
+    write_arrays(path, {"landmarks": np.array(rows)}, signed=True)

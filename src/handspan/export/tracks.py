@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 
 from handspan.core.errors import HandspanError
-from handspan.core.files import Numbered, replacing
+from handspan.core.files import SIGNATURE, check_writable, numbering, replacing
 from handspan.core.frame import Frame
 from handspan.core.hand import Hand
+from handspan.core.npz import write_arrays
 from handspan.core.rotations import quaternions
 from handspan.core.skeleton import JOINTS
 from handspan.export import records
 from handspan.export.takes import Takes
+from handspan.media.stored_tracks import VERSION
 from handspan.model.anatomy import HAND_ANGLES, HAND_BONES
 
-VERSION = 1
+MESH_SUFFIXES = (".obj", ".ply")
 AddFrame = Callable[[str, Frame], object]
 """Takes a source's name and its next frame."""
 _COLUMNS = [
@@ -58,12 +60,12 @@ def writing_tracks(path: Path, *, sources: int, one_frame: bool, forearm: bool) 
     suffix = path.suffix.lower()
     if suffix in records.SUFFIXES:
         return _as_records(path)
-    if suffix in (".obj", ".ply"):
-        return _as_meshes(Numbered(path, one_frame), forearm)
+    if suffix in MESH_SUFFIXES:
+        return _as_meshes(path, one_frame, forearm)
     if suffix == ".npz":
         return _as_arrays(path)
     if suffix not in (".glb", ".gltf", ".bvh"):
-        formats = ", ".join([*records.SUFFIXES, ".npz", ".obj", ".ply", ".glb", ".gltf", ".bvh"])
+        formats = ", ".join([*records.SUFFIXES, ".npz", *MESH_SUFFIXES, ".glb", ".gltf", ".bvh"])
         raise HandspanError(f"{path}: the suffix picks the format, and must be one of {formats}")
     if sources > 1:
         raise HandspanError(f"{path}: an animation shows one source, and {sources} were given; --fps joins images")
@@ -81,7 +83,7 @@ def _as_records(path: Path) -> Iterator[AddFrame]:
             for hand in record["hands"]:
                 values = [*(hand[name] for name in ("id", "side", "score", "hand_size")), " ".join(hand["assumed"])]
                 values += [value for name in ("joints", "pixels") for point in hand[name] for value in point]
-                values += [*hand["angles"].values(), *(value for turn in hand["rotations"].values() for value in turn)]
+                values += [*hand["angles"].values(), *(value for each in hand["rotations"].values() for value in each)]
                 add(shared | dict(zip(_COLUMNS[3:-1], values, strict=True)))
             if not record["hands"]:
                 add(shared)
@@ -97,38 +99,44 @@ def _as_arrays(path: Path) -> Iterator[AddFrame]:
         [
             *(("row", "i8"), ("id", "i8"), ("side", "U5"), ("score", "f4"), ("hand_size", "f4"), ("assumed", "U20")),
             *(("pixels", "f4", (21, 2)), ("joints", "f4", (21, 3)), ("angles", "f4", len(HAND_ANGLES))),
-            *(("rotations", "f4", (len(HAND_BONES), 4)), ("intrinsics", "f4", 4)),
+            *(("rotations", "f4", (len(HAND_BONES), 4)), ("intrinsics", "f4", 4), ("relative_depth", "f4", 21)),
         ]
     )
 
     def add(source: str, frame: Frame) -> None:
-        for record in map(_hand_record, frame.hands):
+        for hand in frame.hands:
+            record = _hand_record(hand) | {"pixels": hand.pixels, "relative_depth": hand.relative_depth}
             record |= {name: list(record[name].values()) for name in ("angles", "rotations")}
             record |= {"row": len(frames), "side": record["side"] or "", "assumed": " ".join(record["assumed"])}
             hands.append(np.array(tuple(record[name] for name in row.names or ()), row))
         first = frame.hands[0].points if frame.hands else np.full((21, 3), np.nan)
-        frames.append((source, frame.index, frame.time, (first / (*frame.size, frame.size[0])).astype(np.float32)))
+        landmarks = (first / (*frame.size, frame.size[0])).astype(np.float32)
+        frames.append((source, frame.index, frame.time, landmarks, frame.size))
 
-    with replacing(path) as temporary:
-        yield add
-        table = np.array(hands, row)
-        arrays: dict[str, Any] = {name: table[name] for name in row.names or ()}
-        arrays |= dict(zip(("source", "frame", "time", "landmarks"), zip(*frames, strict=True), strict=False))
-        with temporary.open("wb") as file:
-            np.savez_compressed(file, version=VERSION, angle_names=HAND_ANGLES, bone_names=HAND_BONES, **arrays)
+    check_writable(path)
+    yield add
+    table = np.array(hands, row)
+    arrays: dict[str, Any] = {"version": VERSION, "angle_names": HAND_ANGLES, "bone_names": HAND_BONES}
+    arrays |= {name: table[name] for name in row.names or ()}
+    arrays |= dict(zip(("source", "frame", "time", "landmarks", "image_size"), zip(*frames, strict=True), strict=False))
+    write_arrays(path, arrays, signed=True)
 
 
 @contextmanager
-def _as_meshes(paths: Numbered, forearm: bool) -> Iterator[AddFrame]:
+def _as_meshes(path: Path, one_frame: bool, forearm: bool) -> Iterator[AddFrame]:
     import trimesh
 
     def add(source: str, frame: Frame) -> None:
-        path, meshes = next(paths), [hand.mesh(forearm=forearm) for hand in frame.hands]
-        joined = trimesh.util.concatenate([trimesh.Trimesh(*mesh, process=False) for mesh in meshes])
-        with replacing(path) as temporary:
-            joined.export(temporary, path.suffix[1:].lower())
+        meshes = [trimesh.Trimesh(*hand.mesh(forearm=forearm), process=False) for hand in frame.hands]
+        content = trimesh.util.concatenate(meshes).export(file_type=path.suffix[1:].lower())
+        with replacing(next(paths)) as temporary:
+            if isinstance(content, str):
+                temporary.write_text(f"# {SIGNATURE}\n{content}", encoding="utf-8")
+            else:
+                temporary.write_bytes(content.replace(b"\nelement", f"\ncomment {SIGNATURE}\nelement".encode(), 1))
 
-    yield add
+    with numbering(path, one_frame) as paths:
+        yield add
 
 
 @contextmanager
