@@ -17,6 +17,24 @@ ACTIONS = (
     "zoom_out",
 )
 GESTURES = POINTING + ACTIONS
+"""IPN Hand's 13, which are recognised by default."""
+SWIPES = ("swipe_left", "swipe_right", "swipe_up", "swipe_down")
+PINCH = "pinch"
+POSES = (
+    "fist",
+    "open_palm",
+    "one",
+    "victory",
+    "three",
+    "four",
+    "thumbs_up",
+    "thumbs_down",
+    "ok",
+    "call",
+    "rock",
+    "love_you",
+)
+GROUPS = {"ipn": GESTURES, "swipes": SWIPES, "pinch": (PINCH,), "poses": POSES}
 NO_GESTURE = "no_gesture"
 IN_A_MIRROR = {"throw_left": "throw_right", "throw_right": "throw_left"}
 
