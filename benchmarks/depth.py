@@ -107,7 +107,7 @@ def synthetic(tracker, stride):
 
 
 def resnet50():
-    """With random weights and no head, for one picture of 176x176."""
+    """With random weights and no head, for one image of 176x176."""
     graph, random = Graph([1, 176, 176, 3]), np.random.default_rng(0)
 
     def convolve(source, inputs, outputs, side, stride=1, relu=True):
@@ -132,11 +132,11 @@ def speed(tracker, _):
         (metres(row["depth"]), row["camera"])
         for row in islice(stream(Recipe(), np.random.default_rng(UNSEEN_SEED)), 140)
     ]
-    picture = np.random.default_rng(0).random((1, 176, 176, 3), np.float32)
+    image = np.random.default_rng(0).random((1, 176, 176, 3), np.float32)
     for name, frames in (("CVAR", [(s.depth(), s.camera) for s in samples]), ("synthetic rooms", cluttered)):
         seconds = []
         for frame in frames:
-            start, _, middle, _ = time.perf_counter(), tracker.detect(*frame), time.perf_counter(), backbone(picture)
+            start, _, middle, _ = time.perf_counter(), tracker.detect(*frame), time.perf_counter(), backbone(image)
             seconds.append((middle - start, time.perf_counter() - middle))
         ours, theirs = 1000 * np.mean(seconds[3:], axis=0)
         print(f"{name}: {ours:.1f} ms a frame with the fit, {theirs / ours:.1f}x ResNet-50 ({theirs:.1f} ms)")

@@ -31,7 +31,7 @@ from handspan.scoring.depth import THRESHOLDS_MM, DepthScore, score_depth
 from handspan.synth.frames import Recipe, stream
 from handspan.synth.poses import random_postures
 from handspan.synth.raster import rasterise
-from handspan.synth.sensors import sensed
+from handspan.synth.sensors import simulate_sensor
 from handspan.training.depth.sources import DepthRun
 
 UNSEEN_SEED, FRAMES = 10**6, 150
@@ -66,7 +66,9 @@ def sequences(count: int = 5, length: int = 30) -> Iterator[Sample]:
             position = (0, 0, 0.55) - 0.08 * rotation[:, 1] + 0.15 * (share - 0.5) * axis[1]
             posture = replace(ends[0], angles=angles, rotation=rotation, position=position, size=np.array(0.18))
             drawn = np.minimum(rasterise(model.mesh(posture, forearm=True), camera, (320, 240)).depth, 1.2)
-            depth = sensed(drawn, camera.fx, 0.55, "time-of-flight" if number % 2 else "structured-light", random)
+            depth = simulate_sensor(
+                drawn, camera.fx, 0.55, "time-of-flight" if number % 2 else "structured-light", random
+            )
             truth = Pose(HANDSPAN, model.joints(posture), "right", np.ones(21, bool))
             yield Sample("", str(number), camera, [truth], read_depth=lambda depth=depth: depth)
 

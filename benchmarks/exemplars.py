@@ -26,13 +26,13 @@ from handspan.training.exemplars import build_bank
 CVAR = DEPTH_SETS["cvar"].samples(DEPTH / "CVAR")
 
 
-def exhaustive_seconds(surface, middles, exemplars, share=200):
+def exhaustive_seconds(surface, positions, exemplars, share=200):
     """A vectorised scan in 2D of every pair. Its cost is the same for each window, so one in `share` is timed."""
-    start, flat, some = time.perf_counter(), exemplars.reshape(len(exemplars), -1).view(np.int8), middles[::share]
+    start, flat, some = time.perf_counter(), exemplars.reshape(len(exemplars), -1).view(np.int8), positions[::share]
     for window in voxels.counts(surface, some).reshape(len(some), -1).view(np.int8):
         for part in range(0, len(flat), 500):
             np.abs(flat[part : part + 500] - window).sum(axis=1, dtype=np.int16).min()
-    return (time.perf_counter() - start) * len(middles) / len(some)
+    return (time.perf_counter() - start) * len(positions) / len(some)
 
 
 def default(stride, _):

@@ -57,10 +57,10 @@ def render(video: Recording, folder: Path, seed: int) -> None:
     )
     look, background, rows = Look.at_random(random), random_background(random, SIZE), np.cumsum(seen) - 1
     for index in range(len(poses)):
-        picture = background.copy()
+        image = background.copy()
         if seen[index]:
-            draw_hand(picture, model, postures[rows[index]], Camera.usual(SIZE), look, shadows=False)
-        cv2.imwrite(str(work / f"{video.name}_{index + 1:06}.jpg"), picture[..., ::-1])
+            draw_hand(image, model, postures[rows[index]], Camera.usual(SIZE), look, shadows=False)
+        cv2.imwrite(str(work / f"{video.name}_{index + 1:06}.jpg"), image[..., ::-1])
     target.parent.mkdir(exist_ok=True)
     work.rename(target)
 
@@ -81,12 +81,12 @@ def pixel_figures(work: Path) -> None:
     import torch
 
     from handspan.baselines.video import pixel_trainer as pixels
-    from handspan.baselines.video.extras import Extra
+    from handspan.baselines.video.extra_channel import ExtraChannel
     from handspan.training.loop import best_device
 
     unseen = torch.from_numpy(pixels.rendered(300, 10**6, 1)).to(best_device())
     hardnet, spynet = (
-        Extra.chosen(str(work / f"{name}.pt")).network().to(best_device()) for name in ("hardnet", "spynet")
+        ExtraChannel.chosen(str(work / f"{name}.pt")).network().to(best_device()) for name in ("hardnet", "spynet")
     )
     torch.manual_seed(0)
     with torch.no_grad():

@@ -5,10 +5,10 @@ import pytest
 from support import assert_refused, depth_of, json_lines, mean_error, run, shown
 
 import handspan
-from handspan.baselines.depth.crops import REACH, UNDER_SKIN, pixels_under
-from handspan.baselines.depth.fairness import completed, lifted
-from handspan.baselines.depth.forest import Forest, grow
+from handspan.baselines.depth.crops import HALF_SIDE, SKIN_TO_JOINT, pixels_under
+from handspan.baselines.depth.forest import Forest, train_forest
 from handspan.baselines.depth.methods import load_method, train_method
+from handspan.baselines.depth.postprocessing import fit_model, lift_to_3d
 from handspan.core.pose import Pose
 from handspan.core.settings import LEARNED_BASELINES
 from handspan.core.skeletons import HANDSPAN
@@ -32,26 +32,26 @@ def errors(method, samples, side="right"):
 
 
 def test_the_forest_learns_a_difference_of_depths_and_refuses_broken_trees():
-    pictures = np.random.default_rng(0).random((6000, 5, 5), np.float32)
-    pixels, truth = pixels_under(np.zeros((6000, 2)), 5), pictures[:, 2, 3] - pictures[:, 2, 2]
-    stored = grow(pictures, pixels[:5000], truth[:5000, None], 3, 5, 0, 1)
-    assert np.abs(Forest(stored)(pictures, pixels[5000:]).mean(axis=(1, 2)) - truth[5000:]).mean() < 0.05
+    images = np.random.default_rng(0).random((6000, 5, 5), np.float32)
+    pixels, truth = pixels_under(np.zeros((6000, 2)), 5), images[:, 2, 3] - images[:, 2, 2]
+    stored = train_forest(images, pixels[:5000], truth[:5000, None], 3, 5, 0, 1)
+    assert np.abs(Forest(stored)(images, pixels[5000:]).mean(axis=(1, 2)) - truth[5000:]).mean() < 0.05
     for links in (stored["links"] + 10**6, np.minimum(stored["links"], 1)):
         with pytest.raises(ValueError, match="broken"):
             Forest(stored | {"links": links})
 
 
 def test_a_2d_joint_off_the_hand_gets_the_centroids_depth():
-    picture = np.zeros((8, 8), np.float32)
-    picture[:, :2], picture[:, 2:4] = 1.2, 1.0
-    depths = lifted(np.array([[-0.9, 0], [0.9, 0]]), picture)[:, 2] - UNDER_SKIN / REACH
+    image = np.zeros((8, 8), np.float32)
+    image[:, :2], image[:, 2:4] = 1.2, 1.0
+    depths = lift_to_3d(np.array([[-0.9, 0], [0.9, 0]]), image)[:, 2] - SKIN_TO_JOINT / HALF_SIDE
     assert np.allclose(depths, [-0.2, -0.1], atol=1e-6)
 
 
 def test_missing_joints_are_completed():
     truth = MODEL.joints(shown())
     assert (
-        mean_error(MODEL.joints(completed(np.where(np.arange(21)[:, None] % 4 < 2, truth, np.nan), 1)), truth) < 0.006
+        mean_error(MODEL.joints(fit_model(np.where(np.arange(21)[:, None] % 4 < 2, truth, np.nan), 1)), truth) < 0.006
     )
 
 
@@ -84,7 +84,7 @@ def training_set(tmp_path_factory):
 
 @pytest.mark.parametrize("name", LEARNED_BASELINES)
 def test_each_learned_method_beats_the_mean_pose_on_the_demos_other_frames(name, training_set, tmp_path):
-    # The scanning detectors must also learn every turn in the picture.
+    # The scanning detectors must also learn every turn in the image.
     training_set = replace(training_set, steps=250) if name in ("cascades", "epm") else training_set
     train_method(name, training_set, tmp_path / "model.npz")
     postures = [shown(index) for index in (21, 61, 141, 171, 201, 281)]

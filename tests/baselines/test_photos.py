@@ -45,7 +45,7 @@ def test_a_model_that_would_be_ignored_is_refused(method, tmp_path):
 
 
 def test_the_layer_is_the_model(torch):
-    from handspan.baselines.photos.layer import HandLayer
+    from handspan.baselines.photos.hand_layer import HandLayer
 
     postures = replace(random_postures(3), position=np.zeros((3, 3)), size=np.ones(3))
     joints, vertices = HandLayer(MODEL)(
@@ -67,7 +67,7 @@ def test_true_parameters_give_back_the_hand(torch, left):
     assert mean_error(MODEL.joints(network.posture(MODEL, photo(), CAMERA, hand)), truth) < 1e-6
 
 
-def test_training_with_every_option_fits_labelled_pictures(torch, tmp_path):
+def test_training_with_every_option_fits_labelled_images(torch, tmp_path):
     from handspan.baselines.photos.parameter_cnn import ParameterCnn
     from handspan.baselines.photos.trainer import PhotoRun, train_photos
     from handspan.core.pose import Pose

@@ -15,9 +15,9 @@ from handspan.synth.performance import VIDEO
 torch = pytest.importorskip("torch")
 from handspan.baselines.video import pixel_trainer as pixels  # noqa: E402
 from handspan.baselines.video.clips import ClipModel, pretrained  # noqa: E402
-from handspan.baselines.video.extras import Extra  # noqa: E402
+from handspan.baselines.video.extra_channel import ExtraChannel  # noqa: E402
 from handspan.baselines.video.hierarchy import Hierarchy  # noqa: E402
-from handspan.baselines.video.spynet import pulled_back  # noqa: E402
+from handspan.baselines.video.spynet import warp_backward  # noqa: E402
 
 MILLIONS = {"reslight10": 0.895, "c3d": 50.75, "resnet50": 46.25, "resnext101": 47.51, "hardnet": 4.114, "spynet": 1.44}
 SMALL = ("--side", 32, "--frames", 8, "--batch", 8)
@@ -29,7 +29,7 @@ def test_each_network_has_the_papers_size_and_can_overfit_a_batch(name):
     network = handspan.baselines.build(name)
     assert sum(part.numel() for part in network.parameters()) / 1e6 == pytest.approx(MILLIONS[name], rel=0.03)
     inputs, labels = 50 * torch.randn(2, 3, 2, 32, 32), torch.tensor([3, 7])
-    pictures = (
+    images = (
         torch.from_numpy(pixels.rendered(2, 0, 1)[:, 32:96:2, 48:112:2].copy())
         if name in ("hardnet", "spynet")
         else None
@@ -40,8 +40,8 @@ def test_each_network_has_the_papers_size_and_can_overfit_a_batch(name):
         torch.manual_seed(1)
         loss = (
             torch.nn.functional.cross_entropy(network(inputs), labels)
-            if pictures is None
-            else pixels.pixel_loss(network, pictures)
+            if images is None
+            else pixels.pixel_loss(network, images)
         )
         if loss < 0.25 * (first := first or loss.item()):
             return
@@ -54,15 +54,15 @@ def test_each_network_has_the_papers_size_and_can_overfit_a_batch(name):
 def test_synthetic_flow_is_the_true_one():
     torch.manual_seed(0)
     first, second, flow = pixels.flow_examples(torch.from_numpy(pixels.rendered(8, 0, 1)))
-    errors = [(first - pulled_back(second, sign * flow)).abs().mean() for sign in (1, -1)]
+    errors = [(first - warp_backward(second, sign * flow)).abs().mean() for sign in (1, -1)]
     assert errors[0] < 0.4 * errors[1]
 
 
 @pytest.mark.parametrize("name", ["dis", "mesh"])
 def test_the_ready_channels_mark_the_hand(name):
-    channel = Extra.chosen(name).new_channel()
-    *_, picture = map(channel, islice(handspan.frames(VIDEO), 14, 18))
-    marked = picture > 0 if name == "mesh" else picture < 235
+    channel = ExtraChannel.chosen(name).new_channel()
+    *_, image = map(channel, islice(handspan.frames(VIDEO), 14, 18))
+    marked = image > 0 if name == "mesh" else image < 235
     assert marked[40:80, 60:100].mean() > 0.3 and marked[:, :25].mean() < 0.1
 
 
@@ -84,11 +84,11 @@ def test_only_a_network_of_pixels_is_a_fourth_channel(tmp_path):
     )
     detector.save(tmp_path / "det.pt")
     with pytest.raises(handspan.HandspanError, match=r"det\.pt: is not dis, mesh.*says that it is reslight10"):
-        Extra.chosen(str(tmp_path / "det.pt"))
-    wide = replace(detector, network=handspan.baselines.build("reslight10", 2, 4), extra=Extra("dis", {}))
+        ExtraChannel.chosen(str(tmp_path / "det.pt"))
+    wide = replace(detector, network=handspan.baselines.build("reslight10", 2, 4), extra=ExtraChannel("dis", {}))
     wide.save(tmp_path / "wide.pt")
     assert ClipModel.load(tmp_path / "wide.pt").extra.name == "dis"
-    replace(wide, extra=Extra("spynet", {})).save(tmp_path / "wide.pt")
+    replace(wide, extra=ExtraChannel("spynet", {})).save(tmp_path / "wide.pt")
     with pytest.raises(handspan.HandspanError, match=r"wide\.pt: is not a detector or classifier"):
         ClipModel.load(tmp_path / "wide.pt")
 

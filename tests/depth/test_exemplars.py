@@ -8,7 +8,7 @@ import handspan
 from handspan.depth import voxels
 from handspan.depth.bank import Bank
 from handspan.depth.exemplars import Exemplars
-from handspan.depth.nearest import Index
+from handspan.depth.nearest_neighbour import Index
 from handspan.depth.synthetic_bank import synthetic_bank
 from handspan.media.depth import millimetres
 from handspan.synth.frames import empty_labels
@@ -35,18 +35,18 @@ def test_the_search_equals_a_brute_force_scan_in_3d(seed, count):
         random.random((6, 6)) < 0.8
     )
     surface, grid = voxels.surface(frame, camera), volume(frame, camera)
-    middles = voxels.occupied_windows(surface, handspan.Camera(40, 40, 500, 500), (1000, 1000))
-    if not len(middles):
+    positions = voxels.occupied_windows(surface, handspan.Camera(40, 40, 500, 500), (1000, 1000))
+    if not len(positions):
         assert not grid.any()
         return
-    windows = np.array([grid[y : y + 30, x : x + 30, z + 15 : z + 45] for x, y, z in middles])
+    windows = np.array([grid[y : y + 30, x : x + 30, z + 15 : z + 45] for x, y, z in positions])
     noise = random.integers(-9, 10, (count, 30, 30)) * (random.random((count, 30, 30)) < 0.02)
     exemplars = (windows.sum(axis=3)[random.integers(len(windows), size=count)] + noise).clip(0, 30).astype(np.uint8)
     solids = np.packbits((np.arange(30) >= 30 - exemplars[..., None].astype(int)).reshape(count, -1), axis=1)
     distances = np.bitwise_count(np.packbits(windows.reshape(len(windows), 1, -1), axis=2) ^ solids).sum(axis=2)
-    distance, window, exemplar = Index(exemplars).nearest(surface, middles)
+    distance, window, exemplar = Index(exemplars).nearest(surface, positions)
     assert distance == distances.min() == distances[window, exemplar]
-    assert Index(exemplars).nearest(surface, middles, under=distance) is None
+    assert Index(exemplars).nearest(surface, positions, bound=distance) is None
 
 
 def test_turned_exemplars_keep_their_joints_on_their_voxels():

@@ -9,7 +9,7 @@ from handspan.core.arrays import unit
 from handspan.core.rotations import from_vector
 from handspan.depth.architecture import NETWORKS
 from handspan.depth.networks import load_network, read_weights
-from handspan.depth.windows import Windows, places_to_look
+from handspan.depth.windows import Windows, candidate_points
 from handspan.media.depth import millimetres
 from handspan.synth.performance import CAMERA
 
@@ -22,12 +22,12 @@ def tracker():
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
-def test_a_windows_picture_agrees_with_its_coordinates(mirrored):
+def test_a_windows_image_agrees_with_its_coordinates(mirrored):
     frame, centre = depth_of(wall=0.6), np.array([[0.1, -0.08, 0.6]])
     windows = Windows.facing(centre, 0.1, unit(np.array([1.0, -2, 0])), mirrored)
-    picture = windows.pictures(millimetres(frame)[None], np.array([CAMERA.values]), np.zeros(1, int), 8)[0, ..., 0]
+    image = windows.images(millimetres(frame)[None], np.array([CAMERA.values]), np.zeros(1, int), 8)[0, ..., 0]
     steps = np.linspace(-7 / 8, 7 / 8, 8)
-    local = np.dstack([*np.meshgrid(steps, steps), 1 - picture]).reshape(1, -1, 3)
+    local = np.dstack([*np.meshgrid(steps, steps), 1 - image]).reshape(1, -1, 3)
     np.testing.assert_allclose(windows.to_camera(local)[..., 2], 0.6, atol=1e-5)
     np.testing.assert_allclose(windows.to_local(windows.to_camera(local)), local, atol=1e-9)
 
@@ -104,25 +104,25 @@ def test_a_frame_with_too_long_a_side_is_refused():
 
 
 def test_windows_of_several_frames_each_show_their_own():
-    frames, lenses = np.full((2, 60, 80), [[[500]], [[450]]], np.uint16), np.tile([60.0, 60, 40, 30], (2, 1))
+    frames, intrinsics = np.full((2, 60, 80), [[[500]], [[450]]], np.uint16), np.tile([60.0, 60, 40, 30], (2, 1))
     which = np.repeat([1, 0, 1], [150, 1, 3])
     windows = Windows.facing(np.tile([0, 0, 0.5], (len(which), 1)), 0.1, np.array([0.0, -1, 0]))
-    assert np.allclose(windows.pictures(frames, lenses, which, 16), 1 + 0.5 * which[:, None, None, None], atol=1e-4)
+    assert np.allclose(windows.images(frames, intrinsics, which, 16), 1 + 0.5 * which[:, None, None, None], atol=1e-4)
 
 
 def test_places_are_the_centres_of_what_cells_hold():
     frame = np.zeros((100, 100), np.uint16)
     frame[51:58, 51:58], frame[10, 10], frame[80:, 80:] = 550, 550, 3000
-    assert places_to_look(frame, np.array([100.0, 100, 50, 50])) == pytest.approx(np.array([[0.022, 0.022, 0.55]]))
+    assert candidate_points(frame, np.array([100.0, 100, 50, 50])) == pytest.approx(np.array([[0.022, 0.022, 0.55]]))
 
 
 @pytest.mark.parametrize("architecture", NETWORKS, ids=lambda each: each.name)
-def test_8_bits_stay_close_and_no_picture_affects_another(architecture):
+def test_8_bits_stay_close_and_no_image_affects_another(architecture):
     frame, hand, weights = millimetres(depth_of(shown())), MODEL.joints(shown()), read_weights()
-    windows = Windows.facing(hand[[9, 5, 13]], 0.18 * architecture.reach, hand[9] - hand[0])
-    pictures = windows.pictures(frame[None], np.array([CAMERA.values]), np.zeros(3, int), architecture.side)
+    windows = Windows.facing(hand[[9, 5, 13]], 0.18 * architecture.half_side, hand[9] - hand[0])
+    images = windows.images(frame[None], np.array([CAMERA.values]), np.zeros(3, int), architecture.input_size)
     exact, int8 = (load_network(architecture, weights, int8) for int8 in (False, True))
-    together = int8(pictures)
-    assert together == pytest.approx(exact(pictures), rel=0.1, abs=0.1)
-    int8(9 * pictures)
-    assert np.array_equal(int8(pictures[2:]), together[2:])
+    together = int8(images)
+    assert together == pytest.approx(exact(images), rel=0.1, abs=0.1)
+    int8(9 * images)
+    assert np.array_equal(int8(images[2:]), together[2:])

@@ -15,7 +15,7 @@ from handspan.synth.collisions import collides
 from handspan.synth.frames import CLOSE_UP, Recipe, render_shard, stream
 from handspan.synth.poses import PAPER_RANGES, random_postures
 from handspan.synth.raster import rasterise
-from handspan.synth.sensors import sensed
+from handspan.synth.sensors import simulate_sensor
 from handspan.synth.shards import write_shards
 
 MODEL, CAMERA = default_model(), Camera(100, 110, 31.5, 23.5)
@@ -53,7 +53,7 @@ def test_the_papers_poses_fill_its_ranges():
     assert thumbs.max() / thumbs.min() == pytest.approx(1.5, abs=0.12)
 
 
-def test_labels_agree_with_the_pictures():
+def test_labels_agree_with_the_images():
     recipe = Recipe(sensor="none", parts=True, colour=True)
     rows = list(islice(stream(recipe, np.random.default_rng(0)), 60))
     assert {int(np.isfinite(row["size"]).sum()) for row in rows} == {0, 1, 2}
@@ -79,11 +79,11 @@ def test_labels_agree_with_the_pictures():
 def test_sensors_add_noise_and_lose_edges(sensor):
     depth, random = np.full((100, 100), 0.9, np.float32), np.random.default_rng(0)
     depth[30:70, 30:70] = 0.5
-    pictures = np.array([sensed(depth, 300, 0.5, sensor, random) for _ in range(30)])
-    inner = np.ma.masked_equal(pictures[:, 40:60, 40:60], 0)
+    images = np.array([simulate_sensor(depth, 300, 0.5, sensor, random) for _ in range(30)])
+    inner = np.ma.masked_equal(images[:, 40:60, 40:60], 0)
     assert inner.mean() == pytest.approx(0.5, abs=0.002)
     assert 0.0005 < inner.std() < 0.006
-    assert (pictures[:, 40:60, 26:32] == 0).mean() > 0.05 > inner.mask.mean()
+    assert (images[:, 40:60, 26:32] == 0).mean() > 0.05 > inner.mask.mean()
 
 
 def test_a_users_background_stays_behind_the_hand():

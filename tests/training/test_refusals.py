@@ -12,7 +12,7 @@ from handspan.datasets.videos import LabelledVideo
 from handspan.synth.frames import CLOSE_UP, Recipe, render_shard
 from handspan.synth.performance import VIDEO
 from handspan.training import pose_bank
-from handspan.training.depth.examples import Examples
+from handspan.training.depth.labelled_frames import LabelledFrames
 from handspan.training.embedding.training_set import TrainingSet
 
 POSES = puppet.perform(puppet.THROW_LEFT)
@@ -49,7 +49,7 @@ def test_an_embedding_needs_a_hand_that_makes_an_action():
 
 def test_the_bank_of_poses_passes_over_a_video_without_a_hand(tmp_path, monkeypatch):
     monkeypatch.setattr(pose_bank, "_FITTED", 1)
-    monkeypatch.setattr(pose_bank, "_COMPOSED", 0)
+    monkeypatch.setattr(pose_bank, "_GENERATED", 0)
     pose_bank.derive_poses([POSES * np.nan, POSES], tmp_path / "poses.npz", 0)
     assert len(np.load(tmp_path / "poses.npz")["degrees"]) == 1
     with pytest.raises(HandspanError, match="no moving hand"):
@@ -71,9 +71,9 @@ def test_depth_training_needs_a_hand_that_shows(tmp_path):
     from handspan.training.depth.recipe import _Trainer
 
     arrays = render_shard(Recipe(CLOSE_UP, close_up=True), 0, 0, 2)
-    hidden = Examples(arrays | {"visible": np.zeros_like(arrays["visible"])})
+    hidden = LabelledFrames(arrays | {"visible": np.zeros_like(arrays["visible"])})
     with pytest.raises(HandspanError, match="none shows enough of a hand"):
-        hidden.some_hands(np.random.default_rng(0), 1)
-    blank = Examples(arrays | {"depth": 0 * arrays["depth"]})
+        hidden.sample_hands(np.random.default_rng(0), 1)
+    blank = LabelledFrames(arrays | {"depth": 0 * arrays["depth"]})
     with pytest.raises(HandspanError, match="none has readings on a hand"):
-        _Trainer(tmp_path, 1, 0.1, 0, 1, lambda *_: None).round(blank, blank, {}, second=False)
+        _Trainer(tmp_path, 1, 0.1, 0, 1, lambda *_: None).round(blank, blank, {}, second_round=False)

@@ -14,7 +14,7 @@ def build(name: str, classes: int = 13, channels: int = 3) -> "nn.Module":
     """One of the IPN Hand paper's networks, untrained.
 
     The first four take clips (N, channels, frames, height, width) and give logits (N, classes). `hardnet` takes
-    pictures (N, channels, height, width) and gives each pixel's logits; `spynet` takes two and gives their flow.
+    images (N, channels, height, width) and gives each pixel's logits; `spynet` takes two and gives their flow.
     """
     from handspan.baselines.video import c3d, hardnet, resnet, spynet
 

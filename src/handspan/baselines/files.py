@@ -20,7 +20,7 @@ def write_baseline(path: Path, name: str, **content: Any) -> None:
 
 
 def _read_checkpoint(path: Path) -> dict[str, Any]:
-    """One of ours, or anyone's."""
+    """A checkpoint of ours, or any PyTorch state file."""
     with error_context(path, "cannot be read"), path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
             content = dict(torch.load(file, map_location="cpu", weights_only=True))
@@ -34,7 +34,7 @@ def _read_checkpoint(path: Path) -> dict[str, Any]:
 
 @contextmanager
 def as_baseline(path: Path, kind: str) -> Iterator[dict[str, Any]]:
-    """Give a file's content. Whatever the block finds missing or misshapen is blamed on the file."""
+    """Give a file's content. A lookup or shape error inside the block is reported as the file not being `kind`."""
     content = _read_checkpoint(path)
     try:
         yield content

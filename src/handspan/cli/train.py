@@ -25,7 +25,7 @@ app.command("flow", help="Train SPyNet on synthetic motion, for --extra.")(train
 
 @app.command()
 def quantize(folder: Landmarks, output: Output, seed: options.Seed = 0) -> None:
-    """Derive the 8-bit landmark network, calibrated on hands drawn from the folder's poses."""
+    """Quantise the landmark network to int8, calibrated on hands drawn from the folder's poses."""
     poses = [recording.poses for recording in recordings_in(folder, None, output)]
     with needing_extra("quantize"):
         from handspan.training.quantize import quantize_landmarks
@@ -59,7 +59,7 @@ def lifter(
     steps: Annotated[int, typer.Option(min=1)] = 5000,
     seed: options.Seed = 0,
 ) -> None:
-    """Train the network that lifts landmarks to 3D. Run it again to go on after an interruption."""
+    """Train the network that lifts landmarks to 3D. Run it again to resume after an interruption."""
     check_output(output)
     with needing_extra("train"):
         from handspan.training.lifter.recipe import train_lifter
@@ -80,7 +80,7 @@ def demo_video(output: Output) -> None:
 
 @app.command()
 def bodies(folder: _MakeHuman, output: Output) -> None:
-    """Derive the bodies that stand in synthetic scenes from MakeHuman's data."""
+    """Derive the bodies for synthetic scenes from MakeHuman's data."""
     from handspan.training.body import derive_bodies
 
     derive_bodies(folder, output)
@@ -104,7 +104,7 @@ def depth(
     seed: options.Seed = 0,
     workers: options.Workers = None,
 ) -> None:
-    """Train or fine-tune a depth method. Run it again to go on after an interruption."""
+    """Train or fine-tune a depth method. Run it again to resume after an interruption."""
     from handspan.datasets.labelled_depth import depth_samples
     from handspan.training.depth.sources import DepthRun
 
@@ -121,8 +121,8 @@ def depth(
         build_bank(samples, side, frames, seed).save(output)
     elif method == "network":
         with needing_extra("train"):
-            from handspan.training.depth.recipe import train_to_file
-        train_to_file(output, run, start)
+            from handspan.training.depth.recipe import train_depth_networks
+        train_depth_networks(output, run, start)
     else:
         with needing_extra("train"):
             from handspan.baselines.depth.trainer import train_baseline
@@ -137,23 +137,25 @@ def photos(
     data: Annotated[Path | None, typer.Option(help="A set in FreiHAND's layout, in place of rendered hands.")] = None,
     backbone: Annotated[str, typer.Option(help="A timm model.")] = "resnet18",
     pretrained: Annotated[bool, typer.Option(help="Start from timm's weights, which it downloads.")] = True,
-    heat_maps: Annotated[bool, typer.Option("--heat-maps", help="Also show it the 2D joints (Boukhayma).")] = False,
+    heat_maps: Annotated[bool, typer.Option("--heat-maps", help="Add the 2D joints as heat maps (Boukhayma).")] = False,
     reprojection: Annotated[bool, typer.Option("--reprojection", help="Add a loss in 2D (Boukhayma).")] = False,
     mesh_loss: Annotated[bool, typer.Option("--mesh-loss", help="Add a loss on the vertices (Hasson).")] = False,
-    pictures: Annotated[int, typer.Option(min=2, max=300_000, help="Crops to make, of 50 kB each.")] = 60_000,
+    images: Annotated[
+        int, typer.Option("--images", "--pictures", min=2, max=300_000, help="Crops to make, 50 kB each.")
+    ] = 60_000,
     steps: Annotated[int, typer.Option(min=1)] = 3000,
     mano: options.Mano = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,
 ) -> None:
-    """Train FreiHAND's parameter-cnn baseline. Run it again to go on after an interruption."""
+    """Train FreiHAND's parameter-cnn baseline. Run it again to resume after an interruption."""
     from handspan.datasets import freihand
     from handspan.model.choice import chosen_model
 
     check_output(output, mano, *(data.glob("*.json") if data else ()))
     with needing_extra("timm"):
         from handspan.baselines.photos.trainer import PhotoRun, train_photos
-    run = PhotoRun(backbone, pretrained, heat_maps, reprojection, mesh_loss, pictures, steps, seed)
+    run = PhotoRun(backbone, pretrained, heat_maps, reprojection, mesh_loss, images, steps, seed)
     samples, report = freihand.samples(data, "training") if data else None, partial(report_step, backbone, steps)
     train_photos(samples, chosen_model(mano), run, output, workers or cores(), report)
     say(str(output))

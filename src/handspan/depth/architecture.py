@@ -1,15 +1,15 @@
-"""The three depth networks, each of which looks at fewer windows than the one before, and harder."""
+"""The cascade's three networks: proposal, verification and pose. Each is larger, and runs on fewer windows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from handspan.model.anatomy import HAND_ANGLES
 
-# Every network says whether its window holds a hand, and where the hand's centre is.
+# Columns of the outputs. Every network gives the logit of a hand in its window, and the hand's centre.
 IS_HAND, CENTRE = 0, slice(1, 4)
-# The finder adds the palm's direction from the wrist in the window, and the log of its size against the usual.
+# The verification network adds the wrist-to-knuckle direction in the window, and the log of the relative hand size.
 DIRECTION, LOG_SIZE = slice(4, 6), 6
-# The poser knows only right hands, and is shown each window and its mirror image.
+# The pose network is trained on right hands. A left hand is given to it mirrored.
 IS_RIGHT, IS_ACCURATE, JOINTS, AXES = 4, 5, slice(7, 70), slice(70, 76)
 ANGLES = slice(76, 76 + len(HAND_ANGLES))
 ACCURATE = 0.025
@@ -19,12 +19,14 @@ ACCURATE = 0.025
 @dataclass(frozen=True)
 class Architecture:
     name: str
-    side: int
-    """Of a window's picture."""
-    reach: float
+    key: str
+    """The prefix of its arrays in a file of weights."""
+    input_size: int
+    """Its input's width and height, in pixels."""
+    half_side: float
     """Half a window's side, in hand sizes."""
     stages: tuple[tuple[int, int, int], ...]
-    """Each merges patches of a side into some channels, and then has some residual blocks of two 3x3 convolutions."""
+    """Each is (patch size, channels, residual blocks): a strided convolution, then blocks of two 3x3 convolutions."""
     outputs: int
 
     def layers(self) -> Iterator[tuple[int, int, int, bool]]:
@@ -36,7 +38,7 @@ class Architecture:
             width = channels
 
 
-SCOUT = Architecture("scout", 16, 0.85, ((16, 160, 0), (1, 96, 0), (1, 48, 0)), 4)
-FINDER = Architecture("finder", 32, 0.95, ((4, 32, 1), (2, 64, 1), (4, 160, 0)), 7)
-POSER = Architecture("poser", 64, 0.7, ((4, 48, 1), (2, 96, 2), (2, 128, 1), (4, 384, 0)), ANGLES.stop)
-NETWORKS = (SCOUT, FINDER, POSER)
+PROPOSAL = Architecture("proposal", "scout", 16, 0.85, ((16, 160, 0), (1, 96, 0), (1, 48, 0)), 4)
+VERIFICATION = Architecture("verification", "finder", 32, 0.95, ((4, 32, 1), (2, 64, 1), (4, 160, 0)), 7)
+POSE = Architecture("pose", "poser", 64, 0.7, ((4, 48, 1), (2, 96, 2), (2, 128, 1), (4, 384, 0)), ANGLES.stop)
+NETWORKS = (PROPOSAL, VERIFICATION, POSE)

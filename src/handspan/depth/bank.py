@@ -1,4 +1,4 @@
-"""Banks of exemplars: voxels of hands, with their poses."""
+"""An exemplar bank: voxelised hands with their poses, and its file."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -22,14 +22,14 @@ _SHAPES = {
     "size": (),
     "left": (),
 }
-_KINDS = {"counts": np.uint8, "left": np.bool_}
-_QUARTER, _FLIP = np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1]], np.float16), np.diag(np.array([-1, 1, 1], np.float16))
+_DTYPES = {"counts": np.uint8, "left": np.bool_}
+_ROTATE_90, _FLIP = np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1]], np.float16), np.diag(np.array([-1, 1, 1], np.float16))
 
 
 @dataclass(frozen=True, eq=False)
 class Bank:
     counts: Array
-    """(N, SIDE, SIDE)"""
+    """(N, SIDE, SIDE): the filled voxels in each column."""
     joints: Array
     """(N, 21, 3), in metres from the window's centre."""
     rotation: Array
@@ -50,28 +50,31 @@ class Bank:
         for frame in frames:
             surface = voxels.surface(frame["depth"], Camera(*frame["camera"].tolist()))
             for slot in np.flatnonzero(frame["visible"].any(axis=1)):
-                if (middle := voxels.window_on(surface, frame["joints"][slot].mean(axis=0))) is not None:
-                    seen = voxels.counts(surface, middle[None])[0], frame["joints"][slot] - voxels.centres(middle)
-                    rows.append((*seen, *(frame[key][slot] for key in list(_SHAPES)[2:])))
+                if (position := voxels.window_on(surface, frame["joints"][slot].mean(axis=0))) is not None:
+                    exemplar = (
+                        voxels.counts(surface, position[None])[0],
+                        frame["joints"][slot] - voxels.centres(position),
+                    )
+                    rows.append((*exemplar, *(frame[key][slot] for key in list(_SHAPES)[2:])))
         if not rows:
             raise HandspanError(f"{name}: no labelled hand lies on a surface within 2 m")
         return cls(
             *(
-                np.array(column, _KINDS.get(key, np.float16))
+                np.array(column, _DTYPES.get(key, np.float16))
                 for key, column in zip(_SHAPES, zip(*rows, strict=True), strict=True)
             )
         )
 
-    def in_all_turns(self) -> "Bank":
-        """Eight times as many: the quarter turns about the line of sight and their mirror images."""
+    def augmented(self) -> "Bank":
+        """Augmented eightfold: the four rotations by 90 degrees about the optical axis, and their mirror images."""
         banks = [self]
         for _ in range(3):
             b = banks[-1]
             banks += [
                 Bank(
                     np.rot90(b.counts, axes=(1, 2)),
-                    b.joints @ _QUARTER.T,
-                    _QUARTER @ b.rotation,
+                    b.joints @ _ROTATE_90.T,
+                    _ROTATE_90 @ b.rotation,
                     b.angles,
                     b.size,
                     b.left,
@@ -97,7 +100,7 @@ class Bank:
             if (
                 not count
                 or part.shape != (count, *shape)
-                or part.dtype != _KINDS.get(key, np.float16)
+                or part.dtype != _DTYPES.get(key, np.float16)
                 or not np.isfinite(part.max())
             ):
                 raise HandspanError(f"{path}: its {key} is missing or damaged")

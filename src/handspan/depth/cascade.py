@@ -1,4 +1,4 @@
-"""The default depth method: a scout looks everywhere, a finder at its best places, and a poser at the hands."""
+"""The default depth method: a cascade of the proposal, verification and pose networks."""
 
 from collections.abc import Sequence
 
@@ -7,20 +7,22 @@ import numpy as np
 from handspan.core.arrays import Array, lengths
 from handspan.core.camera import Camera, values_at
 from handspan.depth import architecture as nets
-from handspan.depth.architecture import FINDER, NETWORKS, POSER, SCOUT, Architecture
+from handspan.depth.architecture import NETWORKS, POSE, PROPOSAL, VERIFICATION, Architecture
 from handspan.depth.detection import DepthDetection
 from handspan.depth.networks import UP, Weights, load_network
-from handspan.depth.windows import Windows, places_to_look
+from handspan.depth.windows import Windows, candidate_points
 from handspan.model.anatomy import DEFAULT_HAND_SIZE
 from handspan.model.estimate import Estimate
 
-# Log-odds of a hand that the scout, the finder, and finder plus poser must reach; and the poser, to keep one.
-_SCOUTED, _FOUND, _CONFIRMED, _KEPT = -2.5, -2.0, 4.5, 1.0
-_PLACES_A_HAND, _SPACING = 4, 0.04
-_SURE_OF_SIDE = 3.5
-# Far things are coarse and noisy, and the networks learned from hands within 1.7 m.
-_FAR, _DOUBT_A_METRE = 1.5, 8.0
-# In odds, on synthetic frames: the poser learned with its window framed by the truth.
+# Least logits of a hand: from the proposal network, from the verification network, from the verification and pose
+# networks summed, and from the pose network alone for a hand that is being tracked.
+_MIN_PROPOSAL, _MIN_VERIFICATION, _MIN_COMBINED, _MIN_TRACKED = -2.5, -2.0, 4.5, 1.0
+_PROPOSALS_PER_HAND, _NMS_DISTANCE = 4, 0.04
+_SURE_HANDEDNESS = 3.5
+# Far surfaces are noisy and have few pixels, and the training hands were within 1.7 m, so their logits are lowered.
+_FAR, _PENALTY_PER_METRE = 1.5, 8.0
+# Calibrates the score, as a factor on its odds. The pose network is overconfident on synthetic frames, since it was
+# trained on windows placed from the ground truth.
 _OVERCONFIDENCE = 6.0
 
 
@@ -29,100 +31,122 @@ class Cascade:
         self._networks = {network: load_network(network, weights, int8=True) for network in NETWORKS}
 
     def __call__(
-        self, frame: Array, camera: Camera, limit: int, earlier: Sequence[DepthDetection], handedness_prior: float
+        self, frame: Array, camera: Camera, limit: int, previous: Sequence[DepthDetection], handedness_prior: float
     ) -> list[DepthDetection]:
-        self._frame, self._lens = frame[None], np.array([camera.values], np.float32)
+        self._frame, self._intrinsics = frame[None], np.array([camera.values], np.float32)
         found: list[DepthDetection] = []
-        for hand in earlier:
-            hand, odds = self._posed(
+        for hand in previous:
+            hand, logit = self._estimate_pose(
                 hand.centre, hand.size, hand.joints[9] - hand.joints[0], hand.handedness, handedness_prior
             )
             if (
-                odds > _KEPT
+                logit > _MIN_TRACKED
                 and _lies_on_the_surface(hand, frame, camera)
                 and not any(other.is_at(hand.centre) for other in found)
             ):
                 found.append(hand)
-        for first, centre, size, up in self._candidates(limit, found) if len(found) < limit else ():
-            # A doubtful find is worth the poser's time only while there is no hand.
-            if len(found) < limit and (first > 0 or not found) and not any(other.is_at(centre) for other in found):
-                first -= _DOUBT_A_METRE * max(0, float(lengths(centre)) - _FAR)
-                hand, odds = self._posed(centre, size, up, 0, handedness_prior, enough=_CONFIRMED - first - 2)
-                if first + odds > _CONFIRMED and odds > 0 and not any(other.is_at(hand.centre) for other in found):
+        for verification, centre, size, up in self._candidates(limit, found) if len(found) < limit else ():
+            # A weak candidate is worth running the pose network on only while there is no hand.
+            if (
+                len(found) < limit
+                and (verification > 0 or not found)
+                and not any(other.is_at(centre) for other in found)
+            ):
+                verification -= _PENALTY_PER_METRE * max(0, float(lengths(centre)) - _FAR)
+                hand, logit = self._estimate_pose(
+                    centre, size, up, 0, handedness_prior, give_up_below=_MIN_COMBINED - verification - 2
+                )
+                if (
+                    verification + logit > _MIN_COMBINED
+                    and logit > 0
+                    and not any(other.is_at(hand.centre) for other in found)
+                ):
                     found.append(hand)
         return found
 
-    def _look(self, network: Architecture, windows: Windows) -> Array:
-        pictures = windows.pictures(self._frame, self._lens, np.zeros(len(windows.centres), int), network.side)
-        return self._networks[network](pictures).astype(float)
+    def _run(self, network: Architecture, windows: Windows) -> Array:
+        images = windows.images(self._frame, self._intrinsics, np.zeros(len(windows.centres), int), network.input_size)
+        return self._networks[network](images).astype(float)
 
     def _candidates(self, limit: int, known: list[DepthDetection]) -> list[tuple[float, Array, float, Array]]:
-        """The finder's log-odds, centre, size and direction for each likely hand, best first."""
-        places = places_to_look(self._frame[0], self._lens[0])
-        for network, least, most, spacing in (
-            (SCOUT, _SCOUTED, _PLACES_A_HAND * (limit + 1), _SPACING),
-            (FINDER, _FOUND, limit + 1, 2 * _SPACING),
+        """The verification network's logit, centre, size and direction for each candidate, best first."""
+        points = candidate_points(self._frame[0], self._intrinsics[0])
+        for network, threshold, kept, spacing in (
+            (PROPOSAL, _MIN_PROPOSAL, _PROPOSALS_PER_HAND * (limit + 1), _NMS_DISTANCE),
+            (VERIFICATION, _MIN_VERIFICATION, limit + 1, 2 * _NMS_DISTANCE),
         ):
-            if not len(places):
+            if not len(points):
                 return []
-            windows = Windows.facing(places, network.reach * DEFAULT_HAND_SIZE, UP)
-            outputs = self._look(network, windows)
-            places = windows.to_camera(outputs[:, None, nets.CENTRE])[:, 0]
-            free = np.ones(len(places), bool)
+            windows = Windows.facing(points, network.half_side * DEFAULT_HAND_SIZE, UP)
+            outputs = self._run(network, windows)
+            points = windows.to_camera(outputs[:, None, nets.CENTRE])[:, 0]
+            free = np.ones(len(points), bool)
             for hand in known:
-                free &= lengths(places - hand.centre) > 2 * _SPACING
-            best = _spaced(places, np.where(free, outputs[:, nets.IS_HAND], -np.inf), least, most, spacing)
-            places, outputs, axes = places[best], outputs[best], windows.axes[best]
-        sizes, ups = (
-            DEFAULT_HAND_SIZE * np.exp(outputs[:, nets.LOG_SIZE]),
-            axes[..., :2] @ outputs[:, nets.DIRECTION, None],
-        )
-        return list(zip(outputs[:, nets.IS_HAND], places, sizes, ups[..., 0], strict=True))
+                free &= lengths(points - hand.centre) > 2 * _NMS_DISTANCE
+            best = _non_maximum_suppression(
+                points, np.where(free, outputs[:, nets.IS_HAND], -np.inf), threshold, kept, spacing
+            )
+            points, outputs, axes = points[best], outputs[best], windows.axes[best]
+        sizes = DEFAULT_HAND_SIZE * np.exp(outputs[:, nets.LOG_SIZE])
+        ups = axes[..., :2] @ outputs[:, nets.DIRECTION, None]
+        return list(zip(outputs[:, nets.IS_HAND], points, sizes, ups[..., 0], strict=True))
 
-    def _posed(
-        self, centre: Array, size: float, up: Array, before: float, handedness_prior: float, enough: float = -np.inf
+    def _estimate_pose(
+        self,
+        centre: Array,
+        size: float,
+        up: Array,
+        previous_handedness: float,
+        handedness_prior: float,
+        give_up_below: float = -np.inf,
     ) -> tuple[DepthDetection, float]:
-        """The hand there and its log-odds, from a second look framed by the first. `before` is its handedness
-        so far."""
-        handedness = 0.8 * before
+        """The hand at `centre` and its logit, refined by a second pass in the window that the first gives.
+
+        `previous_handedness` is its log-odds of being a right hand so far. A logit below `give_up_below` ends the work.
+        """
+        handedness = 0.8 * previous_handedness
         for _ in range(2):
-            # The likelier side goes first, and if the poser agrees, the other is not tried.
-            looks = {}
+            # The likelier side goes first, and if the network agrees, the other is not tried.
+            by_side = {}
             for left in sorted((False, True), reverse=handedness + handedness_prior < 0):
-                window = Windows.facing(centre[None], POSER.reach * size, up + 1e-6, left)
-                outputs, sign = self._look(POSER, window), -1 if left else 1
-                looks[left] = window, outputs
+                window = Windows.facing(centre[None], POSE.half_side * size, up + 1e-6, left)
+                outputs, sign = self._run(POSE, window), -1 if left else 1
+                by_side[left] = window, outputs
                 handedness += sign * float(outputs[0, nets.IS_RIGHT])
-                if sign * (handedness + handedness_prior) > _SURE_OF_SIDE or outputs[0, nets.IS_HAND] < enough:
+                if (
+                    sign * (handedness + handedness_prior) > _SURE_HANDEDNESS
+                    or outputs[0, nets.IS_HAND] < give_up_below
+                ):
                     break
-            left = handedness + handedness_prior < 0 if len(looks) == 2 else left
-            window, outputs = looks[left]
+            left = handedness + handedness_prior < 0 if len(by_side) == 2 else left
+            window, outputs = by_side[left]
             joints, output = window.to_camera(outputs[:, nets.JOINTS].reshape(1, 21, 3)), outputs[0]
             centre, up = joints[0].mean(axis=0), joints[0, 9] - joints[0, 0]
             size = float(
                 np.clip(size * np.exp(output[nets.LOG_SIZE]), 0.5 * DEFAULT_HAND_SIZE, 1.7 * DEFAULT_HAND_SIZE)
             )
-            if output[nets.IS_HAND] < enough:
+            if output[nets.IS_HAND] < give_up_below:
                 break
         axes, angles = outputs[:, nets.AXES], outputs[:, nets.ANGLES]
         estimate = Estimate.from_outputs(joints / size, axes, angles, window.axes, np.array([left]))
-        # Accurate only if it is a hand, and of this side. The two looks at the side are far from independent.
-        odds = np.array([output[nets.IS_HAND], output[nets.IS_ACCURATE], abs(handedness / 2 + handedness_prior)])
-        raw = np.prod(0.5 + 0.5 * np.tanh(odds / 2))
+        # The pose is accurate only if this is a hand, and of this side. The two passes' handedness logits are far from
+        # independent, so they are averaged.
+        logits = np.array([output[nets.IS_HAND], output[nets.IS_ACCURATE], abs(handedness / 2 + handedness_prior)])
+        raw = np.prod(0.5 + 0.5 * np.tanh(logits / 2))
         score = float(raw / (raw + _OVERCONFIDENCE * (1 - raw)))
         return DepthDetection(estimate[0], size, left, score, handedness), float(output[nets.IS_HAND])
 
 
 def _lies_on_the_surface(hand: DepthDetection, frame: Array, camera: Camera) -> bool:
-    """The poser has only ever seen windows with something in them, and would follow a hand that has gone."""
+    """The pose network was never trained on empty windows, and would keep tracking a hand that has gone."""
     near = np.abs(values_at(frame, camera.project(hand.joints)) / 1000 - hand.joints[:, 2]) < 0.04
     return int(near.sum()) >= 3
 
 
-def _spaced(points: Array, scores: Array, least: float, most: int, spacing: float) -> list[int]:
-    """The best points that score above `least` and are not beside a better one."""
+def _non_maximum_suppression(points: Array, scores: Array, threshold: float, limit: int, spacing: float) -> list[int]:
+    """The indices of up to `limit` of the best points that score above `threshold` and are `spacing` apart."""
     best: list[int] = []
-    while len(best) < most and scores.max() > least:
+    while len(best) < limit and scores.max() > threshold:
         best.append(int(scores.argmax()))
         scores = np.where(lengths(points - points[best[-1]]) < spacing, -np.inf, scores)
     return best

@@ -1,4 +1,4 @@
-"""What every depth method gives."""
+"""The interface of a depth method, and its result."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,11 +37,11 @@ class DepthDetection:
 
 class Method(Protocol):
     def __call__(
-        self, frame: Array, camera: Camera, limit: int, earlier: Sequence[DepthDetection], handedness_prior: float
+        self, frame: Array, camera: Camera, limit: int, previous: Sequence[DepthDetection], handedness_prior: float
     ) -> list[DepthDetection]:
         """Up to `limit` hands in a frame of millimetres.
 
-        `earlier` are the previous frame's. `handedness_prior` is the log-odds of a right hand before looking,
+        `previous` are the previous frame's. `handedness_prior` is the log-odds of a right hand before looking,
         perhaps infinite.
         """
         ...

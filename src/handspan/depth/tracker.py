@@ -22,22 +22,22 @@ from handspan.model.estimate import inverse_kinematics
 from handspan.model.fitted import FittedHand
 from handspan.model.temporal_filter import EstimateFilter
 
-_ERRORS = np.full(3, 0.012)
-_FOLLOW_SECONDS = 0.15
-# How far a hand can have gone: metres, and metres a second.
-_REACH, _SPEED = 0.15, 1.5
+_JOINT_ERRORS = np.full(3, 0.012)
+_MAX_TRACKING_GAP = 0.15
+# The association gate: metres, plus metres for each second unseen.
+_GATE, _SPEED = 0.15, 1.5
 
 
 @dataclass(eq=False)
 class _Track:
     id: int
-    sighting: DepthDetection
-    seen: float
+    detection: DepthDetection
+    last_seen: float
     shapes: Array | None = None
     """(1, K), from its first frame."""
     sizes: Array = field(default_factory=lambda: np.zeros(2))
     """The sum of its sizes, weighted by score, and of the weights."""
-    steady: EstimateFilter = field(default_factory=lambda: EstimateFilter(measured=True))
+    filter: EstimateFilter = field(default_factory=lambda: EstimateFilter(measured=True))
 
 
 class DepthTracker:
@@ -59,8 +59,8 @@ class DepthTracker:
     ) -> None:
         check_hand_count(hands)
         self._limit, self._mirrored, self._model = hands, mirrored, chosen_model(model)
-        self._leaning = {None: 0, "left": -math.inf, "right": math.inf}[side and check_side(side)]
-        self.method = _named(method, Path(weights) if weights else None) if isinstance(method, str) else method
+        self._handedness_prior = {None: 0, "left": -math.inf, "right": math.inf}[side and check_side(side)]
+        self.method = _method_named(method, Path(weights) if weights else None) if isinstance(method, str) else method
         self.reset()
 
     def reset(self) -> None:
@@ -86,44 +86,54 @@ class DepthTracker:
             size = f"{depth.shape[1]}x{depth.shape[0]}"
             raise HandspanError(f"intrinsics: cx and cy are outside the {size} frame; give those of this resolution")
         camera = camera.mirrored() if self._mirrored else camera
-        self._tracks = [track for track in self._tracks if time - track.seen <= MEMORY_SECONDS]
+        self._tracks = [track for track in self._tracks if time - track.last_seen <= MEMORY_SECONDS]
         recent = [
-            track.sighting for track in self._tracks if track.seen == self._time and time - track.seen < _FOLLOW_SECONDS
+            track.detection
+            for track in self._tracks
+            if track.last_seen == self._time and time - track.last_seen < _MAX_TRACKING_GAP
         ]
-        found = self.method(millimetres(depth), camera, self._limit, recent, self._leaning)
+        found = self.method(millimetres(depth), camera, self._limit, recent, self._handedness_prior)
         self._time, free = time, list(self._tracks)
-        return [self._hand(self._owner(hand, free), camera) for hand in sorted(found, key=lambda hand: -hand.score)]
+        return [self._hand(self._associate(hand, free), camera) for hand in sorted(found, key=lambda hand: -hand.score)]
 
-    def _owner(self, sighting: DepthDetection, free: list[_Track]) -> _Track:
+    def _associate(self, detection: DepthDetection, free: list[_Track]) -> _Track:
         def cost(track: _Track) -> float:
-            travel = lengths(track.sighting.centre - sighting.centre) / (_REACH + _SPEED * (self._time - track.seen))
-            return float(travel) + 0.5 * (track.sighting.left != sighting.left)
+            travel = lengths(track.detection.centre - detection.centre) / (
+                _GATE + _SPEED * (self._time - track.last_seen)
+            )
+            return float(travel) + 0.5 * (track.detection.left != detection.left)
 
         track = min(free, key=cost, default=None)
         if track and cost(track) < 1:
             free.remove(track)
-            track.sighting, track.seen = sighting, self._time
+            track.detection, track.last_seen = detection, self._time
             return track
-        self._tracks.append(_Track(next(self._ids), sighting, self._time))
+        self._tracks.append(_Track(next(self._ids), detection, self._time))
         return self._tracks[-1]
 
     def _hand(self, track: _Track, camera: Camera) -> Hand:
-        sighting = track.sighting
-        track.sizes += (sighting.score + 0.01) * np.array([sighting.size, 1])
+        detection = track.detection
+        track.sizes += (detection.score + 0.01) * np.array([detection.size, 1])
         # The filter works in metres, so that a change in the size does not move the hand.
-        steady = track.steady.update(replace(sighting.estimate, joints=sighting.joints), self._time, sighting.size)
+        filtered = track.filter.update(replace(detection.estimate, joints=detection.joints), self._time, detection.size)
         size = float(track.sizes[0] / track.sizes[1])
-        estimates = replace(steady, joints=steady.joints / size)[None]
-        postures = inverse_kinematics(self._model, estimates, np.array([sighting.left]), _ERRORS, track.shapes)
+        estimates = replace(filtered, joints=filtered.joints / size)[None]
+        postures = inverse_kinematics(self._model, estimates, np.array([detection.left]), _JOINT_ERRORS, track.shapes)
         track.shapes, fitted = postures.shape, FittedHand.of(self._model, postures[0].scaled(size), camera, ())
         pixels, depths = camera.project(fitted.joints).astype(np.float32), fitted.joints[:, 2]
-        behind = (camera.fy * (depths / depths[0] - 1)).astype(np.float32)
+        relative_depth = (camera.fy * (depths / depths[0] - 1)).astype(np.float32)
         return Hand(
-            pixels, behind, track.id, "left" if sighting.left else "right", sighting.score, pixels.copy(), fitted
+            pixels,
+            relative_depth,
+            track.id,
+            "left" if detection.left else "right",
+            detection.score,
+            pixels.copy(),
+            fitted,
         )
 
 
-def _named(method: str, weights: Path | None) -> Method:
+def _method_named(method: str, weights: Path | None) -> Method:
     if method == "network":
         from handspan.depth.cascade import Cascade
         from handspan.depth.networks import read_weights

@@ -1,4 +1,4 @@
-"""Cubes of a depth frame as small pictures, in which a hand looks the same at any distance and through any lens."""
+"""Normalised depth crops of metric cubes, in which a hand looks the same at any distance and focal length."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,40 +24,40 @@ class Windows:
 
     centres: Array
     """(N, 3)"""
-    reach: Array
+    half_side: Array
     """(N,): half the side, in metres."""
     axes: Array
     """(N, 3, 3): right, down and away, as columns. A reflection gives a mirror image."""
 
     @classmethod
-    def facing(cls, centres: Array, reach: Array | float, up: Array, mirrored: Array | bool = False) -> "Windows":
+    def facing(cls, centres: Array, half_side: Array | float, up: Array, mirrored: Array | bool = False) -> "Windows":
         axes = from_axes(centres, -up).take((2, 0, 1), axis=-1)
         axes[..., 0] *= 1 - 2 * np.asarray(mirrored)[..., None]
-        return cls(centres, np.full(len(centres), reach), axes)
+        return cls(centres, np.full(len(centres), half_side), axes)
 
     def to_local(self, points: Array) -> Array:
         """Points (N, J, 3) in the camera's frame."""
         local, distance = (points - self.centres[:, None]) @ self.axes, lengths(self.centres)[:, None, None]
         local[..., :2] /= 1 + local[..., 2:] / distance
-        return local / self.reach[:, None, None]
+        return local / self.half_side[:, None, None]
 
     def to_camera(self, local: Array) -> Array:
-        local = local * self.reach[:, None, None]
+        local = local * self.half_side[:, None, None]
         local[..., :2] *= 1 + local[..., 2:] / lengths(self.centres)[:, None, None]
         return local @ self.axes.swapaxes(1, 2) + self.centres[:, None]
 
-    def pictures(self, frames: Array, lenses: Array, which: Array, side: int) -> Array:
+    def images(self, frames: Array, intrinsics: Array, which: Array, side: int) -> Array:
         """(N, side, side, 1), from 0 at the back of the cube, or for no reading, to 2 at its front.
 
-        `frames` (F, H, W) are millimetres, `lenses` (F, 4) their intrinsics, and `which` (N,) each window's frame.
+        `frames` (F, H, W) are millimetres, `intrinsics` (F, 4) their intrinsics, and `which` (N,) each window's frame.
         """
-        pictures = np.empty((len(self.centres), side, side, 1), np.float32)
-        rows, grid = pictures.reshape(len(pictures), side * side), _grid(side)
+        images = np.empty((len(self.centres), side, side, 1), np.float32)
+        rows, grid = images.reshape(len(images), side * side), _grid(side)
         # Each window's homography, from its grid to a frame's pixels; and where the cube's front and back are.
-        spans = np.concatenate([self.axes[..., :2] * self.reach[:, None, None], self.centres[..., None]], axis=2)
-        spans[:, :2] = lenses[which, :2, None] * spans[:, :2] + lenses[which, 2:, None] * spans[:, 2:]
+        spans = np.concatenate([self.axes[..., :2] * self.half_side[:, None, None], self.centres[..., None]], axis=2)
+        spans[:, :2] = intrinsics[which, :2, None] * spans[:, :2] + intrinsics[which, 2:, None] * spans[:, 2:]
         spans = np.ascontiguousarray(spans.swapaxes(0, 1), np.float32)
-        slopes = (lengths(self.centres) / self.reach).astype(np.float32)[:, None]
+        slopes = (lengths(self.centres) / self.half_side).astype(np.float32)[:, None]
         for frame, part in _runs(which, _SAMPLES // side**2):
             across, down, away = spans[:, part] @ grid
             inverse = np.reciprocal(np.maximum(away, 0.01, out=away), out=away)
@@ -69,7 +69,7 @@ class Windows:
             inverse *= slopes[part] / -1000
             inverse += 1 + slopes[part]
             np.multiply(inverse.clip(0, 2, out=inverse), readings > 0, out=rows[part])
-        return pictures
+        return images
 
 
 @cache
@@ -91,9 +91,9 @@ def _runs(which: Array, most: int) -> Iterator[tuple[int, slice]]:
             yield which[first], slice(start, min(start + most, last))
 
 
-def places_to_look(frame: Array, lens: Array) -> Array:
+def candidate_points(frame: Array, intrinsics: Array) -> Array:
     """(N, 3): points about 10 cm apart on every surface of a frame in millimetres that is within range."""
-    fx, fy, cx, cy = lens.tolist()
+    fx, fy, cx, cy = intrinsics.tolist()
     step = max(1, int(abs(fx) / 110))
     across = (np.arange(0, frame.shape[1], step, dtype=np.float32) - cx) / fx
     down = (np.arange(0, frame.shape[0], step, dtype=np.float32) - cy) / fy

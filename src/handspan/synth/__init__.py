@@ -1,1 +1,1 @@
-"""Synthetic hands: poses, and pictures of them."""
+"""Synthetic data: random poses and scenes, rendered to colour and depth images."""

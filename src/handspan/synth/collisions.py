@@ -1,4 +1,4 @@
-"""Whether a pose passes through itself."""
+"""Self-collision of a hand, tested between capsules around its bones."""
 
 from itertools import combinations
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from handspan.core.arrays import Array
 
-# Capsules as (from joint, to joint, radius in hand sizes), a little thinner than the skin, which gives.
+# Capsules as (from joint, to joint, radius in hand sizes), a little thinner than the skin, which is soft.
 _DIGITS = [
     [(first + bone, first + bone + 1, radius) for bone, radius in enumerate(radii) if radius]
     for first, radii in zip(
@@ -23,11 +23,11 @@ _PAIRS = np.array(
         *((digit[-1], (1, 2, 0.06)) for digit in _DIGITS[1:]),
     ]
 )
-_ENDS, _REACH = _PAIRS[..., :2].astype(int), _PAIRS[..., 2].sum(axis=1)
+_ENDS, _MIN_DISTANCES = _PAIRS[..., :2].astype(int), _PAIRS[..., 2].sum(axis=1)
 
 
 def collides(joints: Array) -> Array:
-    """(...) for joints (..., 21, 3) of hands of size 1."""
+    """Whether each pose (..., 21, 3), of a hand of size 1, intersects itself."""
     (a, b), (c, d) = np.moveaxis(joints[..., _ENDS, :].astype(np.float32), (-3, -2), (0, 1))
     one, other, gap = b - a, d - c, a - c
     uu, uv, vv, ug, vg = (
@@ -39,4 +39,4 @@ def collides(joints: Array) -> Array:
     t = np.clip((uv * s + vg) / vv, 0, 1)
     s = np.clip((uv * t - ug) / uu, 0, 1)
     between = gap + s[..., None] * one - t[..., None] * other
-    return (np.einsum("...i,...i->...", between, between) < _REACH**2).any(axis=-1)
+    return (np.einsum("...i,...i->...", between, between) < _MIN_DISTANCES**2).any(axis=-1)

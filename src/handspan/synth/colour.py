@@ -1,4 +1,4 @@
-"""Shaded colour pictures of hands."""
+"""Colour rendering of hands: skin, lights, shadows and random backgrounds."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -27,7 +27,7 @@ _LIGHT_SKIN, _DARK_SKIN = np.array([0.8, 0.52, 0.4]), np.array([0.16, 0.075, 0.0
 
 @dataclass(frozen=True, eq=False)
 class Look:
-    """Colours are linear RGB."""
+    """The hand's appearance and lighting. Colours are linear RGB."""
 
     skin: Array
     lights: Array
@@ -50,13 +50,13 @@ class Look:
 
 
 def draw_hand(
-    picture: Image, model: HandModel, posture: Posture, camera: Camera, look: Look, shadows: bool = True
+    image: Image, model: HandModel, posture: Posture, camera: Camera, look: Look, shadows: bool = True
 ) -> None:
-    """Draw a hand and its forearm over `picture`."""
+    """Draw a hand and its forearm over `image`."""
     mesh = model.mesh(posture, forearm=True)
-    raster = rasterise(mesh, camera, picture.shape[1::-1])
-    colours = _lit(mesh, _albedo(model, look), look, shadows)
-    cv2.copyTo(cv2.convertScaleAbs(raster.interpolate(colours)), (raster.face >= 0).view(np.uint8), picture)
+    raster = rasterise(mesh, camera, image.shape[1::-1])
+    colours = _shade(mesh, _albedo(model, look), look, shadows)
+    cv2.copyTo(cv2.convertScaleAbs(raster.interpolate(colours)), (raster.face >= 0).view(np.uint8), image)
 
 
 def scene_colours(mesh: Mesh, scene: Scene, look: Look, random: np.random.Generator) -> Array:
@@ -66,7 +66,7 @@ def scene_colours(mesh: Mesh, scene: Scene, look: Look, random: np.random.Genera
     )
     hand = _albedo(default_model(), look)
     albedo[: len(scene.joints) * len(hand)] = np.tile(hand, (len(scene.joints), 1))
-    return _lit(mesh, albedo if scene.meshes else np.zeros(3), look, shadows=False)
+    return _shade(mesh, albedo if scene.meshes else np.zeros(3), look, shadows=False)
 
 
 @lru_cache(maxsize=1)
@@ -83,53 +83,55 @@ def _albedo(model: HandModel, look: Look) -> Array:
     return albedo if look.sleeve is None else np.where(rest.vertices[:, 1:2] < -0.15, look.sleeve, albedo)
 
 
-def _lit(mesh: Mesh, albedo: Array, look: Look, shadows: bool = True) -> Array:
+def _shade(mesh: Mesh, albedo: Array, look: Look, shadows: bool = True) -> Array:
     """(V, 3), from 0 to 255."""
     normals = mesh.normals()
     facing = normals @ look.lights.T
-    reached = np.column_stack([_reached(mesh, normals, light) for light in look.lights]) if shadows else facing > -1
-    # Light scatters under skin, so it wraps a little past the shadow's edge, and more so in red.
-    diffuse = (((facing + 0.15) / 1.15).clip(0) * reached) @ look.strengths
+    unshadowed = (
+        np.column_stack([_unshadowed(mesh, normals, light) for light in look.lights]) if shadows else facing > -1
+    )
+    # Wrap lighting imitates subsurface scattering, which is strongest in red.
+    diffuse = (((facing + 0.15) / 1.15).clip(0) * unshadowed) @ look.strengths
     scattered = (0.5 + 0.5 * facing) @ look.strengths * (0.12, 0.05, 0.04)
     halfway = unit(look.lights - unit(mesh.vertices.mean(axis=0)))
-    shine = ((normals @ halfway.T).clip(0) ** 16 * reached) @ look.strengths
-    openness = (0.4 + 0.6 * reached.mean(axis=1, keepdims=True)) * (0.8 - 0.2 * normals[:, 1:2])
-    linear = albedo * (diffuse + scattered + look.ambient * openness) + look.gloss * shine
+    specular = ((normals @ halfway.T).clip(0) ** 16 * unshadowed) @ look.strengths
+    ambient_occlusion = (0.4 + 0.6 * unshadowed.mean(axis=1, keepdims=True)) * (0.8 - 0.2 * normals[:, 1:2])
+    linear = albedo * (diffuse + scattered + look.ambient * ambient_occlusion) + look.gloss * specular
     return 255 * linear.clip(0, 1) ** (1 / _GAMMA)
 
 
-def _reached(mesh: Mesh, normals: Array, light: Array) -> Array:
-    """(V,): how much of a light reaches each vertex, from a picture taken far away in its direction."""
-    seen = mesh.vertices - (mesh.vertices.min(axis=0) + mesh.vertices.max(axis=0)) / 2
+def _unshadowed(mesh: Mesh, normals: Array, light: Array) -> Array:
+    """(V,): the share of a light that reaches each vertex, from a shadow map."""
+    points = mesh.vertices - (mesh.vertices.min(axis=0) + mesh.vertices.max(axis=0)) / 2
     frame, distance = from_axes(-light, np.array([0.6, 0.1, 0.8]))[:, [2, 0, 1]], 5.0
-    focal, middle = 0.48 * _SHADOW_PIXELS * distance / lengths(seen).max(), _SHADOW_PIXELS / 2
-    camera, seen = Camera(focal, focal, middle, middle), seen @ frame + (0, 0, distance)
-    depth = rasterise(Mesh(seen, mesh.faces), camera, (_SHADOW_PIXELS, _SHADOW_PIXELS)).depth
-    probes = camera.project(seen + 0.003 * normals @ frame).astype(int).clip(0, _SHADOW_PIXELS - 2)
+    focal, middle = 0.48 * _SHADOW_PIXELS * distance / lengths(points).max(), _SHADOW_PIXELS / 2
+    camera, points = Camera(focal, focal, middle, middle), points @ frame + (0, 0, distance)
+    depth = rasterise(Mesh(points, mesh.faces), camera, (_SHADOW_PIXELS, _SHADOW_PIXELS)).depth
+    probes = camera.project(points + 0.003 * normals @ frame).astype(int).clip(0, _SHADOW_PIXELS - 2)
     x, y = probes.T[..., None] + np.array([[0, 0, 1, 1], [0, 1, 0, 1]])[:, None]
-    return (depth[y, x] > seen[:, 2:] - _SHADOW_BIAS).mean(axis=1)
+    return (depth[y, x] > points[:, 2:] - _SHADOW_BIAS).mean(axis=1)
 
 
 def random_background(random: np.random.Generator, size: tuple[int, int]) -> Image:
-    """Blotches with some edges across them."""
+    """Smooth random colours, with some straight edges across them."""
     cells = int(random.integers(2, 10))
     blotches = random.random((cells, cells, 1)) * 0.75 + random.random((cells, cells, 3)) * 0.25
-    picture = np.asarray(cv2.resize((255 * blotches).astype(np.uint8), size), np.uint8)
+    image = np.asarray(cv2.resize((255 * blotches).astype(np.uint8), size), np.uint8)
     for _ in range(random.integers(12)):
         ends = (random.uniform(-0.3, 1.3, (2, 2)) * size).astype(int).tolist()
         colour = (random.uniform(0, 200) + random.uniform(0, 55, 3)).tolist()
-        cv2.line(picture, ends[0], ends[1], colour, 1 + int(0.3 * max(size) * random.random() ** 3))
-    return picture
+        cv2.line(image, ends[0], ends[1], colour, 1 + int(0.3 * max(size) * random.random() ** 3))
+    return image
 
 
 def random_portrait(random: np.random.Generator) -> tuple[Image, Camera, Posture]:
-    """A right hand from any side, in the middle of a small picture."""
-    model, camera, picture = default_model(), Camera(300, 300, 79.5, 79.5), random_background(random, (160, 160))
+    """A right hand from a random viewpoint, in the centre of a small image."""
+    model, camera, image = default_model(), Camera(300, 300, 79.5, 79.5), random_background(random, (160, 160))
     posture = replace(
         random_postures(random, 1, "natural")[0], rotation=at_random(random, 1)[0], size=np.array(DEFAULT_HAND_SIZE)
     )
     posture = replace(
         posture, position=np.array([0, 0, random.uniform(0.5, 0.65)]) - model.joints(posture).mean(axis=0)
     )
-    draw_hand(picture, model, posture, camera, Look.at_random(random))
-    return picture, camera, posture
+    draw_hand(image, model, posture, camera, Look.at_random(random))
+    return image, camera, posture

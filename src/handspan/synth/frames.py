@@ -22,7 +22,7 @@ from handspan.synth import shapes
 from handspan.synth.colour import Look, scene_colours
 from handspan.synth.raster import Raster, rasterise
 from handspan.synth.scenes import Scene, scenes
-from handspan.synth.sensors import sensed
+from handspan.synth.sensors import simulate_sensor
 from handspan.synth.shard_files import VERSION
 
 HANDS = 2
@@ -41,11 +41,11 @@ class Recipe:
     sensor: Sensor = "any"
     clutter: bool = True
     close_up: bool = False
-    """Centre each picture on a hand, at the resolution that some sensor would give it."""
+    """Centre each image on a hand, at a resolution that a real sensor would give it."""
     parts: bool = False
     colour: bool = False
     backgrounds: Sequence[Array] = ()
-    """Depth pictures in metres, NaN for no reading, to stand behind the scenes."""
+    """Depth images in metres, NaN for no reading, to put behind the scenes."""
 
 
 def render_shard(recipe: Recipe, seed: int, shard: int, count: int) -> dict[str, Array]:
@@ -55,22 +55,24 @@ def render_shard(recipe: Recipe, seed: int, shard: int, count: int) -> dict[str,
 
 
 def stream(recipe: Recipe, random: np.random.Generator) -> Iterator[dict[str, Array]]:
-    """Frames without end. Each has two places for hands, NaN where there is none."""
+    """An endless stream of labelled frames. Each has two slots for hands, NaN where there is none."""
     for scene in scenes(random, recipe.poses, clutter=recipe.clutter, close_up=recipe.close_up):
-        camera, turn = _viewpoint(scene, recipe, random)
+        camera, rotation = _viewpoint(scene, recipe, random)
         mesh = shapes.joined(scene.meshes or [shapes.placed(shapes.BOX, IDENTITY, np.array([0, 0, -2]))])
-        mesh = mesh if turn is IDENTITY else Mesh(mesh.vertices @ turn.T.astype(np.float32), mesh.faces)
+        mesh = mesh if rotation is IDENTITY else Mesh(mesh.vertices @ rotation.T.astype(np.float32), mesh.faces)
         raster = rasterise(mesh, camera, recipe.size)
-        row = _labels(scene, turn, camera, raster.depth)
+        row = _labels(scene, rotation, camera, raster.depth)
         if recipe.close_up and row["visible"][0].sum() < _MIN_VISIBLE:
             continue
         depth = raster.depth
         if recipe.backgrounds:
             nearest = max([joints[:, 2].max() for joints in row["joints"][: len(scene.joints)]], default=0.3)
             depth = np.minimum(depth, _background(recipe, nearest, random))
-        row["depth"] = (1000 * sensed(depth, camera.fx, scene.distance, recipe.sensor, random) + 0.5).astype(np.uint16)
+        row["depth"] = (1000 * simulate_sensor(depth, camera.fx, scene.distance, recipe.sensor, random) + 0.5).astype(
+            np.uint16
+        )
         if recipe.parts:
-            row["parts"] = _parts(scene, raster) * (raster.depth <= depth)
+            row["parts"] = _part_labels(scene, raster) * (raster.depth <= depth)
         if recipe.colour:
             colours = scene_colours(mesh, scene, Look.at_random(random), random)
             row["colour"] = raster.interpolate(colours).astype(np.uint8)
@@ -78,7 +80,7 @@ def stream(recipe: Recipe, random: np.random.Generator) -> Iterator[dict[str, Ar
 
 
 def _viewpoint(scene: Scene, recipe: Recipe, random: np.random.Generator) -> tuple[Camera, Array]:
-    """The camera, and the turn from the scene's frame to its own."""
+    """The camera, and the rotation from the scene's frame to the camera's."""
     width, height = recipe.size
     if recipe.close_up:
         across = 0.4 * 1.7 ** random.random() ** 2 * scene.postures[0].size / DEFAULT_HAND_SIZE
@@ -87,8 +89,8 @@ def _viewpoint(scene: Scene, recipe: Recipe, random: np.random.Generator) -> tup
     focal = max(recipe.size) * random.uniform(0.65, 1.1) * max(1, scene.distance)
     roll = random.normal(0, 0.1) if random.random() < 0.8 else random.uniform(0, 2 * math.pi)
     towards = np.array([*(random.uniform(-0.42, 0.42, 2) * recipe.size / focal), 1])
-    turn = between(IDENTITY[2], towards) @ from_vector(roll * IDENTITY[2])
-    return Camera(focal, focal, (width - 1) / 2, (height - 1) / 2), turn
+    rotation = between(IDENTITY[2], towards) @ from_vector(roll * IDENTITY[2])
+    return Camera(focal, focal, (width - 1) / 2, (height - 1) / 2), rotation
 
 
 def empty_labels() -> dict[str, Array]:
@@ -103,10 +105,10 @@ def empty_labels() -> dict[str, Array]:
     return row | {"left": np.zeros(HANDS, bool), "visible": np.zeros((HANDS, 21), bool)}
 
 
-def _labels(scene: Scene, turn: Array, camera: Camera, depth: Array) -> dict[str, Array]:
+def _labels(scene: Scene, rotation: Array, camera: Camera, depth: Array) -> dict[str, Array]:
     row = empty_labels()
     for index, (posture, joints) in enumerate(zip(scene.postures, scene.joints, strict=True)):
-        joints, posture = joints @ turn.T, replace(posture, rotation=turn @ posture.rotation)
+        joints, posture = joints @ rotation.T, replace(posture, rotation=rotation @ posture.rotation)
         row["joints"][index] = joints
         for name in POSTURE_LABELS:
             row[name][index] = getattr(posture, name)
@@ -114,7 +116,7 @@ def _labels(scene: Scene, turn: Array, camera: Camera, depth: Array) -> dict[str
     return row | {"camera": np.array(camera.values, np.float32)}
 
 
-def _parts(scene: Scene, raster: Raster) -> Array:
+def _part_labels(scene: Scene, raster: Raster) -> Array:
     """0 for anything else, 1 + the bone's index for the first hand, and 33 + it for the second."""
     table = np.concatenate([*(_face_bones() + 1 + 32 * hand for hand in range(len(scene.joints))), [0]]).astype(
         np.uint8
@@ -129,25 +131,24 @@ def _face_bones() -> Array:
 
 
 def _background(recipe: Recipe, nearest: float, random: np.random.Generator) -> Array:
-    """One of the user's pictures under a random affine warp, moved back if need be so as to stay behind `nearest`."""
-    picture = recipe.backgrounds[int(random.integers(len(recipe.backgrounds)))]
-    zoom = min(picture.shape) / max(recipe.size) * random.uniform(0.4, 1)
+    """One of the user's backgrounds under a random affine warp, pushed back if need be to stay behind `nearest`."""
+    image = recipe.backgrounds[int(random.integers(len(recipe.backgrounds)))]
+    zoom = min(image.shape) / max(recipe.size) * random.uniform(0.4, 1)
     linear = zoom * from_vector(random.normal(0, 0.5) * IDENTITY[2])[:2, :2] @ random.normal(np.eye(2), 0.1)
     linear[:, 0] *= random.choice((-1, 1))
-    shift = random.uniform(0.35, 0.65, 2) * picture.shape[::-1] - linear @ recipe.size / 2
+    shift = random.uniform(0.35, 0.65, 2) * image.shape[::-1] - linear @ recipe.size / 2
     flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
     warped = cv2.warpAffine(
-        picture, np.column_stack([linear, shift]), recipe.size, flags=flags, borderMode=cv2.BORDER_REFLECT
+        image, np.column_stack([linear, shift]), recipe.size, flags=flags, borderMode=cv2.BORDER_REFLECT
     )
     warped = np.where(np.isnan(warped), np.inf, warped * random.uniform(0.8, 1.25))
     return (warped + max(0, nearest + 0.02 - warped.min())).astype(np.float32)
 
 
-def kept_backgrounds(pictures: Iterable[Array]) -> list[Array]:
-    """Thinned to about the size that is rendered, so that thousands fit in memory."""
+def kept_backgrounds(images: Iterable[Array]) -> list[Array]:
+    """Subsampled to about the size that is rendered, so that thousands fit in memory."""
     kept = [
-        picture[:: (step := -(-max(picture.shape) // 400)), ::step].copy()
-        for picture in islice(pictures, _MAX_BACKGROUNDS + 1)
+        image[:: (step := -(-max(image.shape) // 400)), ::step].copy() for image in islice(images, _MAX_BACKGROUNDS + 1)
     ]
     if len(kept) > _MAX_BACKGROUNDS:
         raise HandspanError(f"backgrounds: there are more than the limit of {_MAX_BACKGROUNDS:,}")

@@ -1,4 +1,4 @@
-"""How each gesture is made, as keys for the hand model."""
+"""Keyframes that animate the hand model through each gesture."""
 
 import math
 from typing import NamedTuple
@@ -9,15 +9,15 @@ from handspan.model.anatomy import angle_vector
 
 class Key(NamedTuple):
     seconds: float
-    """To get there."""
+    """The time since the previous keyframe."""
     angles: Array
     x: float = -0.03
     y: float = 0.09
-    """The wrist's place, in metres."""
+    """The wrist's position, in metres."""
     lean: float = 0.0
-    """Radians, clockwise in the picture."""
+    """Roll: radians, clockwise in the image."""
     bow: float = 0.0
-    """Radians, towards the camera."""
+    """Pitch: radians, towards the camera."""
 
 
 def pose(straight: tuple[str, ...], **degrees: float) -> Array:

@@ -1,4 +1,4 @@
-"""The hand model making gestures for a camera, as in the demo's video."""
+"""Keyframe animation of the hand model, and its rendering as in the demo's video."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -33,11 +33,13 @@ LOOK = Look(
 
 
 def postures(keys: Sequence[Key] = _DEMO) -> Posture:
-    """One for each frame, easing from each key to the next."""
+    """A posture for each frame, easing from each keyframe to the next."""
     times, values = np.cumsum([key[0] for key in keys]), np.array([np.hstack(key[1:]) for key in keys])
-    place = np.interp(np.arange(0, times[-1], 1 / FPS), times, np.arange(len(keys)))
-    before = np.minimum(place.astype(int), len(keys) - 2)
-    rows = values[before] + (1 - np.cos(np.pi * (place - before)))[:, None] / 2 * (values[before + 1] - values[before])
+    progress = np.interp(np.arange(0, times[-1], 1 / FPS), times, np.arange(len(keys)))
+    before = np.minimum(progress.astype(int), len(keys) - 2)
+    rows = values[before] + (1 - np.cos(np.pi * (progress - before)))[:, None] / 2 * (
+        values[before + 1] - values[before]
+    )
     angles, (x, y, lean, bow) = rows[:, : len(ANGLES)], rows[:, len(ANGLES) :].T
     angles[:, -2:] = np.column_stack([np.full_like(lean, -0.2), 0.35 * lean])
     rotation = (
@@ -50,16 +52,16 @@ def postures(keys: Sequence[Key] = _DEMO) -> Posture:
     return replace(default_model().posture(angles), rotation=rotation, position=position)
 
 
-def pictures(keys: Sequence[Key] = _DEMO) -> Iterator[Image]:
-    """Drawn at twice the size and shrunk, for smooth edges."""
+def images(keys: Sequence[Key] = _DEMO) -> Iterator[Image]:
+    """The animation's frames, supersampled by two for smooth edges."""
     corners = np.array([[(88, 104, 126), (70, 84, 106)], [(52, 62, 80), (40, 48, 64)]], np.uint8)
-    backdrop, every = np.asarray(cv2.resize(corners, (2 * SIZE[0], 2 * SIZE[1])), np.uint8), postures(keys)
-    for index in range(len(every.size)):
-        picture = backdrop.copy()
-        draw_hand(picture, default_model(), every[index], CAMERA.cropped(2, (-0.5, -0.5)), LOOK)
-        picture = np.asarray(cv2.resize(picture, SIZE, interpolation=cv2.INTER_AREA), np.uint8)
+    background, animation = np.asarray(cv2.resize(corners, (2 * SIZE[0], 2 * SIZE[1])), np.uint8), postures(keys)
+    for index in range(len(animation.size)):
+        image = background.copy()
+        draw_hand(image, default_model(), animation[index], CAMERA.cropped(2, (-0.5, -0.5)), LOOK)
+        image = np.asarray(cv2.resize(image, SIZE, interpolation=cv2.INTER_AREA), np.uint8)
         cv2.putText(
-            picture,
+            image,
             "synthetic",
             (SIZE[0] - 84, SIZE[1] - 12),
             cv2.FONT_HERSHEY_SIMPLEX,
@@ -68,10 +70,10 @@ def pictures(keys: Sequence[Key] = _DEMO) -> Iterator[Image]:
             1,
             cv2.LINE_AA,
         )
-        yield picture
+        yield image
 
 
 def write_video(path: Path, keys: Sequence[Key] = _DEMO) -> None:
     with writing_video(path) as add:
-        for index, picture in enumerate(pictures(keys)):
-            add(picture, index / FPS)
+        for index, image in enumerate(images(keys)):
+            add(image, index / FPS)

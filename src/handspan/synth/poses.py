@@ -1,4 +1,4 @@
-"""Random poses."""
+"""Sampling hand poses: natural ones from a bank, or the paper's uniform ones."""
 
 from dataclasses import replace
 from functools import cache
@@ -42,16 +42,16 @@ def _bank() -> Array:
 
 
 def natural_angles(random: np.random.Generator, count: int) -> Array:
-    """(count, A): poses that people make, or pass through between two of them."""
+    """(count, A): poses from the bank, some interpolated towards a second one, with noise."""
     first, second = random.choice(_bank(), (2, count))
-    onward = random.uniform(-1.5, 0.5, (count, 1)).clip(0)
-    angles = first + onward * (second - first) + random.normal(0, 0.02, first.shape) * (HIGHEST - LOWEST)
+    blend = random.uniform(-1.5, 0.5, (count, 1)).clip(0)
+    angles = first + blend * (second - first) + random.normal(0, 0.02, first.shape) * (HIGHEST - LOWEST)
     angles[:, len(HAND_ANGLES) :] = random.normal((-0.15, -0.05), (0.4, 0.2), (count, 2))
     return np.clip(angles, LOWEST, HIGHEST)
 
 
 def random_postures(random: np.random.Generator, count: int, poses: Poses) -> Posture:
-    """Right hands of size 1 at the origin, none of which passes through itself."""
+    """Right hands of size 1 at the origin, with no self-collision."""
     model, kept = default_model(), np.zeros((0, len(ANGLES) + default_model().shapes))
     while len(kept) < count:
         if poses == "natural":

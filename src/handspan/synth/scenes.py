@@ -52,20 +52,20 @@ def scenes(
     random: np.random.Generator, poses: Poses = "natural", *, clutter: bool = True, close_up: bool = False
 ) -> Iterator[Scene]:
     """Without `clutter`, each is one hand and its forearm. A `close_up` always has a hand, and only what is near it."""
-    arms, turns = _arms(random, poses), _turns(random)
+    arms, rotations = _arms(random, poses), _rotations(random)
     while True:
         distance = _NEAREST * (_FARTHEST / _NEAREST) ** random.random()
-        builder = _Builder(random, distance, turns, close_up)
+        builder = _SceneBuilder(random, distance, rotations, close_up)
         yield builder.cluttered(arms) if clutter else builder.finished([next(arms).moved(builder.centre)])
 
 
-def _turns(random: np.random.Generator) -> Iterator[Array]:
+def _rotations(random: np.random.Generator) -> Iterator[Array]:
     while True:
         yield from at_random(random, 256)
 
 
 def _arms(random: np.random.Generator, poses: Poses) -> Iterator[_Arm]:
-    """Seen from every side. A quarter span the paper's range of sizes, and some wear a sleeve."""
+    """Random arms, rotated uniformly. A quarter span the paper's range of sizes, and some wear a sleeve."""
     model = default_model()
     along = model.vertices[0, :, 1]
     while True:
@@ -80,7 +80,7 @@ def _arms(random: np.random.Generator, poses: Poses) -> Iterator[_Arm]:
         joints, vertices = joints + postures.position[:, None], model.skin(postures, forearm=True)
         towards_elbow = -Skeletal(postures).placed[:, 1, :, 1]
         for index in range(_BATCH):
-            # Hands are seldom shown along the arm, which would hide them.
+            # Views along the forearm, which would occlude the hand, are mostly rejected.
             if poses == "natural" and -towards_elbow[index, 2] > random.uniform(0.7, 1.05):
                 continue
             skin, wrist, axis = vertices[index], joints[index, 0], towards_elbow[index]
@@ -94,11 +94,13 @@ def _arms(random: np.random.Generator, poses: Poses) -> Iterator[_Arm]:
             yield _Arm(postures[index], joints[index], skin, skin[-1].astype(float))
 
 
-class _Builder:
-    def __init__(self, random: np.random.Generator, distance: float, turns: Iterator[Array], close_up: bool) -> None:
-        self._random, self._turns, self._close_up = random, turns, close_up
+class _SceneBuilder:
+    def __init__(
+        self, random: np.random.Generator, distance: float, rotations: Iterator[Array], close_up: bool
+    ) -> None:
+        self._random, self._rotations, self._close_up = random, rotations, close_up
         self.centre, pitch = np.array([0, 0, distance]), random.uniform(-0.2, 1.4) * random.random() ** 0.5
-        # Its columns are across, up, and level towards the camera.
+        # The room's axes as columns: across, up, and horizontally towards the camera.
         sine, cosine = math.sin(pitch), math.cos(pitch)
         self._room = np.array([[1, 0, 0], [0, -cosine, sine], [0, -sine, -cosine]])
         self._up = self._room[:, 1]
@@ -118,16 +120,16 @@ class _Builder:
                 arm = next(source)
             arms.append(arm.moved(self.centre))
             if chance() < (0.12 if self._close_up else 0.3):
-                offset = next(self._turns)[0] * (1, 1, 0.6)
+                offset = next(self._rotations)[0] * (1, 1, 0.6)
                 arms.append(next(source).moved(self.centre + unit(offset) * (0.13 + 0.4 * chance() ** 2)))
         for arm in arms:
             if chance() < (0.45 if at_table else 0.15):
-                self._hold(arm)
+                self._held_object(arm)
         self._person(arms)
         if at_table:
             self._table(arms)
         elif chance() < 0.15:
-            self._floating(arms)
+            self._floating_objects(arms)
         if not self._close_up:
             self._walls()
         return self.finished(arms)
@@ -136,15 +138,15 @@ class _Builder:
         self._props.append(shapes.placed(shape, linear, centre))
 
     def _heading(self, angle: float) -> Array:
-        """The room's frame, turned about its up."""
+        """The room's axes, rotated about the vertical."""
         sine, cosine = math.sin(angle), math.cos(angle)
         return self._room @ np.array([[cosine, 0, sine], [0, 1, 0], [-sine, 0, cosine]])
 
     def _limb(self, start: Array, end: Array, radius: float) -> None:
-        frame = from_axes(end - start, next(self._turns)[0])
+        frame = from_axes(end - start, next(self._rotations)[0])
         self._add(shapes.LIMB, frame * (radius, math.dist(start, end) / 2, radius), (start + end) / 2)
 
-    def _hold(self, arm: _Arm) -> None:
+    def _held_object(self, arm: _Arm) -> None:
         """An object across the palm, as large as the fingers leave room for."""
         uniform, (across, along, out) = self._random.uniform, arm.posture.rotation.T
         axis, radius = unit(across + self._random.normal(0, 0.3, 3)), uniform(0.015, 0.06)
@@ -166,12 +168,12 @@ class _Builder:
         else:
             middle = self.centre + frame @ random.normal((0, 0, -0.15), (0.1, 0.25, 0.1))
         if arms and random.random() < 0.2:
-            # A hand before the face.
+            # A hand in front of the face.
             middle = self.centre + frame @ random.normal((0, -0.16, -0.28), (0.08, 0.08, 0.05))
         across, height, ahead = (self.centre - middle) @ frame
         inside = arms and abs(across) < 0.22 and height < 0.35 and -0.15 < ahead < 0.19
-        hiding = middle[2] < self.centre[2] and math.hypot(*middle[:2]) < 0.4 and (arms or middle[2] < 0.4)
-        shown = not (inside or hiding) and random.random() < (0.8 if arms else 0.6)
+        occluding = middle[2] < self.centre[2] and math.hypot(*middle[:2]) < 0.4 and (arms or middle[2] < 0.4)
+        shown = not (inside or occluding) and random.random() < (0.8 if arms else 0.6)
         shoulders = list(body.vertices[-2:] @ frame.T + middle)
         for arm in arms:
             shoulder = shoulders.pop(int(arm.posture.left) if len(shoulders) == 2 else 0)
@@ -188,7 +190,7 @@ class _Builder:
                 self._limb(middle + frame @ (0, -0.42, -0.03), elbow, 0.04)
 
     def _table(self, arms: list[_Arm]) -> None:
-        """Under the hands, often touching, with things on it."""
+        """A table under the hands, often touching them, with objects on it."""
         random = self._random
         lowest = min([(arm.vertices[::7] @ self._up).min() for arm in arms] + [self.centre @ self._up])
         top = self.centre + (lowest - 0.25 * random.random() ** 3 - self.centre @ self._up) * self._up
@@ -199,17 +201,17 @@ class _Builder:
             place = random.normal(0, 0.14 if self._close_up else 0.24, 3) * (1, 0, 1) + half * _Y
             self._object(arms, self._heading(random.uniform(0, 6.3)), half, top + frame @ place)
 
-    def _floating(self, arms: list[_Arm]) -> None:
+    def _floating_objects(self, arms: list[_Arm]) -> None:
         for _ in range(self._random.integers(1, 5)):
             half = np.exp(self._random.normal(-3.2, 0.8, 3))
-            self._object(arms, next(self._turns), half, self.centre + self._random.normal(0, 0.2, 3))
+            self._object(arms, next(self._rotations), half, self.centre + self._random.normal(0, 0.2, 3))
 
     def _object(self, arms: list[_Arm], frame: Array, half: Array, centre: Array) -> None:
         if not any((np.abs((arm.joints - centre) @ frame) < half).all(axis=1).any() for arm in arms):
             self._add(shapes.OBJECTS[self._random.integers(len(shapes.OBJECTS))], frame * half, centre)
 
     def _walls(self) -> None:
-        """A corner of a room, with furniture, and with bunches of rods and lumps that look a little like hands."""
+        """A corner of a room, with furniture, and clusters of rods and lumps as hand-like distractors."""
         random, frame = self._random, self._heading(self._random.uniform(-1.3, 0.3))
         corner = self.centre - frame @ random.uniform((0.3, 0.4, 0.2), (2, 1.4, 2))
         for axes in ([0, 1, 2], [1, 2, 0], [2, 0, 1]):
@@ -218,9 +220,9 @@ class _Builder:
         for _ in range(random.integers(14)):
             centre = unit(random.normal((0, 0, 1), (0.35, 0.3, 0))) * (self.centre[2] + random.uniform(0.15, 1.3))
             half = np.exp(random.normal(-2.7, 0.9, 3)).clip(0.005, 0.5 * (centre[2] - self.centre[2]) + 0.1)
-            self._object([], frame if random.random() < 0.6 else next(self._turns), half, centre)
+            self._object([], frame if random.random() < 0.6 else next(self._rotations), half, centre)
             if random.random() < 0.3:
                 spread, half = random.uniform(0.02, 0.1), np.exp(random.normal((-4.3, -2.8, -4.1), 0.5))
                 for _ in range(random.integers(3, 9)):
-                    turn = frame if spread > 0.06 else next(self._turns)
-                    self._object([], turn, half, centre + random.normal((0, 0, -0.1), spread))
+                    rotation = frame if spread > 0.06 else next(self._rotations)
+                    self._object([], rotation, half, centre + random.normal((0, 0, -0.1), spread))

@@ -1,4 +1,4 @@
-"""What depth cameras do to a perfect picture."""
+"""Sensor noise models: what real depth cameras do to a perfect depth image."""
 
 from functools import cache
 
@@ -13,7 +13,7 @@ _FIELD = 1536
 _KERNELS = [np.ones((2, 2), np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)), np.ones((3, 3), np.uint8)]
 
 
-def sensed(depth: Array, focal: float, distance: float, sensor: Sensor, random: np.random.Generator) -> Array:
+def simulate_sensor(depth: Array, focal: float, distance: float, sensor: Sensor, random: np.random.Generator) -> Array:
     """Metres with zero for no reading, from metres with infinity for nothing. The subject is `distance` away."""
     if sensor == "any":
         draw = random.random()
@@ -21,58 +21,58 @@ def sensed(depth: Array, focal: float, distance: float, sensor: Sensor, random: 
     if sensor == "none":
         return np.where(depth < _FAR, depth, np.float32(0))
     depth = np.minimum(depth, _FAR)
-    # A camera's flaws are some millimetres wide, however many pixels that is.
+    # A sensor's artefacts are some millimetres wide, however many pixels that is.
     pixels = 0.004 * focal / distance
     if sensor == "blurred":
         return _blurred(depth, pixels, distance, random)
     if random.random() < 0.5:
         grow = cv2.erode if random.random() < 0.75 else cv2.dilate
         depth = grow(depth, _KERNELS[min(2, int(random.uniform(0, 1.7) * pixels))])
-    flaws = _time_of_flight if sensor == "time-of-flight" else _structured_light
-    depth, lost = flaws(depth, pixels, distance, random)
+    model = _time_of_flight if sensor == "time-of-flight" else _structured_light
+    depth, dropped = model(depth, pixels, distance, random)
     if random.random() < 0.25:
-        lost |= _noise(depth, random, 3) > random.uniform(1.5, 3)
+        dropped |= _noise(depth, random, 3) > random.uniform(1.5, 3)
     depth += np.float32(random.normal(0, 0.002))
-    depth[lost | (depth > 0.9 * _FAR)] = 0
+    depth[dropped | (depth > 0.9 * _FAR)] = 0
     return depth
 
 
 def _blurred(depth: Array, pixels: float, distance: float, random: np.random.Generator) -> Array:
-    """A soft lens or much filtering: fingers swell and merge, and dark things behind are lost in patches."""
+    """A soft lens or heavy filtering: fingers swell and merge, and the background drops out in patches."""
     side = 1 + int(random.uniform(0.6, 2.6) * pixels + 0.3)
     depth = cv2.erode(depth, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side)))
     width, near = 0.4 + random.uniform(0, 1.2) * min(pixels, 3), (depth < distance + 0.15).astype(np.float32)
     smooth = cv2.GaussianBlur(depth * near, (0, 0), width) / (cv2.GaussianBlur(near, (0, 0), width) + np.float32(1e-9))
     depth = np.where(np.abs(smooth - depth) < random.uniform(0.01, 0.04), smooth, depth)
-    depth, lost = (_time_of_flight if random.random() < 0.6 else _structured_light)(
+    depth, dropped = (_time_of_flight if random.random() < 0.6 else _structured_light)(
         depth, 0.5 * pixels, distance, random
     )
     if random.random() < 0.7:
         zoom = int(random.integers(2, 7))
         patches: Array = cv2.resize(_noise(depth[::zoom, ::zoom], random, 3), depth.shape[::-1])
         patches += np.float32(random.uniform(0.05, 0.4)) * _noise(depth, random, 1)
-        lost |= (patches > random.uniform(-0.8, 0.8)) & (near == 0)
-    depth[lost | (depth > 0.9 * _FAR)] = 0
+        dropped |= (patches > random.uniform(-0.8, 0.8)) & (near == 0)
+    depth[dropped | (depth > 0.9 * _FAR)] = 0
     return depth
 
 
 def _time_of_flight(depth: Array, pixels: float, distance: float, random: np.random.Generator) -> tuple[Array, Array]:
-    """Pixels that fly between near and far edges, noise that grows with slant and distance, and a limited range."""
+    """Flying pixels at depth edges, noise that grows with slant and distance, and a limited range."""
     # Light from a near surface outweighs a far one's.
     strength, width = 1 / depth**2, random.uniform(0.3, 0.5 + 0.5 * min(pixels, 2))
     mixed = cv2.GaussianBlur(strength * depth, (0, 0), width) / cv2.GaussianBlur(strength, (0, 0), width)
     jump = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, _KERNELS[1])
     noise = _noise(depth, random, int(random.integers(2)))
     level = np.float32(random.uniform(0.0005, 0.004)) * np.minimum(depth / np.float32(distance), 3)
-    lost = np.abs(mixed - depth) > np.float32(np.exp(random.uniform(-5, -2)))
+    dropped = np.abs(mixed - depth) > np.float32(np.exp(random.uniform(-5, -2)))
     if random.random() < 0.5:
-        lost |= depth * (1 + 0.05 * _noise(depth, random, 1)) > distance + random.uniform(0.15, 1)
-    return mixed + noise * (level + np.minimum(jump, 0.04) * np.float32(random.uniform(0, 0.15))), lost
+        dropped |= depth * (1 + 0.05 * _noise(depth, random, 1)) > distance + random.uniform(0.15, 1)
+    return mixed + noise * (level + np.minimum(jump, 0.04) * np.float32(random.uniform(0, 0.15))), dropped
 
 
 def _structured_light(depth: Array, pixels: float, distance: float, random: np.random.Generator) -> tuple[Array, Array]:
-    """Ragged edges, shadows beside them, small steps smoothed away, and depth in steps of disparity."""
-    ragged, (rows, columns) = np.float32(random.uniform(0, 0.8) * pixels), _places(depth.shape)
+    """Ragged edges, projector shadows beside them, small steps smoothed away, and quantised disparity."""
+    ragged, (rows, columns) = np.float32(random.uniform(0, 0.8) * pixels), _pixel_grid(depth.shape)
     grain = 1 + (pixels > 1.5)
     shifted = columns + ragged * _noise(depth, random, grain), rows + ragged * _noise(depth, random, grain)
     depth = cv2.remap(depth, *shifted, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
@@ -82,17 +82,17 @@ def _structured_light(depth: Array, pixels: float, distance: float, random: np.r
     # The projector, off to one side, does not light what a nearer surface has already covered.
     direction = 1 if random.random() < 0.5 else -1
     lit = columns + np.float32(random.uniform(0, 0.06) * pixels * distance / 0.004) / depth[:, ::direction]
-    lost = (lit < np.maximum.accumulate(lit, axis=1) - 0.5)[:, ::direction]
+    dropped = (lit < np.maximum.accumulate(lit, axis=1) - 0.5)[:, ::direction]
     if random.random() < 0.5:
         jump = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, _KERNELS[0])
-        lost = lost | ((jump > 0.025) & (_noise(depth, random, grain) > random.uniform(-1, 1.5)))
+        dropped = dropped | ((jump > 0.025) & (_noise(depth, random, grain) > random.uniform(-1, 1.5)))
     step = np.float32(random.uniform(0.0005, 0.006) / max(distance, 0.6) ** 2)
     disparity = 1 / (depth * step) + np.float32(random.uniform(0.1, 0.7)) * _noise(depth, random, 2)
-    return 1 / (np.maximum(np.rint(disparity), 1) * step), lost
+    return 1 / (np.maximum(np.rint(disparity), 1) * step), dropped
 
 
 @cache
-def _places(shape: tuple[int, int]) -> Array:
+def _pixel_grid(shape: tuple[int, int]) -> Array:
     return np.indices(shape, np.float32)
 
 

@@ -36,7 +36,7 @@ def write_shards(
     """
     if not 16 <= min(recipe.size) <= max(recipe.size) <= MAX_SIDE:
         raise HandspanError(f"size: each side must be from 16 to {MAX_SIDE}, not {recipe.size[0]}x{recipe.size[1]}")
-    _claim(folder, recipe, seed)
+    _record_settings(folder, recipe, seed)
     length = min(_MAX_SHARD, _SHARD_PIXELS // (recipe.size[0] * recipe.size[1]))
     lengths = [min(length, count - start) for start in range(0, count, length)]
     paths = [folder / f"shard-{number:06}-{frames}.npz" for number, frames in enumerate(lengths)]
@@ -69,9 +69,9 @@ def write_shards(
     return paths
 
 
-def _claim(folder: Path, recipe: Recipe, seed: int) -> None:
-    """Refuse to mix frames of different settings."""
-    backgrounds = [hashlib.sha256(picture.tobytes()).hexdigest()[:16] for picture in recipe.backgrounds]
+def _record_settings(folder: Path, recipe: Recipe, seed: int) -> None:
+    """Record the settings in the folder, and refuse to mix frames of different ones."""
+    backgrounds = [hashlib.sha256(image.tobytes()).hexdigest()[:16] for image in recipe.backgrounds]
     settings = json.dumps({"version": VERSION, "seed": seed, **vars(recipe), "backgrounds": backgrounds})
     made(folder)
     if (path := folder / "synth.json").exists() and read_text(path) != settings:

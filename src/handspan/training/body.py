@@ -1,4 +1,4 @@
-"""Deriving coarse bodies from MakeHuman's, to stand in synthetic scenes. They have no arms; scenes add their own."""
+"""Deriving low-polygon bodies from MakeHuman's, for synthetic scenes. They have no arms; scenes add their own."""
 
 from itertools import product
 from pathlib import Path
@@ -9,12 +9,12 @@ from handspan.core.npz import write_arrays
 from handspan.synth.shapes import triangles
 from handspan.training.makehuman import MakeHuman
 
-# Vertices within a cell merge. Faces are what hand detectors fall for, so the head keeps more.
+# Decimation by vertex clustering. Faces are a common false positive of hand detectors, so the head keeps more detail.
 _HEAD_CELL, _BODY_CELL = 0.016, 0.045
 
 
 def derive_bodies(folder: Path, output: Path) -> None:
-    """Write bodies in metres, y up and facing z, about the middle of the shoulders, which are the last vertices."""
+    """Write bodies in metres, y up and facing z. The last two vertices are the shoulders, with the origin between."""
     source = MakeHuman(folder)
     bodies = np.array(
         [

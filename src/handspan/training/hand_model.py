@@ -32,7 +32,7 @@ _SLIDERS = {
     "arms/r-lowerarm-fat-incr": (0.3, 0.4),
 }
 # From the rig's joint to the anatomical one, in millimetres in the hand's frame. These bring the joints to where the
-# landmark network sees them in renders of this mesh, which is nearer the middle of the flesh.
+# landmark network puts them in renders of this mesh, which is deeper under the skin.
 _CORRECTIONS = {
     "wrist": (0, 1, 2),
     "thumb_cmc": (2, -11, 13),
@@ -142,7 +142,7 @@ def _cut(vertices: Array, quads: Array) -> tuple[list[int], Array, Array, dict[i
 
 
 def _knuckle_weights(weights: Array, points: Array) -> Array:
-    """Hand the skin beyond each corrected knuckle to its finger, and keep each vertex's four largest weights."""
+    """Move the skinning weights beyond each corrected knuckle to its finger, and keep each vertex's four largest."""
     anchors, vertices = points[: len(ANCHORS)], points[len(ANCHORS) :]
     knuckles = [BONES.index(f"{finger}_mcp") for finger in FINGERS[1:]]
     palm = [BONES.index(bone) for bone in ("wrist", "ring_cmc", "little_cmc")]
@@ -174,7 +174,7 @@ def _stretches(points: Array, weights: Array) -> Array:
 
 
 def _bone_variation(random: np.random.Generator) -> Array:
-    """(N, B): shares by which people's bones differ: a finger's together, a row's together, and each alone."""
+    """(N, B): relative changes of bone length: shared by a finger, shared by a row of joints, and independent."""
     parts = [bone.partition("_")[::2] for bone in BONES]
     groups = [[finger == name for finger, _ in parts] for name in FINGERS]
     groups += [[finger != "thumb" and joint == name for finger, joint in parts] for name in ("mcp", "pip", "dip")]
@@ -188,7 +188,7 @@ def _normalised(hands: Array) -> Array:
 
 
 def _shape_space(hands: Array) -> Array:
-    """(1 + K, P, 3): the mean and the principal components, judged by the joints and the hand more than the forearm."""
+    """(1 + K, P, 3): the mean and the principal components, weighted towards the joints and away from the forearm."""
     mean = hands.mean(axis=0)
     importance = np.where(mean[:, 1] > -0.1, 1, 0.1)
     importance[: len(ANCHORS)] = 12
@@ -201,7 +201,7 @@ def _shape_space(hands: Array) -> Array:
 
 
 def _rolls(model: HandModel, nails: Array) -> Array:
-    """The turn of each digit about itself that puts its nail on its back."""
+    """The roll of each digit about its own axis that puts its nail on its back."""
     normals, rolls = Mesh(model.vertices[0], model.faces).normals(), np.zeros(len(BONES))
     for first in (BONES.index("thumb_cmc"), *(BONES.index(f"{finger}_mcp") for finger in FINGERS[1:])):
         last = first + 2

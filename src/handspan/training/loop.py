@@ -1,4 +1,4 @@
-"""The training loop: seeded, in mixed precision where the hardware has it, resumable, and shared under torchrun."""
+"""The training loop: seeded, resumable, in mixed precision where supported, and data-parallel under torchrun."""
 
 import os
 import pickle
@@ -28,7 +28,7 @@ _CHECKPOINT_FAULTS = (RuntimeError, ValueError, LookupError, EOFError, pickle.Un
 
 def fit(
     module: nn.Module,
-    draw: Callable[[np.random.Generator], Batch],
+    sample_batch: Callable[[np.random.Generator], Batch],
     loss_of: Callable[[Batch, torch.device], Tensor],
     steps: int,
     seed: int,
@@ -38,10 +38,10 @@ def fit(
     until: int | None = None,
     loaders: int = 0,
 ) -> None:
-    """Train `module` in place, going on from `checkpoint` if it exists, and pausing at step `until` if that is given.
+    """Train `module` in place, resuming from `checkpoint` if it exists, and pausing at step `until` if that is given.
 
     Each step's randomness depends only on `seed` and its number, so a resumed run ends as an unbroken one does.
-    `report` is called at each checkpoint. `loaders` processes draw the batches.
+    `report` is called at each checkpoint. `loaders` processes call `sample_batch`.
     """
     device = best_device()
     torch.backends.cudnn.benchmark = True
@@ -59,18 +59,18 @@ def fit(
                 part.load_state_dict(state)
     loaders *= sys.platform == "linux"
     batches = DataLoader(
-        _Batches(draw, seed),
+        _Batches(sample_batch, seed),
         None,
         sampler=range(done, last),
         num_workers=loaders,
         collate_fn=lambda batch: batch,
         multiprocessing_context="fork" if loaders else None,
     )
-    halved = torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device))
+    mixed_precision = torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device))
     for step, (torch_seed, batch) in enumerate(batches, done):
         torch.manual_seed(torch_seed)
         module.zero_grad()
-        with halved:
+        with mixed_precision:
             loss = loss_of(batch, device)
         torch.autograd.backward(loss)
         _average_gradients(module)
@@ -89,7 +89,7 @@ def fit(
 
 
 def gpu_loaders(workers: int) -> int:
-    """Processes to draw batches for a GPU. Without one, the cores have other work."""
+    """The number of data loader processes: none without a GPU, since the cores then train."""
     return (workers - 1) * torch.cuda.is_available()
 
 
@@ -99,8 +99,8 @@ def best_device() -> torch.device:
 
 
 @contextmanager
-def team() -> Iterator[bool]:
-    """Join torchrun's other processes, if there are any. Gives whether this is the one that writes the result."""
+def process_group() -> Iterator[bool]:
+    """Join torchrun's process group, if there is one. Gives whether this is rank 0, which writes the result."""
     if "WORLD_SIZE" not in os.environ:
         yield True
         return
@@ -128,12 +128,12 @@ def _average_gradients(module: nn.Module) -> None:
 
 
 class _Batches(Dataset[tuple[int, Any]]):
-    def __init__(self, draw: Callable[[np.random.Generator], Any], seed: int) -> None:
-        self._draw, self._seed, self._rank = draw, seed, _rank()
+    def __init__(self, sample_batch: Callable[[np.random.Generator], Any], seed: int) -> None:
+        self._sample_batch, self._seed, self._rank = sample_batch, seed, _rank()
 
     def __getitem__(self, step: int) -> tuple[int, Any]:
         random = np.random.default_rng([self._seed, step, self._rank])
-        return int(random.integers(2**62)), self._draw(random)
+        return int(random.integers(2**62)), self._sample_batch(random)
 
 
 def _optimisers(module: nn.Module) -> list[torch.optim.Optimizer]:

@@ -26,7 +26,7 @@ class MakeHuman:
         corners = np.array([[corner.split("/") for corner in row[1:]] for row in rows if row[0] == "f"], int) - 1
         corners = corners[(corners[..., 0] <= self._groups["body"][0][1]).all(axis=1)]
         self.quads: Array = corners[..., 0]
-        self._texture_places = np.array([row[1:] for row in rows if row[0] == "vt"], float)[corners[..., 1]]
+        self._uv = np.array([row[1:] for row in rows if row[0] == "vt"], float)[corners[..., 1]]
 
     def joint(self, vertices: Array, name: str) -> Array:
         """(..., 3) from a body's vertices (..., V, 3)."""
@@ -52,7 +52,7 @@ class MakeHuman:
     def nails(self) -> Array:
         """(V,), from 0 for skin to 1 for a fingernail."""
         mask = decode_image(self._folder / "textures/mpfb_fingernails.jpg", cv2.IMREAD_GRAYSCALE)[::-1]
-        columns, rows = np.moveaxis(self._texture_places * (len(mask) - 1), -1, 0).astype(int)
+        columns, rows = np.moveaxis(self._uv * (len(mask) - 1), -1, 0).astype(int)
         nails = np.zeros(len(self.vertices))
         np.maximum.at(nails, self.quads, mask[rows, columns] / 255)
         return nails

@@ -1,4 +1,4 @@
-"""Deriving the 8-bit landmark network from Google's, calibrated on drawn hands."""
+"""Post-training int8 quantisation of Google's landmark network, calibrated on drawn hands."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

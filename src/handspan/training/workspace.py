@@ -1,4 +1,4 @@
-"""Where a run keeps its work in progress: beside its output, under a name that the same command finds again."""
+"""Where a run keeps its checkpoints: beside its output, under a name that the same command finds again."""
 
 import hashlib
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Oberweger and others (2015): a network predicts 30 principal components of the pose, which keeps it plausible."""
+"""DeepPrior (Oberweger and others, 2015): a network regresses 30 principal components of the pose."""
 
 from functools import partial
 
@@ -6,21 +6,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from handspan.baselines.depth.detector import Detected
-from handspan.baselines.depth.learning import BATCH, loaded, trained
+from handspan.baselines.depth.detector import TwoStageMethod
+from handspan.baselines.depth.networks import BATCH, load_network, train_network
 from handspan.baselines.depth.training_set import Stored, TrainingSet
 from handspan.core.arrays import Array
 from handspan.depth.architecture import Architecture
 from handspan.training.depth.module import WindowNetwork
 
 _COMPONENTS = 30
-_NETWORK = Architecture("deepprior", 48, 1, ((4, 32, 1), (2, 64, 1), (6, 512, 0), (1, 512, 0)), _COMPONENTS)
+_NETWORK = Architecture(
+    "deepprior", "deepprior", 48, 1, ((4, 32, 1), (2, 64, 1), (6, 512, 0), (1, 512, 0)), _COMPONENTS
+)
 
 
-class Method(Detected):
+class Method(TwoStageMethod):
     def __init__(self, stored: Stored) -> None:
         super().__init__(stored)
-        self._network = loaded(WindowNetwork(_NETWORK), stored["network"])
+        self._network = load_network(WindowNetwork(_NETWORK), stored["network"])
         self._mean, self._prior = stored["mean"].reshape(21, 3), stored["prior"].reshape(_COMPONENTS, 21, 3)
 
     @classmethod
@@ -29,9 +31,9 @@ class Method(Detected):
         mean = poses.mean(axis=0)
         prior = np.linalg.svd(poses - mean, full_matrices=False)[2][:_COMPONENTS]
 
-        def draw(random: np.random.Generator) -> tuple[Array, Array]:
-            pictures, joints = training_set.upright(BATCH, cls.SIDE, random)
-            return pictures[..., None], joints - mean.reshape(21, 3)
+        def sample_batch(random: np.random.Generator) -> tuple[Array, Array]:
+            images, joints = training_set.upright(BATCH, cls.SIDE, random)
+            return images[..., None], joints - mean.reshape(21, 3)
 
         def loss(components: Tensor, joints: Tensor) -> Tensor:
             found = components @ torch.from_numpy(prior).to(joints.device)
@@ -40,8 +42,8 @@ class Method(Detected):
         return {
             "mean": mean,
             "prior": prior,
-            "network": trained("deepprior", partial(WindowNetwork, _NETWORK), draw, loss, training_set),
+            "network": train_network("deepprior", partial(WindowNetwork, _NETWORK), sample_batch, loss, training_set),
         }
 
-    def joints(self, picture: Array) -> Array:
-        return self._mean + np.tensordot(self._network(picture[None, ..., None])[0], self._prior, 1)
+    def joints(self, image: Array) -> Array:
+        return self._mean + np.tensordot(self._network(image[None, ..., None])[0], self._prior, 1)

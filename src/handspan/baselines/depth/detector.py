@@ -5,65 +5,70 @@ from typing import ClassVar
 
 import numpy as np
 
-from handspan.baselines.depth.crops import Scene, mode, pixels_under, points_at, some_pixels
-from handspan.baselines.depth.fairness import OneHand, completed
+from handspan.baselines.depth.crops import DepthView, mean_shift, pixels_under, points_at, sample_pixels
 from handspan.baselines.depth.forest import Forest
+from handspan.baselines.depth.postprocessing import SingleFrameMethod, fit_model
 from handspan.baselines.depth.training_set import Stored, TrainingSet, parts
 from handspan.core.arrays import Array, lengths
 from handspan.core.parallel import forked_map
 from handspan.depth.windows import Windows
 from handspan.model.posture import Posture
-from handspan.training.depth.examples import CLEAR, Places, headings
+from handspan.training.depth.labelled_frames import NEGATIVE_RADIUS, Locations, hand_directions
 
 _PATCH, _SIDE, _SPACING = 24, 48, 0.05
-_CANDIDATES, _VOTERS, _LEAST_SCORE = 5, 80, 0.2
+_CANDIDATES, _VOTERS, _MIN_SCORE = 5, 80, 0.2
 # The patch forest's ranking is evidence too, so a candidate's score is discounted by its rank.
-_DOUBT_A_RANK = 0.9
-_WAYS_UP = np.array([(np.sin(turn), np.cos(turn), 0) for turn in np.arange(6) * np.pi / 3])
+_RANK_DISCOUNT = 0.9
+_UP_VECTORS = np.array([(np.sin(angle), np.cos(angle), 0) for angle in np.arange(6) * np.pi / 3])
 
 
 def train_detector(training_set: TrainingSet) -> Stored:
-    """Two forests, whose leaves hold their share of hands, then their votes multiplied by that share."""
+    """Train the patch and pixel forests. A leaf holds its share of positives, then their votes times that share."""
     random, count = training_set.random, training_set.count(120_000)
-    hands, joints = _hands(training_set, count, _PATCH, 0.028)
-    pictures = np.concatenate([hands, training_set.others(training_set.frames.off_hands, 2 * count, _PATCH, random)])
+    hands, joints = _positives(training_set, count, _PATCH, 0.028)
+    images = np.concatenate(
+        [hands, training_set.negative_crops(training_set.frames.arm_weighted_negatives, 2 * count, _PATCH, random)]
+    )
     targets = np.pad(np.column_stack([np.ones(count), 2 * joints.mean(axis=1)]), ((0, 2 * count), (0, 0)))
-    patches = training_set.forest(pictures, pixels_under(np.zeros((3 * count, 2)), _PATCH), targets, 8, 5)
+    patches = training_set.forest(images, pixels_under(np.zeros((3 * count, 2)), _PATCH), targets, 8, 5)
 
     forest, frames = Forest(patches), range(0, len(training_set.frames.centres), 2)
-    found = forked_map(lambda index: _candidates(forest, training_set.scene(index)), frames, training_set.workers)
-    lures = Places(np.repeat(frames, list(map(len, found))), np.concatenate(found))
-    lures, count = lures[training_set.frames.nearest_hand(lures)[1] > 0.7 * CLEAR], count // 4
-    (hands, joints), voters = _hands(training_set, 2 * count, _SIDE, 0.018), 20
-    pictures = np.concatenate([hands, training_set.others(lures, 2 * count, _SIDE, random)])
-    pixels = some_pixels(pictures, voters, random)
-    points, joints = points_at(pictures, pixels[: len(hands) * voters]), joints.repeat(voters, axis=0)
-    votes = np.column_stack([np.ones(len(points)), 2 * (joints.mean(axis=1) - points), headings(joints)[:, :2]])
+    found = forked_map(lambda index: _candidates(forest, training_set.view(index)), frames, training_set.workers)
+    hard_negatives = Locations(np.repeat(frames, list(map(len, found))), np.concatenate(found))
+    hard_negatives = hard_negatives[training_set.frames.nearest_hand(hard_negatives)[1] > 0.7 * NEGATIVE_RADIUS]
+    count = count // 4
+    (hands, joints), voters = _positives(training_set, 2 * count, _SIDE, 0.018), 20
+    images = np.concatenate([hands, training_set.negative_crops(hard_negatives, 2 * count, _SIDE, random)])
+    pixels = sample_pixels(images, voters, random)
+    points, joints = points_at(images, pixels[: len(hands) * voters]), joints.repeat(voters, axis=0)
+    votes = np.column_stack([np.ones(len(points)), 2 * (joints.mean(axis=1) - points), hand_directions(joints)[:, :2]])
     targets = np.pad(votes * (parts(points, joints) < 21)[:, None], ((0, 2 * count * voters), (0, 0)))
-    return {"patches": patches, "pixels": training_set.forest(pictures, pixels, targets, 4, 8)}
+    return {"patches": patches, "pixels": training_set.forest(images, pixels, targets, 4, 8)}
 
 
-def _hands(training_set: TrainingSet, count: int, side: int, slip: float) -> tuple[Array, Array]:
-    """Any way up: a forest that had seen more upright hands would confirm whatever direction it was given."""
-    groups = [training_set.hands(count // 2, side, slip, False, training_set.random, whole) for whole in (False, True)]
-    pictures, joints = map(np.concatenate, zip(*groups, strict=True))
-    return pictures, joints
+def _positives(training_set: TrainingSet, count: int, side: int, jitter: float) -> tuple[Array, Array]:
+    """Positives at every in-plane rotation: a forest trained mostly on upright hands would confirm any direction."""
+    groups = [
+        training_set.hands(count // 2, side, jitter, False, training_set.random, whole) for whole in (False, True)
+    ]
+    images, joints = map(np.concatenate, zip(*groups, strict=True))
+    return images, joints
 
 
-def _candidates(forest: Forest, scene: Scene) -> Array:
-    """(N, 3): where the votes of patches all over the surface gather."""
-    windows, pictures = scene.crops(scene.surface(_SPACING), _PATCH)
-    votes = forest(pictures, pixels_under(np.zeros((len(pictures), 2)), _PATCH)).mean(axis=1)
-    places, weights = windows.to_camera(votes[:, None, 1:] / (2 * votes[:, None, :1] + 1e-6))[:, 0], votes[:, 0] ** 3
+def _candidates(forest: Forest, view: DepthView) -> Array:
+    """(N, 3): the modes of the votes of patches all over the surface."""
+    windows, images = view.crops(view.surface(_SPACING), _PATCH)
+    votes = forest(images, pixels_under(np.zeros((len(images), 2)), _PATCH)).mean(axis=1)
+    voted, weights = windows.to_camera(votes[:, None, 1:] / (2 * votes[:, None, :1] + 1e-6))[:, 0], votes[:, 0] ** 3
     found: list[Array] = []
     while len(found) < _CANDIDATES and weights.any():
-        found.append(mode(places, weights, 0.035)[0])
-        weights = weights * (lengths(places - found[-1]) > 0.08)
+        found.append(mean_shift(voted, weights, 0.035)[0])
+        weights = weights * (lengths(voted - found[-1]) > 0.08)
     return np.reshape(found, (-1, 3))
 
 
-class Detected(OneHand):
-    """A method that poses the upright crop of `SIDE` pixels that the detector finds."""
+class TwoStageMethod(SingleFrameMethod):
+    """Detection, then pose estimation on the detector's upright crop of `SIDE` pixels."""
 
     SIDE: ClassVar = 48
 
@@ -71,34 +76,34 @@ class Detected(OneHand):
         self._patches, self._pixels = Forest(stored["detector"]["patches"]), Forest(stored["detector"]["pixels"])
 
     @abstractmethod
-    def joints(self, picture: Array) -> Array:
+    def joints(self, image: Array) -> Array:
         """(21, 3), local; NaN for those that it cannot place."""
 
-    def posed(self, scene: Scene, window: Windows, picture: Array) -> Posture | None:
-        return completed(window.to_camera(self.joints(picture)[None])[0], scene.handedness_prior)
+    def estimate_pose(self, view: DepthView, window: Windows, image: Array) -> Posture | None:
+        return fit_model(window.to_camera(self.joints(image)[None])[0], view.handedness_prior)
 
-    def find(self, scene: Scene) -> tuple[Posture | None, float]:
-        looks = [self._look(scene, place) for place in _candidates(self._patches, scene)]
-        if not looks:
+    def find(self, view: DepthView) -> tuple[Posture | None, float]:
+        votes = [self._vote(view, candidate) for candidate in _candidates(self._patches, view)]
+        if not votes:
             return None, 0
-        first = max(range(len(looks)), key=lambda rank: looks[rank][0] * _DOUBT_A_RANK**rank)
-        score, centre, up = self._look(scene, looks[first][1])
-        if score < _LEAST_SCORE:
+        best = max(range(len(votes)), key=lambda rank: votes[rank][0] * _RANK_DISCOUNT**rank)
+        score, centre, up = self._vote(view, votes[best][1])
+        if score < _MIN_SCORE:
             return None, 0
-        window, pictures = scene.crops(centre[None], self.SIDE, up)
-        return self.posed(scene, window, pictures[0]), score
+        window, images = view.crops(centre[None], self.SIDE, up)
+        return self.estimate_pose(view, window, images[0]), score
 
-    def _look(self, scene: Scene, centre: Array) -> tuple[float, Array, Array]:
-        """The pixels of crops at several turns vote on being a hand, on its centre, and on the way that it points."""
-        windows, pictures = scene.crops(np.tile(centre, (len(_WAYS_UP), 1)), _SIDE, _WAYS_UP)
-        pixels = some_pixels(pictures, _VOTERS, np.random.default_rng(0))
+    def _vote(self, view: DepthView, centre: Array) -> tuple[float, Array, Array]:
+        """The score, centre and direction of a hand near `centre`, from the pixels' votes in six rotated crops."""
+        windows, images = view.crops(np.tile(centre, (len(_UP_VECTORS), 1)), _SIDE, _UP_VECTORS)
+        pixels = sample_pixels(images, _VOTERS, np.random.default_rng(0))
         votes, points = (
-            each.reshape(len(_WAYS_UP), _VOTERS, -1)
-            for each in (self._pixels(pictures, pixels).mean(axis=1), points_at(pictures, pixels))
+            each.reshape(len(_UP_VECTORS), _VOTERS, -1)
+            for each in (self._pixels(images, pixels).mean(axis=1), points_at(images, pixels))
         )
         shares = votes[..., :1] + 1e-6
-        places = windows.to_camera(points + votes[..., 1:4] / (2 * shares)).reshape(-1, 3)
-        centre, weight = mode(places, shares.ravel() ** 2, 0.03)
+        voted = windows.to_camera(points + votes[..., 1:4] / (2 * shares)).reshape(-1, 3)
+        centre, weight = mean_shift(voted, shares.ravel() ** 2, 0.03)
         near = np.exp(-0.5 * (lengths(windows.to_camera(points) - centre) / 0.05) ** 2).sum()
         up = ((shares * votes[..., 4:]) @ windows.axes[..., :2].swapaxes(1, 2)).sum(axis=(0, 1))
-        return min(1, weight / (near + 0.1 * len(places))) ** 0.5, centre, up + 1e-9
+        return min(1, weight / (near + 0.1 * len(voted))) ** 0.5, centre, up + 1e-9

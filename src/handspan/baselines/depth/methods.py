@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from handspan.baselines.depth.detector import Detected, train_detector
+from handspan.baselines.depth.detector import TwoStageMethod, train_detector
 from handspan.baselines.depth.training_set import Stored, TrainingSet
 from handspan.core.arrays import Array
 from handspan.core.errors import HandspanError, error_context
@@ -28,26 +28,26 @@ def method_class(name: str) -> Any:
 
 def load_method(name: str, path: Path | None) -> Method:
     """For `DepthTracker`."""
-    kind = method_class(name)
+    method = method_class(name)
     if name in READY_BASELINES:
         if path:
             raise HandspanError(f"{path}: {name} learns nothing, and takes no model")
-        return kind()
+        return method()
     if not path:
         raise HandspanError(f"{name}: needs a --model, from `handspan train depth --method {name}`")
     stored = _read(path, name)
     with error_context(path, "is damaged", LookupError, ValueError, TypeError, RuntimeError, AttributeError):
-        return kind(stored)
+        return method(stored)
 
 
 def train_method(name: str, training_set: TrainingSet, output: Path) -> None:
-    """The detector is kept in the training_set' folder, for a later run or the next method."""
-    kind, stored = method_class(name), Stored()
-    if issubclass(kind, Detected):
+    """Train a baseline into `output`. The shared detector is cached in the training set's folder, for the next one."""
+    method, stored = method_class(name), Stored()
+    if issubclass(method, TwoStageMethod):
         if not (path := training_set.work / "detector.npz").exists():
             _write(path, "detector", train_detector(training_set))
         stored["detector"] = _read(path, "detector")
-    _write(output, name, stored | kind.train(training_set.anew()))
+    _write(output, name, stored | method.train(training_set.reseeded()))
 
 
 def _write(path: Path, name: str, stored: Stored) -> None:

@@ -1,30 +1,30 @@
-"""In place of Intel's closed PXC: the nearest blob is the hand, its widest part the palm, and its corners the tips."""
+"""A stand-in for Intel's closed PXC: the nearest blob is the hand, its widest part the palm, its corners the tips."""
 
 import cv2
 import numpy as np
 
-from handspan.baselines.depth.crops import REACH, Scene
-from handspan.baselines.depth.fairness import OneHand, completed, lifted
+from handspan.baselines.depth.crops import HALF_SIDE, DepthView
+from handspan.baselines.depth.postprocessing import SingleFrameMethod, fit_model, lift_to_3d
 from handspan.core.arrays import Array, lengths, unit
 from handspan.model.posture import Posture
 
 _SIDE = 96
-_PIXEL = 2 * REACH / _SIDE
-# Metres: how deep a hand is, and the least and most radius of a palm.
+_PIXEL = 2 * HALF_SIDE / _SIDE
+# Metres: a hand's extent in depth, and the least and greatest radius of a palm.
 _THICKNESS, _PALM = 0.1, (0.015, 0.065)
-# The tips that people most often show, by their number.
+# The fingertips that people most often show, by how many there are.
 _SHOWN = [[], [8], [8, 12], [8, 12, 16], [8, 12, 16, 20], [4, 8, 12, 16, 20]]
 
 
-class Method(OneHand):
-    def find(self, scene: Scene) -> tuple[Posture | None, float]:
-        if len(points := scene.surface(0.015)) < 20:
+class Method(SingleFrameMethod):
+    def find(self, view: DepthView) -> tuple[Posture | None, float]:
+        if len(points := view.surface(0.015)) < 20:
             return None, 0
-        # Not the very nearest point, which is often a speck.
+        # Not the very nearest point, which is often noise.
         nearest = points[np.argsort(points[:, 2])[8]]
-        window, pictures = scene.crops(points[lengths(points - nearest) < _THICKNESS].mean(axis=0)[None], _SIDE)
+        window, images = view.crops(points[lengths(points - nearest) < _THICKNESS].mean(axis=0)[None], _SIDE)
         mask = cv2.morphologyEx(
-            (np.abs(1 - pictures[0]) < 0.8 * _THICKNESS / REACH).view(np.uint8),
+            (np.abs(1 - images[0]) < 0.8 * _THICKNESS / HALF_SIDE).view(np.uint8),
             cv2.MORPH_CLOSE,
             np.ones((2, 2), np.uint8),
         )
@@ -39,8 +39,8 @@ class Method(OneHand):
         if not _PALM[0] < radius * _PIXEL < _PALM[1]:
             return None, 0
         flat = _joints(outline[:, 0].astype(float), _corners(outline), palm, radius)
-        joints = lifted((flat + 0.5) * 2 / _SIDE - 1, pictures[0])
-        return completed(window.to_camera(joints[None])[0], scene.handedness_prior), 0.5
+        joints = lift_to_3d((flat + 0.5) * 2 / _SIDE - 1, images[0])
+        return fit_model(window.to_camera(joints[None])[0], view.handedness_prior), 0.5
 
 
 def _corners(outline: Array) -> Array:
@@ -51,7 +51,7 @@ def _corners(outline: Array) -> Array:
 
 
 def _joints(outline: Array, corners: Array, palm: Array, radius: float) -> Array:
-    """(21, 2) in pixels, NaN for what shapes cannot tell. The palm is taken to face the camera."""
+    """(21, 2) in pixels, NaN for the joints that a silhouette does not give. The palm is taken to face the camera."""
     tips: list[Array] = []
     for corner in sorted(corners, key=lambda corner: -lengths(corner - palm)):
         apart = all(lengths(corner - tip) * _PIXEL > 0.015 for tip in tips)

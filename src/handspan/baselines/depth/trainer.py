@@ -10,43 +10,43 @@ from handspan.baselines.depth.training_set import TrainingSet
 from handspan.core.files import made
 from handspan.synth.frames import CLOSE_UP, Recipe
 from handspan.synth.shards import write_shards
-from handspan.training.depth.examples import Examples
+from handspan.training.depth.labelled_frames import LabelledFrames
 from handspan.training.depth.sources import DepthRun, labelled
 from handspan.training.workspace import work_for
 
 _FRAMES, _STEPS = 8000, 3000
-_CLOSE_UPS_A_FRAME, _PLAIN_SHARE = 4, 0.25
-# Of whole frames. That sensor leaves islands of background, which a detector must learn are not hands.
+_CLOSE_UPS_PER_FRAME, _PLAIN_SHARE = 4, 0.25
+# Of whole frames. That sensor leaves islands of background, which a detector must learn to reject.
 _BLURRED_SHARE = 0.35
 
 
 def training_set_of(work: Path, run: DepthRun) -> TrainingSet:
     """Without samples, frames are rendered into the folder `work`; a quarter of them have no clutter."""
 
-    def rendered(name: str, recipe: Recipe, count: int, number: int, blurred: float = 0) -> Examples:
+    def rendered(name: str, recipe: Recipe, count: int, number: int, blurred: float = 0) -> LabelledFrames:
         plans = [
             (name, recipe, 1 - _PLAIN_SHARE - blurred),
             (f"plain-{name}", replace(recipe, clutter=False), _PLAIN_SHARE),
         ]
         plans += [(f"blurred-{name}", replace(recipe, sensor="blurred"), blurred)] * (blurred > 0)
         shards = []
-        for place, (key, own, share) in enumerate(plans):
-            some, seed = max(1, int(share * count)), 8 * run.seed + number + place**2
-            shards += write_shards(work / key, own, some, seed=seed, workers=run.workers, compress=False)
-        return Examples.read(shards)
+        for index, (key, variant, share) in enumerate(plans):
+            length, seed = max(1, int(share * count)), 8 * run.seed + number + index**2
+            shards += write_shards(work / key, variant, length, seed=seed, workers=run.workers, compress=False)
+        return LabelledFrames.read(shards)
 
     frames, steps = run.frames or _FRAMES, run.steps or _STEPS
     if run.samples:
         whole = close_ups = labelled(run.samples, run.side)
     else:
         whole = rendered("frames", Recipe(), frames, 0, _BLURRED_SHARE)
-        close_ups = rendered("close-ups", Recipe(CLOSE_UP, close_up=True), _CLOSE_UPS_A_FRAME * frames, 2)
+        close_ups = rendered("close-ups", Recipe(CLOSE_UP, close_up=True), _CLOSE_UPS_PER_FRAME * frames, 2)
     folder = made(work / f"{hashlib.sha256(whole.centres.tobytes()).hexdigest()[:12]}-{steps}")
     return TrainingSet(whole, close_ups, steps, run.seed, run.workers, folder, run.report)
 
 
 def train_baseline(name: str, output: Path, run: DepthRun) -> None:
-    # Some need PyTorch, whose absence should be told before minutes of rendering.
+    # Some need PyTorch, whose absence should be reported before minutes of rendering.
     method_class(name)
     work = work_for(output, run.seed)
     train_method(name, training_set_of(work, run), output)

@@ -23,19 +23,20 @@ from handspan.model.hand_model import HandModel
 from handspan.model.posture import Posture
 
 NAME, SIDE = "parameter-cnn", 128
-_MARGIN, _BLOB = 1.4, 0.06
-# A rotation's first two columns; then the wrist's place in the crop, and the log of a hand size's length there.
-_AXES, _PLACE, _ANGLES, _SHAPE = slice(6), slice(6, 9), slice(9, 9 + len(ANGLES)), slice(9 + len(ANGLES), None)
+_MARGIN, _SIGMA = 1.4, 0.06
+# The outputs: a rotation's first two columns; the wrist's position in the crop and the log of the hand's scale there;
+# the joint angles; the shape.
+_AXES, _POSITION, _ANGLES, _SHAPE = slice(6), slice(6, 9), slice(9, 9 + len(ANGLES)), slice(9 + len(ANGLES), None)
 
 
 @dataclass(frozen=True, eq=False)
 class Crop:
-    """The view of a camera turned to look at a hand. Its own coordinates run from -1 to 1."""
+    """A perspective crop: the view of a virtual camera aimed at a hand. Its coordinates run from -1 to 1."""
 
     axes: Array
-    """(3, 3), from it to the real camera; a reflection for a left hand."""
+    """(3, 3), from the virtual camera to the real one; a reflection for a left hand."""
     spread: float
-    """The tangent of half its angle."""
+    """The tangent of half its field of view."""
 
     @classmethod
     def around(cls, pixels: Array, camera: Camera, left: bool) -> "Crop":
@@ -47,28 +48,28 @@ class Crop:
         local = points @ self.axes
         return local[..., :2] / local[..., 2:] / self.spread
 
-    def picture(self, image: Image, camera: Camera) -> Image:
-        lens = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
+    def extract(self, image: Image, camera: Camera) -> Image:
+        intrinsics = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
         rays = np.array([[1, 0, 0.5 - SIDE], [0, 1, 0.5 - SIDE], [0, 0, SIDE / self.spread]])
-        # Twice as large at first, since warping does not average.
+        # Supersampled, since warping does not antialias.
         large = cv2.warpPerspective(
-            image, lens @ self.axes @ rays, (2 * SIDE,) * 2, flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+            image, intrinsics @ self.axes @ rays, (2 * SIDE,) * 2, flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
         )
         return np.asarray(cv2.resize(large, (SIDE, SIDE), interpolation=cv2.INTER_AREA), np.uint8)
 
     def parameters(self, posture: Posture) -> Array:
         rotation, wrist = self.axes.T @ posture.rotation * posture.mirror, posture.position @ self.axes
-        place = [*self.project(posture.position), np.log(posture.size / wrist[2] / self.spread)]
-        return np.concatenate([rotation[:, :2].T.ravel(), place, posture.angles - USUAL, posture.shape])
+        position = [*self.project(posture.position), np.log(posture.size / wrist[2] / self.spread)]
+        return np.concatenate([rotation[:, :2].T.ravel(), position, posture.angles - USUAL, posture.shape])
 
 
 def unpacked(parameters: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """Rotations (N, 3, 3), angles, shapes and places."""
+    """Rotations (N, 3, 3), angles, shapes, and positions with scales."""
     x, y = parameters[:, _AXES].view(-1, 2, 3).unbind(dim=1)
     y = functional.normalize(y)
     x = functional.normalize(x - y * (x * y).sum(dim=1, keepdim=True))
     angles = parameters[:, _ANGLES] + parameters.new_tensor(USUAL)
-    return torch.stack([x, y, torch.linalg.cross(x, y)], dim=2), angles, parameters[:, _SHAPE], parameters[:, _PLACE]
+    return torch.stack([x, y, torch.linalg.cross(x, y)], dim=2), angles, parameters[:, _SHAPE], parameters[:, _POSITION]
 
 
 class ParameterCnn(nn.Module):
@@ -77,17 +78,17 @@ class ParameterCnn(nn.Module):
         self.heat_maps, self.shapes = heat_maps, shapes
         self.body = timm.create_model(backbone, pretrained, num_classes=_SHAPE.start + shapes)
         self.architecture = str(getattr(self.body, "pretrained_cfg", {}).get("architecture", backbone))
-        # The maps are mixed into the colours, so that any backbone takes them.
+        # The heat maps are mixed into the colour channels, so that any backbone takes them.
         self.heat = nn.Conv2d(21, 3, 1, bias=False) if heat_maps else None
         if self.heat:
             nn.init.normal_(self.heat.weight, std=1.5)
 
-    def forward(self, pictures: Tensor, keypoints: Tensor) -> Tensor:
-        """Bytes (N, SIDE, SIDE, 3), and 2D joints (N, 21, 2) in the crop."""
-        inputs = standardised(pictures)
+    def forward(self, images: Tensor, keypoints: Tensor) -> Tensor:
+        """uint8 images (N, SIDE, SIDE, 3), and 2D joints (N, 21, 2) in the crop."""
+        inputs = standardised(images)
         if self.heat:
-            steps = torch.linspace(-1, 1, SIDE, device=pictures.device)
-            across, down = torch.exp(-0.5 * ((keypoints[..., None] - steps) / _BLOB) ** 2).unbind(dim=2)
+            steps = torch.linspace(-1, 1, SIDE, device=images.device)
+            across, down = torch.exp(-0.5 * ((keypoints[..., None] - steps) / _SIGMA) ** 2).unbind(dim=2)
             inputs = inputs + self.heat(down[..., None] * across[:, :, None])
         return self.body(inputs).float()
 
@@ -116,7 +117,7 @@ class ParameterCnn(nn.Module):
     def posture(self, model: HandModel, image: Image, camera: Camera, hand: Hand) -> Posture:
         crop = Crop.around(hand.pixels, camera, left := hand.side == "left")
         keypoints = crop.project(camera.unproject(hand.pixels, np.ones(21))).astype(np.float32)
-        outputs = self(torch.from_numpy(crop.picture(image, camera)[None]), torch.from_numpy(keypoints[None]))
+        outputs = self(torch.from_numpy(crop.extract(image, camera)[None]), torch.from_numpy(keypoints[None]))
         rotation, angles, shape, (x, y, scale) = (part[0].double().numpy() for part in unpacked(outputs))
         posture = model.posture(angles.clip(LOWEST, HIGHEST), left=left)
         wrist = np.array([x, y, 1 / crop.spread]) * DEFAULT_HAND_SIZE / np.exp(scale)

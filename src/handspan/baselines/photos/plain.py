@@ -1,4 +1,4 @@
-"""`mean-shape` and `fit`, which learn nothing. Each gives a posture for a hand that the 2D tracker has found."""
+"""The `mean-shape` and `fit` baselines, which need no training. Each gives a posture for a detected hand."""
 
 from dataclasses import replace
 from functools import cache
@@ -17,12 +17,12 @@ from handspan.model.posture import Posture
 from handspan.synth.colour import PALM_TO_CAMERA
 from handspan.synth.poses import natural_angles
 
-# The mean shape's distance in hand sizes, and as `fit` counts, how far the landmarks' depths are trusted.
-_DISTANCE, _TRUST = 3.5, 0.3
+# The mean shape's distance in hand sizes, and the landmarks' weight in `fit`.
+_DISTANCE, _JOINT_WEIGHT = 3.5, 0.3
 
 
 def mean_shape(model: HandModel, image: Image, camera: Camera, hand: Hand) -> Posture:
-    """The mean of natural poses, whatever the picture shows. Only its aligned scores mean anything."""
+    """The mean of natural poses, whatever the image shows. Only its aligned scores mean anything."""
     posture = model.posture(_mean_angles().copy(), left=hand.side == "left")
     return replace(posture, rotation=PALM_TO_CAMERA, position=DEFAULT_HAND_SIZE * np.array([0, 0.4, _DISTANCE]))
 
@@ -35,7 +35,9 @@ def _mean_angles() -> Array:
 def fitted(model: HandModel, image: Image, camera: Camera, hand: Hand) -> Posture:
     """Inverse kinematics on the predicted keypoints, placed where their bones are as long as the model's."""
     left, relative = hand.side == "left", camera.unproject(hand.pixels, 1 + hand.relative_depth / camera.fy)
-    usual = model.joints(model.posture(left=left))
+    rest = model.joints(model.posture(left=left))
     parents = [parent for parent, _ in BONES]
-    scale = lengths(usual[1:] - usual[parents]).sum() / max(lengths(relative[1:] - relative[parents]).sum(), 1e-3)
-    return fit(scale * relative, weights=_TRUST, side=hand.side or "right", hand_size=DEFAULT_HAND_SIZE, model=model)
+    scale = lengths(rest[1:] - rest[parents]).sum() / max(lengths(relative[1:] - relative[parents]).sum(), 1e-3)
+    return fit(
+        scale * relative, weights=_JOINT_WEIGHT, side=hand.side or "right", hand_size=DEFAULT_HAND_SIZE, model=model
+    )

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from handspan.baselines.photos.layer import HandLayer
+from handspan.baselines.photos.hand_layer import HandLayer
 from handspan.baselines.photos.parameter_cnn import Crop, ParameterCnn, unpacked
 from handspan.core.arrays import Array
 from handspan.core.camera import Camera
@@ -26,7 +26,7 @@ from handspan.training.loop import Progress, fit
 from handspan.training.workspace import checkpoint_for
 
 _BATCH, _RATE, _SHARD = 128, 1.5e-3, 100
-# In the crop's units: how wrong the 2D joints behind the heat maps are taken to be.
+# In the crop's units: the noise added to the 2D joints behind the heat maps.
 _KEYPOINT_ERROR = 0.035
 
 
@@ -37,17 +37,17 @@ class PhotoRun:
     heat_maps: bool
     reprojection: bool
     mesh_loss: bool
-    pictures: int
+    images: int
     steps: int
     seed: int
 
 
 def _rendered(model: HandModel, random: np.random.Generator) -> tuple[Image, Camera, Posture]:
-    """Our model is drawn, since MANO has no forearm, and another is fitted to it."""
-    picture, camera, posture = random_portrait(random)
+    """The default model is rendered, since MANO has no forearm; any other model is fitted to it."""
+    image, camera, posture = random_portrait(random)
     if model is not default_model():
         posture = fit_model(default_model().joints(posture), model=model)
-    return picture, camera, posture
+    return image, camera, posture
 
 
 def _labelled(model: HandModel, sample: Sample) -> tuple[Image, Camera, Posture]:
@@ -64,10 +64,10 @@ def _example(
     model: HandModel, image: Image, camera: Camera, posture: Posture, random: np.random.Generator
 ) -> tuple[Array, ...]:
     crop = Crop.around(camera.project(joints := model.joints(posture)), camera, left=False)
-    turn = from_vector(np.array([*random.normal(0, 0.06 * crop.spread, 2), random.normal(0, 0.5)]))
-    crop = Crop(crop.axes @ turn, crop.spread * np.exp(random.normal(0, 0.08)))
+    rotation = from_vector(np.array([*random.normal(0, 0.06 * crop.spread, 2), random.normal(0, 0.5)]))
+    crop = Crop(crop.axes @ rotation, crop.spread * np.exp(random.normal(0, 0.08)))
     return (
-        crop.picture(image, camera),
+        crop.extract(image, camera),
         crop.parameters(posture).astype(np.float32),
         crop.project(joints).astype(np.float32),
         np.array(crop.spread, np.float32),
@@ -84,9 +84,9 @@ def train_photos(
 ) -> None:
     def shard(start: int) -> list[Array]:
         cv2.setNumThreads(1)
-        random, rows = np.random.default_rng([run.seed, start]), range(start, min(start + _SHARD, run.pictures))
+        random, rows = np.random.default_rng([run.seed, start]), range(start, min(start + _SHARD, run.images))
         shown = (
-            _labelled(model, samples[row * len(samples) // run.pictures]) if samples else _rendered(model, random)
+            _labelled(model, samples[row * len(samples) // run.images]) if samples else _rendered(model, random)
             for row in rows
         )
         return list(map(np.stack, zip(*[_example(model, *each, random) for each in shown], strict=True)))
@@ -96,43 +96,45 @@ def train_photos(
         run.backbone, "is not a timm model that can be had here", RuntimeError, ValueError, AssertionError
     ):
         network = ParameterCnn(run.backbone, model.shapes, run.heat_maps, run.pretrained)
-    columns = list(map(np.concatenate, zip(*forked_map(shard, range(0, run.pictures, _SHARD), workers), strict=True)))
+    columns = list(map(np.concatenate, zip(*forked_map(shard, range(0, run.images, _SHARD), workers), strict=True)))
     layer = HandLayer(model)
 
-    def draw(random: np.random.Generator) -> list[Array]:
-        rows = random.integers(run.pictures, size=min(_BATCH, run.pictures))
+    def sample_batch(random: np.random.Generator) -> list[Array]:
+        rows = random.integers(run.images, size=min(_BATCH, run.images))
         return [column[rows] for column in columns]
 
     def loss_of(batch: list[Array], device: torch.device) -> Tensor:
-        pictures, wanted, keypoints, spreads = (torch.from_numpy(part).to(device) for part in batch)
+        images, targets, keypoints, spreads = (torch.from_numpy(part).to(device) for part in batch)
         gains = torch.exp(
-            0.2 * torch.randn(len(wanted), 1, 1, 1, device=device)
-            + 0.1 * torch.randn(len(wanted), 1, 1, 3, device=device)
+            0.2 * torch.randn(len(targets), 1, 1, 1, device=device)
+            + 0.1 * torch.randn(len(targets), 1, 1, 3, device=device)
         )
-        pictures = pictures * gains + 5 * torch.randn(pictures.shape, device=device)
-        found = network(pictures, keypoints + _KEYPOINT_ERROR * torch.randn_like(keypoints))
+        images = images * gains + 5 * torch.randn(images.shape, device=device)
+        predicted = network(images, keypoints + _KEYPOINT_ERROR * torch.randn_like(keypoints))
         with torch.autocast(device.type, enabled=False):
-            return _loss(found, wanted, keypoints, spreads, layer.to(device), run)
+            return _loss(predicted, targets, keypoints, spreads, layer.to(device), run)
 
     checkpoint = checkpoint_for(output, run, columns[1].sum())
-    fit(network, draw, loss_of, run.steps, run.seed, checkpoint, report, _RATE)
+    fit(network, sample_batch, loss_of, run.steps, run.seed, checkpoint, report, _RATE)
     network.save(output)
     checkpoint.unlink()
 
 
-def _loss(found: Tensor, wanted: Tensor, keypoints: Tensor, spreads: Tensor, layer: HandLayer, run: PhotoRun) -> Tensor:
-    (rotation, angles, shape, place), (*truth, true_place) = unpacked(found), unpacked(wanted)
-    pairs = zip((rotation, angles, shape, place), (*truth, true_place), (1, 2, 0.1, 1), strict=True)
+def _loss(
+    predicted: Tensor, targets: Tensor, keypoints: Tensor, spreads: Tensor, layer: HandLayer, run: PhotoRun
+) -> Tensor:
+    (rotation, angles, shape, position), (*truth, true_position) = unpacked(predicted), unpacked(targets)
+    pairs = zip((rotation, angles, shape, position), (*truth, true_position), (1, 2, 0.1, 1), strict=True)
     total = (
         sum(weight * (ours - theirs).abs().mean() for ours, theirs, weight in pairs)
-        + 0.1 * (found - wanted).abs().mean()
+        + 0.1 * (predicted - targets).abs().mean()
     )
     if run.reprojection or run.mesh_loss:
         joints, vertices = layer(rotation, angles, shape)
     if run.reprojection:
         # In units in which the wrist's distance is 1 over the crop's spread.
-        points = joints * place[:, None, 2:].clamp(-2, 2).exp()
-        flat = (points[..., :2] + place[:, None, :2]) / (1 + points[..., 2:] * spreads[:, None, None]).clamp(0.2)
+        points = joints * position[:, None, 2:].clamp(-2, 2).exp()
+        flat = (points[..., :2] + position[:, None, :2]) / (1 + points[..., 2:] * spreads[:, None, None]).clamp(0.2)
         total = total + 2 * (flat - keypoints).abs().mean()
     if run.mesh_loss:
         total = total + 3 * (vertices - layer(*truth)[1]).norm(dim=2).mean()

@@ -13,7 +13,7 @@ from torch.nn import functional
 from handspan.baselines import build
 from handspan.baselines.video import clips as defaults
 from handspan.baselines.video.clips import DETECTOR_CLASSES, ClipModel, centred, pretrained
-from handspan.baselines.video.extras import Extra
+from handspan.baselines.video.extra_channel import ExtraChannel
 from handspan.baselines.video.frame_cache import decoded
 from handspan.baselines.video.hierarchy import clip_rows
 from handspan.core.arrays import Array
@@ -21,7 +21,7 @@ from handspan.core.errors import HandspanError
 from handspan.core.vocabulary import NO_GESTURE, Segment
 from handspan.datasets.annotations import FRAME_RATE
 from handspan.datasets.videos import LabelledVideo
-from handspan.training.loop import Progress, fit, team
+from handspan.training.loop import Progress, fit, process_group
 from handspan.training.workspace import checkpoint_for
 
 _SCALES = 2 ** (-np.arange(5) / 4)
@@ -52,32 +52,37 @@ def train_clips(
     workers: int,
     report: Progress,
 ) -> None:
-    extra, classes = Extra.chosen(run.extra) if run.extra else None, DETECTOR_CLASSES if run.detector else gestures
+    extra = ExtraChannel.chosen(run.extra) if run.extra else None
+    classes = DETECTOR_CLASSES if run.detector else gestures
     length = run.frames or (defaults.DETECTOR_FRAMES if run.detector else defaults.CLASSIFIER_FRAMES)
     torch.manual_seed(run.seed)
     shape = len(classes), 3 + bool(extra)
     network = pretrained(run.name, run.start, *shape) if run.start else build(run.name, *shape)
-    pictures = decoded(videos, cache, run.side, extra, workers)
+    images = decoded(videos, cache, run.side, extra, workers)
     examples = [
-        (own, segment, int(segment.gesture != NO_GESTURE) if run.detector else classes.index(segment.gesture))
-        for video, own in zip(videos, pictures, strict=True)
-        for segment in _with_rest(video.segments, len(own) / FRAME_RATE)
+        (frames, segment, int(segment.gesture != NO_GESTURE) if run.detector else classes.index(segment.gesture))
+        for video, frames in zip(videos, images, strict=True)
+        for segment in _with_gaps_labelled(video.segments, len(frames) / FRAME_RATE)
         if run.detector or segment.gesture != NO_GESTURE
     ]
     if not examples:
         raise HandspanError(f"{videos[0].path.parent}: its labels hold no gesture to learn")
 
-    def draw(random: np.random.Generator) -> tuple[Array, Array, Array]:
+    def sample_batch(random: np.random.Generator) -> tuple[Array, Array, Array]:
         chosen = [examples[index] for index in random.integers(len(examples), size=run.batch)]
         squares = []
-        for own, segment, _ in chosen:
-            top, left = random.integers(np.subtract(own.shape[1:3], run.side) + 1)
+        for frames, segment, _ in chosen:
+            top, left = random.integers(np.subtract(frames.shape[1:3], run.side) + 1)
             squares.append(
-                own[clip_rows(segment, len(own), length, random.random()), top : top + run.side, left : left + run.side]
+                frames[
+                    clip_rows(segment, len(frames), length, random.random()),
+                    top : top + run.side,
+                    left : left + run.side,
+                ]
             )
         return (
             np.stack(squares),
-            np.stack([_warp(run.side, random) for _ in chosen]),
+            np.stack([_augmentation_grid(run.side, random) for _ in chosen]),
             np.array([label for *_, label in chosen]),
         )
 
@@ -92,23 +97,23 @@ def train_clips(
 
     checkpoint = checkpoint_for(output, run, [(video.name, video.segments) for video in videos])
     rate = _RATES[run.name] * (_FINE_TUNING if run.start else 1)
-    with team() as leading:
-        fit(network, draw, loss_of, run.steps, run.seed, checkpoint, report, rate)
-        if leading:
+    with process_group() as is_rank_0:
+        fit(network, sample_batch, loss_of, run.steps, run.seed, checkpoint, report, rate)
+        if is_rank_0:
             ClipModel(run.name, network.cpu(), classes, length, run.side, extra).save(output)
             checkpoint.unlink()
 
 
-def _with_rest(segments: Sequence[Segment], seconds: float) -> list[Segment]:
-    """nvGesture labels only its gestures, so what is around them is rest."""
+def _with_gaps_labelled(segments: Sequence[Segment], seconds: float) -> list[Segment]:
+    """nvGesture labels only its gestures, so the gaps between them become `no_gesture` segments."""
     if any(segment.gesture == NO_GESTURE for segment in segments):
         return list(segments)
     gaps = zip([0.0, *(each.end for each in segments)], [*(each.start for each in segments), seconds], strict=True)
     return [*segments, *(Segment(NO_GESTURE, start, end) for start, end in gaps if end - start > 0.3)]
 
 
-def _warp(side: int, random: np.random.Generator) -> Array:
-    """(side, side, 2): a crop at one of five scales, and half the time a slight elastic displacement."""
+def _augmentation_grid(side: int, random: np.random.Generator) -> Array:
+    """(side, side, 2): the sampling grid of a crop at one of five scales, half the time with elastic distortion."""
     scale, steps = random.choice(_SCALES), (2 * np.arange(side) + 1) / side - 1
     grid = scale * np.stack(np.meshgrid(steps, steps), axis=-1) + (1 - scale) * random.uniform(-1, 1, 2)
     if random.random() < _ELASTIC_CHANCE:

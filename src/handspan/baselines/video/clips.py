@@ -1,4 +1,4 @@
-"""A trained clip network, with what it expects of its frames."""
+"""A 3D CNN on clips: its checkpoints, and the preprocessing of its frames."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from handspan.baselines import build
 from handspan.baselines.files import as_baseline, write_baseline
-from handspan.baselines.video.extras import Extra
+from handspan.baselines.video.extra_channel import ExtraChannel
 from handspan.core.arrays import Array
 from handspan.core.errors import HandspanError
 from handspan.core.frame import Frame
@@ -23,9 +23,9 @@ DETECTOR_CLASSES = (NO_GESTURE, "gesture")
 DETECTOR_FRAMES, CLASSIFIER_FRAMES, SIDE = 8, 32, 112
 _OFFICIAL_NAMES = {"resnetl-10": "reslight10", "c3d-10": "c3d", "resnet-50": "resnet50", "resnext-101": "resnext101"}
 _OFFICIAL_CLASSES = {len(names): names for names in (DETECTOR_CLASSES, GESTURES, NVGESTURE_CLASSES.names[:-1])}
-# ActivityNet's means, which the official code takes from values of 0 to 255. A grey picture gets the first.
+# ActivityNet's means, which the official code subtracts from values of 0 to 255. A grey channel gets the first.
 _MEANS = torch.tensor([114.7748, 107.7354, 99.475, 114.7748])
-_WIDEST = 3
+_MAX_ASPECT = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class ClipModel:
     classes: Sequence[str]
     frames: int
     side: int
-    extra: Extra | None
+    extra: ExtraChannel | None
 
     def save(self, path: Path) -> None:
         extra = self.extra and {"name": self.extra.name, "state": dict(self.extra.state)}
@@ -49,7 +49,7 @@ class ClipModel:
             name, state = _named_state(content)
             first, last = state[_first_layer(name)], state[f"{_last_layer(name)}.bias"]
             classes = list(map(str, content.get("classes") or _OFFICIAL_CLASSES[len(last)]))
-            extra = Extra.stored(**content["extra"]) if content.get("extra") else None
+            extra = ExtraChannel.stored(**content["extra"]) if content.get("extra") else None
             if first.shape[1] != 3 + bool(extra):
                 raise HandspanError(
                     f"{path}: needs a fourth channel that handspan cannot make; fine-tune it with --start"
@@ -64,30 +64,30 @@ class ClipModel:
 
     @torch.no_grad()
     def probabilities(self, clips: Tensor) -> Array:
-        """(N, classes) for bytes (N, frames, side, side, channels) on the network's device."""
+        """(N, classes) for uint8 clips (N, frames, side, side, channels) on the network's device."""
         with torch.autocast(clips.device.type, torch.bfloat16, enabled=clips.is_cuda):
             return self.network(centred(clips.permute(0, 4, 1, 2, 3))).float().softmax(dim=1).cpu().numpy()
 
 
-class Fuser:
-    """Makes one stream's frames into pictures (height, width, 3 or 4) whose shorter side is `side`."""
+class Preprocessor:
+    """Resizes one stream's frames so that the shorter side is `side`, and appends the fourth channel, if any."""
 
-    def __init__(self, side: int, extra: Extra | None) -> None:
+    def __init__(self, side: int, extra: ExtraChannel | None) -> None:
         self._side, self._channel = side, extra.new_channel() if extra else None
 
     def __call__(self, frame: Frame) -> Array:
-        size = [min(round(length * self._side / min(frame.size)), _WIDEST * self._side) for length in frame.size]
+        size = [min(round(length * self._side / min(frame.size)), _MAX_ASPECT * self._side) for length in frame.size]
         parts = [frame.image, *([self._channel(frame)] if self._channel else [])]
         return np.dstack([cv2.resize(part, size, interpolation=cv2.INTER_AREA) for part in parts])
 
     def square(self, frame: Frame) -> Array:
-        picture = self(frame)
-        top, left = ((length - self._side) // 2 for length in picture.shape[:2])
-        return picture[top : top + self._side, left : left + self._side]
+        image = self(frame)
+        top, left = ((length - self._side) // 2 for length in image.shape[:2])
+        return image[top : top + self._side, left : left + self._side]
 
 
 def centred(clips: Tensor) -> Tensor:
-    """(N, channels, frames, height, width), from 0 to 255."""
+    """Clips (N, channels, frames, height, width) of values from 0 to 255, less each channel's mean."""
     return clips - _MEANS[: clips.shape[1], None, None, None].to(clips.device)
 
 
@@ -95,7 +95,7 @@ def pretrained(name: str, path: Path, classes: int, channels: int) -> nn.Module:
     """The checkpoint's network with its first layer made to fit `channels`, and a new last one if `classes` differ."""
     with as_baseline(path, f"a checkpoint of {name}") as content:
         state = _named_state(content)[1]
-        state[_first_layer(name)] = _widened(state[_first_layer(name)], channels)
+        state[_first_layer(name)] = _inflated(state[_first_layer(name)], channels)
         network = _shaped_for(name, state, classes, channels)
         if len(state[f"{_last_layer(name)}.bias"]) != classes:
             state |= {
@@ -116,8 +116,8 @@ def _named_state(content: Mapping[str, Any]) -> tuple[str, dict[str, Tensor]]:
     return name, state
 
 
-def _widened(first: Tensor, channels: int) -> Tensor:
-    """A new channel starts as the colours' mean, and all are scaled so that the layer answers as strongly as before."""
+def _inflated(first: Tensor, channels: int) -> Tensor:
+    """A new channel's kernels start as the colours' mean, and all are scaled to keep the layer's response."""
     if channels <= first.shape[1]:
         return first[:, :channels]
     added = first.mean(dim=1, keepdim=True).expand(-1, channels - first.shape[1], -1, -1, -1)

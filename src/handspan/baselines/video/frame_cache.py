@@ -1,4 +1,4 @@
-"""Videos decoded once, at the networks' size, into files that training maps."""
+"""Videos decoded once, at the networks' input size, into files that training memory-maps."""
 
 import hashlib
 import os
@@ -8,8 +8,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from handspan.baselines.video.clips import Fuser
-from handspan.baselines.video.extras import Extra
+from handspan.baselines.video.clips import Preprocessor
+from handspan.baselines.video.extra_channel import ExtraChannel
 from handspan.core.arrays import Array
 from handspan.core.errors import HandspanError, error_context
 from handspan.core.files import made, replacing
@@ -17,8 +17,10 @@ from handspan.core.parallel import forked_map
 from handspan.datasets.videos import LabelledVideo
 
 
-def decoded(videos: Sequence[LabelledVideo], folder: Path, side: int, extra: Extra | None, workers: int) -> list[Array]:
-    """Each video's pictures (T, height, width, channels). Those already in `folder` are not decoded again."""
+def decoded(
+    videos: Sequence[LabelledVideo], folder: Path, side: int, extra: ExtraChannel | None, workers: int
+) -> list[Array]:
+    """Each video's images (T, height, width, channels). Those already in `folder` are not decoded again."""
     settings = hashlib.sha256(repr((side, extra and extra.name)).encode())
     for tensor in extra.state.values() if extra else ():
         settings.update(tensor.numpy().tobytes())
@@ -35,9 +37,9 @@ def decoded(videos: Sequence[LabelledVideo], folder: Path, side: int, extra: Ext
     def decode(index: int) -> None:
         if not paths[index].exists():
             cv2.setNumThreads(1)
-            pictures = list(map(Fuser(side, extra), videos[index].frames()))
+            images = list(map(Preprocessor(side, extra), videos[index].frames()))
             with replacing(paths[index]) as temporary:
-                np.save(temporary, pictures)
+                np.save(temporary, images)
 
     paths = list(map(path_of, videos))
     made(folder)

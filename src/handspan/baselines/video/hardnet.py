@@ -48,11 +48,11 @@ class HardNet(nn.Module):
             width = block.outputs
         self.head = nn.Conv2d(width, classes, 1)
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        state, skips = self.stem(pictures), list[Tensor]()
+    def forward(self, images: Tensor) -> Tensor:
+        state, skips = self.stem(images), list[Tensor]()
         for block, narrow in zip(self.down, self.narrow, strict=True):
             skips.append(block(functional.avg_pool2d(state, 2, ceil_mode=True) if skips else state))
             state = narrow(skips[-1])
         for block, skip in zip(self.up, skips[-2::-1], strict=True):
             state = block(torch.cat([resized(state, skip), skip], dim=1))
-        return resized(self.head(state), pictures)
+        return resized(self.head(state), images)

@@ -1,4 +1,4 @@
-"""The online recogniser: a light detector watches every frame, and switches a classifier on."""
+"""The hierarchical online recogniser: a light detector runs on every frame, and switches a classifier on."""
 
 import math
 from collections.abc import Generator, Iterator, Sequence
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from handspan.baselines.video.activation import Activation
-from handspan.baselines.video.clips import DETECTOR_CLASSES, ClipModel, Fuser
+from handspan.baselines.video.clips import DETECTOR_CLASSES, ClipModel, Preprocessor
 from handspan.core.arrays import Array
 from handspan.core.clock import check_time
 from handspan.core.errors import HandspanError
@@ -24,7 +24,7 @@ from handspan.datasets.videos import LabelledVideo
 from handspan.gestures.decoder import Decision
 from handspan.training.loop import best_device
 
-_LONGEST_GAP, _GPU_BATCH = 32, 64
+_MAX_REPEATS, _GPU_BATCH = 32, 64
 
 
 def load_models(classifier: Path | None, detector: Path | None) -> tuple[ClipModel, ClipModel | None]:
@@ -39,16 +39,16 @@ def load_models(classifier: Path | None, detector: Path | None) -> tuple[ClipMod
     return models
 
 
-class _Queue:
-    """A model's latest frames. A stream starts as if its first frame had always been there."""
+class _SlidingWindow:
+    """A model's sliding window of frames. At the start of a stream it is padded with the first frame."""
 
     def __init__(self, model: ClipModel) -> None:
-        self._model, self._fuser = model, Fuser(model.side, model.extra)
+        self._model, self._preprocessor = model, Preprocessor(model.side, model.extra)
         self._frames: Tensor | None = None
 
     def extend(self, frames: Sequence[Frame], steps: Sequence[int]) -> None:
         """Each frame lasts for its number of `steps`."""
-        new = torch.from_numpy(np.repeat(list(map(self._fuser.square, frames)), steps, axis=0)).to(best_device())
+        new = torch.from_numpy(np.repeat(list(map(self._preprocessor.square, frames)), steps, axis=0)).to(best_device())
         length = self._model.frames
         self._frames = torch.cat([new[[0] * length] if self._frames is None else self._frames[-length:], new])
         self._windows = np.cumsum(steps)[:, None] + np.arange(length)
@@ -60,7 +60,7 @@ class _Queue:
 
 
 class Hierarchy:
-    """It has `Recognizer`'s interface for frames. It sees no hands, so every event's is 0 and has no side."""
+    """It has `Recognizer`'s interface for frames. It detects no hands, so every event has hand 0 and no side."""
 
     def __init__(
         self,
@@ -74,7 +74,7 @@ class Hierarchy:
         if detector is None:
             raise HandspanError("hierarchical: needs a --detector, from `handspan train gestures --method reslight10`")
         self.hands, self.pointers = list[Hand](), list[Pointer]()
-        self._detector, self._classifier = _Queue(detector), _Queue(classifier)
+        self._detector, self._classifier = _SlidingWindow(detector), _SlidingWindow(classifier)
         names = [IN_A_MIRROR.get(name, name) if mirrored else name for name in classifier.classes]
         self._activation, self._source = Activation(names, repeats), source
         self._time, self._step = -math.inf, -math.inf
@@ -87,12 +87,12 @@ class Hierarchy:
         kept, steps, events = [], [], []
         for frame in frames:
             if not frame.has_image:
-                raise HandspanError(f"{self._source}: holds landmarks, and the hierarchical method needs pictures")
+                raise HandspanError(f"{self._source}: holds landmarks, and the hierarchical method needs images")
             check_time(frame.time, self._time)
             self._time, step = frame.time, int(frame.time * FRAME_RATE + 0.25)
             if step > self._step:
                 kept.append(frame)
-                steps.append(1 if math.isinf(self._step) else int(min(step - self._step, _LONGEST_GAP)))
+                steps.append(1 if math.isinf(self._step) else int(min(step - self._step, _MAX_REPEATS)))
                 self._step = step
         if not kept:
             return []
@@ -120,31 +120,36 @@ def recognised(
     video: LabelledVideo, classifier: ClipModel, detector: ClipModel | None, repeats: bool
 ) -> Iterator[Event]:
     hierarchy, frames = Hierarchy(classifier, detector, source=video.name, repeats=repeats), video.frames()
-    while some := list(islice(frames, _GPU_BATCH if torch.cuda.is_available() else 1)):
-        yield from hierarchy.update_frames(some)
+    while batch := list(islice(frames, _GPU_BATCH if torch.cuda.is_available() else 1)):
+        yield from hierarchy.update_frames(batch)
     yield from hierarchy.flush()
 
 
 def classified(video: LabelledVideo, classifier: ClipModel, detector: ClipModel | None) -> list[Segment]:
-    """Each labelled gesture's class, from its middle. A `detector` is asked first, of the rest between them too."""
-    models = [classifier, *([detector] if detector else [])]
-    fusers = [Fuser(model.side, model.extra) for model in models]
-    pictures = [[fuser.square(frame) for fuser in fusers] for frame in video.frames()]
+    """Isolated classification of each labelled segment, from its central clip.
 
-    def called(which: int, segment: Segment) -> str:
-        rows = clip_rows(segment, len(pictures), models[which].frames, 0.5)
-        clip = torch.from_numpy(np.array([[pictures[row][which] for row in rows]])).to(best_device())
+    With a `detector`, the segments without a gesture are included, and the detector decides first.
+    """
+    models = [classifier, *([detector] if detector else [])]
+    preprocessors = [Preprocessor(model.side, model.extra) for model in models]
+    images = [[preprocessor.square(frame) for preprocessor in preprocessors] for frame in video.frames()]
+
+    def predicted(which: int, segment: Segment) -> str:
+        rows = clip_rows(segment, len(images), models[which].frames, 0.5)
+        clip = torch.from_numpy(np.array([[images[row][which] for row in rows]])).to(best_device())
         return models[which].classes[int(models[which].probabilities(clip).argmax())]
 
     return [
-        Segment(NO_GESTURE if detector and called(1, each) == NO_GESTURE else called(0, each), each.start, each.end)
+        Segment(
+            NO_GESTURE if detector and predicted(1, each) == NO_GESTURE else predicted(0, each), each.start, each.end
+        )
         for each in video.segments
         if detector or each.gesture != NO_GESTURE
     ]
 
 
-def clip_rows(segment: Segment, total: int, length: int, place: float) -> Array:
-    """`length` consecutive frames of a segment, from its start (`place` 0) to its end (1). A short one is looped."""
+def clip_rows(segment: Segment, total: int, length: int, offset: float) -> Array:
+    """`length` consecutive frames of a segment, from its start (`offset` 0) to its end (1). A short one is looped."""
     first = min(round(segment.start * FRAME_RATE), total - 1)
     count = max(1, min(round(segment.end * FRAME_RATE), total) - first)
-    return first + (round(place * max(0, count - length)) + np.arange(length)) % count
+    return first + (round(offset * max(0, count - length)) + np.arange(length)) % count

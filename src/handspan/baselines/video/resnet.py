@@ -58,7 +58,7 @@ class _Block(nn.Module):
                 f"conv{number}", nn.Conv3d(before, after, kernel, step, kernel // 2, groups=groups, bias=False)
             )
             self.add_module(f"bn{number}", last := nn.BatchNorm3d(after))
-        # Each block starts as nearly nothing, which lets the deep networks learn without pretraining.
+        # Each block starts near the identity, which lets the deep networks learn without pretraining.
         nn.init.constant_(last.weight, 0.1)
         self._depth, self._stride, self._added, self.downsample = len(plan), stride, outputs - inputs, None
         if design.learned_shortcuts and (self._added or stride > 1):

@@ -33,13 +33,13 @@ class SpyNet(nn.Module):
         flows = [first.new_zeros(len(first), 2, 1, 1)]
         for level, (first, second) in zip(self.levels, reversed(pairs), strict=True):
             flow = 2 * resized(flows[-1], first)
-            flows.append(flow + level(torch.cat([first, pulled_back(second, flow), flow], dim=1)).float())
+            flows.append(flow + level(torch.cat([first, warp_backward(second, flow), flow], dim=1)).float())
         return flows[1:]
 
 
-def pulled_back(pictures: Tensor, flow: Tensor) -> Tensor:
-    """What `pictures` hold where `flow` leads."""
+def warp_backward(images: Tensor, flow: Tensor) -> Tensor:
+    """Backward warping: `images` sampled where `flow` leads."""
     height, width = flow.shape[2:]
     rows, columns = (torch.arange(side, device=flow.device) + 0.5 for side in (height, width))
     grid = torch.stack([(flow[:, 0] + columns) / width, (flow[:, 1] + rows[:, None]) / height], dim=-1)
-    return functional.grid_sample(pictures.float(), 2 * grid - 1, padding_mode="border", align_corners=False)
+    return functional.grid_sample(images.float(), 2 * grid - 1, padding_mode="border", align_corners=False)

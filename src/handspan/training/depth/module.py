@@ -19,9 +19,9 @@ class WindowNetwork(nn.Module):
             self.kernels.append(gain * torch.randn(outputs, kernel**2 * inputs) / (kernel * inputs**0.5))
             self.biases.append(torch.zeros(outputs))
 
-    def forward(self, pictures: Tensor) -> Tensor:
+    def forward(self, images: Tensor) -> Tensor:
         """(N, side, side, 1) to (N, outputs)."""
-        state = earlier = pictures
+        state = shortcut = images
         for index, (kernel, inputs, outputs, ends_block) in enumerate(self._layers):
             weight, bias = self.kernels[index], self.biases[index]
             if kernel == 3:
@@ -30,6 +30,6 @@ class WindowNetwork(nn.Module):
             else:
                 patches = state.reshape(len(state), -1, kernel, state.shape[2] // kernel, kernel * inputs)
                 result = functional.linear(patches.transpose(2, 3).flatten(3), weight, bias)
-            earlier, state = state, result + earlier if ends_block else result
+            shortcut, state = state, result + shortcut if ends_block else result
             state = state if index == len(self._layers) - 1 else state.relu_()
         return state.flatten(1).float()

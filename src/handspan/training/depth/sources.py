@@ -1,4 +1,4 @@
-"""Where the depth networks' examples come from: the renderer, or a labelled set."""
+"""The depth networks' training frames: rendered, or from a labelled data set."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,10 +15,10 @@ from handspan.model.fitting import fit
 from handspan.model.hand_model import default_model
 from handspan.synth.frames import CLOSE_UP, HANDS, POSTURE_LABELS, Recipe, empty_labels
 from handspan.synth.shards import write_shards
-from handspan.training.depth.examples import Examples, Report
+from handspan.training.depth.labelled_frames import LabelledFrames, Report
 
 _MAX_BYTES = 2**33
-_CLOSE_UPS_A_FRAME = 10
+_CLOSE_UPS_PER_FRAME = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,15 +28,15 @@ class DepthRun:
     side: Side
     frames: int | None
     steps: int | None
-    """`None`, as for `frames`, is the method's usual number."""
+    """`None`, as for `frames`, means the method's default."""
     seed: int
     workers: int
     report: Report
 
 
-def rendered(work: Path, frames: int, seed: int, workers: int, blurred: bool) -> tuple[Examples, Examples]:
+def rendered(work: Path, frames: int, seed: int, workers: int, blurred: bool) -> tuple[LabelledFrames, LabelledFrames]:
     """Whole frames and close-ups, which are kept in the folder `work`. `blurred` adds more from that sensor."""
-    close_ups = _CLOSE_UPS_A_FRAME * frames
+    close_ups = _CLOSE_UPS_PER_FRAME * frames
     plans = [("frames", Recipe(), frames), ("close-ups", Recipe(CLOSE_UP, close_up=True), close_ups)]
     if blurred:
         shares = zip(plans, (0.6, 0.4), strict=True)
@@ -49,10 +49,10 @@ def rendered(work: Path, frames: int, seed: int, workers: int, blurred: bool) ->
         shards[number % 2] += write_shards(
             work / name, recipe, count, seed=4 * seed + number, workers=workers, compress=False
         )
-    return Examples.read(shards[0]), Examples.read(shards[1])
+    return LabelledFrames.read(shards[0]), LabelledFrames.read(shards[1])
 
 
-def labelled(samples: Sequence[Sample], side: Side) -> Examples:
+def labelled(samples: Sequence[Sample], side: Side) -> LabelledFrames:
     """The model is fitted to the labels, which gives its own joints and angles. `side` is for labels that have none."""
     name, samples = samples[0].sequence, [sample for sample in samples if sample.hands is not None]
     if not any(sample.hands for sample in samples):
@@ -61,13 +61,13 @@ def labelled(samples: Sequence[Sample], side: Side) -> Examples:
         raise HandspanError(
             f"{name}: its frames are over the limit of {_MAX_BYTES // 2**30} GiB; use fewer with --frames"
         )
-    pictures = [millimetres(sample.depth()) for sample in samples]
+    images = [millimetres(sample.depth()) for sample in samples]
     arrays: dict[str, Array] = {key: np.stack([value] * len(samples)) for key, value in empty_labels().items()}
     arrays["camera"] = np.array([sample.camera.values for sample in samples], np.float32)
-    arrays["depth"] = np.zeros((len(samples), *np.max([picture.shape for picture in pictures], axis=0)), np.uint16)
+    arrays["depth"] = np.zeros((len(samples), *np.max([image.shape for image in images], axis=0)), np.uint16)
     for padded in arrays["depth"][::-1]:
-        picture = pictures.pop()
-        padded[: picture.shape[0], : picture.shape[1]] = picture
+        image = images.pop()
+        padded[: image.shape[0], : image.shape[1]] = image
     hands = [
         (row, slot, hand)
         for row, sample in enumerate(samples)
@@ -79,4 +79,4 @@ def labelled(samples: Sequence[Sample], side: Side) -> Examples:
         arrays["joints"][rows, slots], arrays["visible"][rows, slots] = default_model().joints(postures), True
         for key in POSTURE_LABELS:
             arrays[key][rows, slots] = getattr(postures, key)
-    return Examples(arrays)
+    return LabelledFrames(arrays)

@@ -1,4 +1,4 @@
-"""What each depth network is shown, and what it is asked."""
+"""Each depth network's training batches, and their loss."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,89 +10,93 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from handspan.core.arrays import Array
 from handspan.depth import architecture as nets
-from handspan.depth.architecture import FINDER, POSER, SCOUT, Architecture
+from handspan.depth.architecture import POSE, PROPOSAL, VERIFICATION, Architecture
 from handspan.depth.windows import Windows
 from handspan.model.anatomy import DEFAULT_HAND_SIZE, HAND_ANGLES, USUAL
-from handspan.training.depth.examples import Examples, Places, any_way_up, headings
+from handspan.training.depth.labelled_frames import LabelledFrames, Locations, augmented_windows, hand_directions
 
 Part = dict[str, Array]
-"""Some windows' `pictures` and targets. A target that a part lacks is not asked of it."""
+"""Part of a batch: its `images` and targets. A target that it lacks adds nothing to the loss."""
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    frames: Examples
-    close_ups: Examples
-    on_hands: Places
-    clear: Places
-    """Places in `frames` that are clear of every hand."""
-    second: bool
+    frames: LabelledFrames
+    close_ups: LabelledFrames
+    positives: Locations
+    negatives: Locations
+    """Locations in `frames` that are far from every hand."""
+    second_round: bool
     """Whether this is the second round."""
-    lures: Places
-    """Those of `clear` that the networks take for hands."""
+    hard_negatives: Locations
+    """Those of `negatives` that the networks score highest."""
 
 
-def _not_hands(frames: Examples, places: Places, architecture: Architecture, random: np.random.Generator) -> Part:
-    scatter = np.exp(random.normal(0, 0.15, len(places))) if architecture == POSER else 1
-    windows = any_way_up(
-        places.point + random.normal(0, 0.012, places.point.shape), architecture.reach * scatter, random
+def _negative_part(
+    frames: LabelledFrames, locations: Locations, architecture: Architecture, random: np.random.Generator
+) -> Part:
+    scale = np.exp(random.normal(0, 0.15, len(locations))) if architecture == POSE else 1
+    windows = augmented_windows(
+        locations.point + random.normal(0, 0.012, locations.point.shape), architecture.half_side * scale, random
     )
-    nothing = np.zeros(len(places))
-    part = {"pictures": frames.pictures(places.frame, windows, architecture.side), "hand": nothing}
-    return part | ({"right": nothing} if architecture == POSER else {})
+    zeros = np.zeros(len(locations))
+    part = {"images": frames.images(locations.frame, windows, architecture.input_size), "hand": zeros}
+    return part | ({"right": zeros} if architecture == POSE else {})
 
 
-def scout_batch(material: TrainingSet, random: np.random.Generator) -> list[Part]:
-    frames, places = material.frames, material.on_hands.some(random, 384)
-    windows = any_way_up(places.point + random.normal(0, 0.008, places.point.shape), SCOUT.reach, random)
-    centres = frames.centres[places.frame, frames.nearest_hand(places)[0]]
-    hands = {"pictures": frames.pictures(places.frame, windows, SCOUT.side), "hand": np.ones(len(places))}
+def proposal_batch(training_set: TrainingSet, random: np.random.Generator) -> list[Part]:
+    frames, locations = training_set.frames, training_set.positives.sample(random, 384)
+    windows = augmented_windows(
+        locations.point + random.normal(0, 0.008, locations.point.shape), PROPOSAL.half_side, random
+    )
+    centres = frames.centres[locations.frame, frames.nearest_hand(locations)[0]]
+    hands = {"images": frames.images(locations.frame, windows, PROPOSAL.input_size), "hand": np.ones(len(locations))}
     hands["centre"] = windows.to_local(centres[:, None])[:, 0]
-    return [hands, _not_hands(frames, material.clear.some(random, 1152), SCOUT, random)]
+    return [hands, _negative_part(frames, training_set.negatives.sample(random, 1152), PROPOSAL, random)]
 
 
-def finder_batch(material: TrainingSet, random: np.random.Generator) -> list[Part]:
-    def hands(examples: Examples, count: int) -> Part:
-        chosen = examples.some_hands(random, count)
-        joints = examples.arrays["joints"][chosen]
-        size = examples.arrays["size"][chosen]
-        centres = examples.centres[chosen]
-        windows = any_way_up(
+def verification_batch(training_set: TrainingSet, random: np.random.Generator) -> list[Part]:
+    def hands(source: LabelledFrames, count: int) -> Part:
+        chosen = source.sample_hands(random, count)
+        joints = source.arrays["joints"][chosen]
+        size = source.arrays["size"][chosen]
+        centres = source.centres[chosen]
+        windows = augmented_windows(
             centres + random.normal(0, 0.16, (count, 3)) * size[:, None] * random.uniform(0.3, 1.2, (count, 1)),
-            FINDER.reach,
+            VERIFICATION.half_side,
             random,
         )
         return {
-            "pictures": examples.pictures(chosen[0], windows, FINDER.side),
+            "images": source.images(chosen[0], windows, VERIFICATION.input_size),
             "centre": windows.to_local(centres[:, None])[:, 0],
-            "direction": (headings(joints)[:, None] @ windows.axes)[:, 0, :2],
+            "direction": (hand_directions(joints)[:, None] @ windows.axes)[:, 0, :2],
             "size": np.log(size / DEFAULT_HAND_SIZE),
         }
 
-    others = [
-        _not_hands(material.frames, places.some(random, count), FINDER, random)
-        for places, count in ((material.lures, 224), (material.clear, 16))
+    not_hands = [
+        _negative_part(training_set.frames, locations.sample(random, count), VERIFICATION, random)
+        for locations, count in ((training_set.hard_negatives, 224), (training_set.negatives, 16))
     ]
-    whole, close_ups = hands(material.frames, 144) | {"hand": np.ones(144)}, hands(material.close_ups, 128)
-    # Close-ups end abruptly, which could give them away, so at first they do not teach what a hand is.
-    close_ups |= {"hand": np.ones(128)} if material.second else {}
-    return [whole, close_ups, *others]
+    whole, close_ups = hands(training_set.frames, 144) | {"hand": np.ones(144)}, hands(training_set.close_ups, 128)
+    # A close-up's border is a cue that real frames lack, so in the first round close-ups are not positives.
+    close_ups |= {"hand": np.ones(128)} if training_set.second_round else {}
+    return [whole, close_ups, *not_hands]
 
 
-def poser_batch(material: TrainingSet, random: np.random.Generator) -> list[Part]:
-    def hands(examples: Examples, count: int, as_right: bool) -> Part:
-        chosen = examples.some_hands(random, count)
+def pose_batch(training_set: TrainingSet, random: np.random.Generator) -> list[Part]:
+    def hands(source: LabelledFrames, count: int, as_right: bool) -> Part:
+        chosen = source.sample_hands(random, count)
         joints, size, left, rotation, angles = (
-            examples.arrays[n][chosen] for n in ("joints", "size", "left", "rotation", "angles")
+            source.arrays[n][chosen] for n in ("joints", "size", "left", "rotation", "angles")
         )
-        # From as badly as the finder frames a hand to as well as the poser does.
-        slip = random.uniform(0.25, 1.3, (count, 1))
-        centres = examples.centres[chosen] + slip * random.normal(0, 0.07, (count, 3)) * size[:, None]
-        guess = size * np.exp(random.normal(0, 0.08, count))
-        up = headings(joints) + slip * random.normal(0, 0.25, (count, 3))
-        windows = Windows.facing(centres, POSER.reach * guess, up, left == as_right)
+        # The window's error ranges from the pose network's own to the verification network's.
+        jitter = random.uniform(0.25, 1.3, (count, 1))
+        centres = source.centres[chosen] + jitter * random.normal(0, 0.07, (count, 3)) * size[:, None]
+        guessed_size = size * np.exp(random.normal(0, 0.08, count))
+        up = hand_directions(joints) + jitter * random.normal(0, 0.25, (count, 3))
+        windows = Windows.facing(centres, POSE.half_side * guessed_size, up, left == as_right)
         part = {
-            "pictures": examples.pictures(chosen[0], windows, POSER.side),
+            "images": source.images(chosen[0], windows, POSE.input_size),
             "hand": np.ones(count),
             "right": np.full(count, as_right),
         }
@@ -100,27 +104,31 @@ def poser_batch(material: TrainingSet, random: np.random.Generator) -> list[Part
         axes[left, :, 0] *= -1
         pose = {
             "joints": windows.to_local(joints),
-            "reach": windows.reach,
-            "size": np.log(size / guess),
+            "half_side": windows.half_side,
+            "size": np.log(size / guessed_size),
             "axes": axes.swapaxes(1, 2)[:, :2].reshape(count, 6),
             "angles": (angles - USUAL)[:, : len(HAND_ANGLES)],
         }
         return part | (pose if as_right else {})
 
-    sources = [(material.close_ups, 128, True), (material.frames, 20, True), (material.close_ups, 24, False)]
+    sources = [
+        (training_set.close_ups, 128, True),
+        (training_set.frames, 20, True),
+        (training_set.close_ups, 24, False),
+    ]
     return [
         *(hands(*source) for source in sources),
-        _not_hands(material.frames, material.lures.some(random, 20), POSER, random),
+        _negative_part(training_set.frames, training_set.hard_negatives.sample(random, 20), POSE, random),
     ]
 
 
 BATCHES: dict[Architecture, Callable[[TrainingSet, np.random.Generator], list[Part]]] = {
-    SCOUT: scout_batch,
-    FINDER: finder_batch,
-    POSER: poser_batch,
+    PROPOSAL: proposal_batch,
+    VERIFICATION: verification_batch,
+    POSE: pose_batch,
 }
-_CLASSES = {"hand": (nets.IS_HAND, 0.5), "right": (nets.IS_RIGHT, 0.5)}
-_VALUES: dict[str, tuple[int | slice, float]] = {
+_CLASSIFICATION = {"hand": (nets.IS_HAND, 0.5), "right": (nets.IS_RIGHT, 0.5)}
+_REGRESSION: dict[str, tuple[int | slice, float]] = {
     "centre": (nets.CENTRE, 3),
     "direction": (nets.DIRECTION, 1),
     "size": (nets.LOG_SIZE, 1.5),
@@ -130,21 +138,23 @@ _VALUES: dict[str, tuple[int | slice, float]] = {
 
 
 def loss_of(module: Callable[[Tensor], Tensor], parts: list[Part], device: torch.device) -> Tensor:
-    outputs = module(torch.from_numpy(np.concatenate([part["pictures"] for part in parts])).to(device))
+    outputs = module(torch.from_numpy(np.concatenate([part["images"] for part in parts])).to(device))
     total = outputs.new_zeros(())
-    for part, found in zip(parts, torch.split(outputs, [len(part["pictures"]) for part in parts]), strict=True):
-        wanted = {
-            name: torch.tensor(part[name], dtype=torch.float32, device=device) for name in part if name != "pictures"
+    for part, predicted in zip(parts, torch.split(outputs, [len(part["images"]) for part in parts]), strict=True):
+        targets = {
+            name: torch.tensor(part[name], dtype=torch.float32, device=device) for name in part if name != "images"
         }
-        for name, (column, weight) in _CLASSES.items():
-            if name in wanted:
-                total += weight * binary_cross_entropy_with_logits(found[:, column], wanted[name], reduction="sum")
-        for name, (columns, scale) in _VALUES.items():
-            if name in wanted:
-                total += scale * len(found) * (found[:, columns] - wanted[name]).abs().mean()
-        if "joints" in wanted:
-            errors = (found[:, nets.JOINTS].view(-1, 21, 3) - wanted["joints"]).norm(dim=2).mean(dim=1)
-            accurate = (errors.detach() * wanted["reach"] < nets.ACCURATE).float()
-            doubt = binary_cross_entropy_with_logits(found[:, nets.IS_ACCURATE], accurate, reduction="sum")
-            total += 10 * errors.sum() + 0.15 * doubt
+        for name, (column, weight) in _CLASSIFICATION.items():
+            if name in targets:
+                total += weight * binary_cross_entropy_with_logits(predicted[:, column], targets[name], reduction="sum")
+        for name, (columns, scale) in _REGRESSION.items():
+            if name in targets:
+                total += scale * len(predicted) * (predicted[:, columns] - targets[name]).abs().mean()
+        if "joints" in targets:
+            errors = (predicted[:, nets.JOINTS].view(-1, 21, 3) - targets["joints"]).norm(dim=2).mean(dim=1)
+            accurate = (errors.detach() * targets["half_side"] < nets.ACCURATE).float()
+            confidence_loss = binary_cross_entropy_with_logits(
+                predicted[:, nets.IS_ACCURATE], accurate, reduction="sum"
+            )
+            total += 10 * errors.sum() + 0.15 * confidence_loss
     return total / len(outputs)

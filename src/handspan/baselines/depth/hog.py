@@ -1,4 +1,4 @@
-"""Histograms of oriented gradients of depth, on which `cascades` and `epm` are linear."""
+"""Histograms of oriented gradients (HOG) of depth: the features of `cascades` and `epm`."""
 
 import numba
 import numpy as np
@@ -10,18 +10,18 @@ FEATURES = _DIRECTIONS + _LAYERS
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def histograms(pictures: Array) -> Array:
+def hog_features(images: Array) -> Array:
     """(N, FEATURES, side / CELL, side / CELL): each cell's gradients by direction, and its pixels by depth."""
-    count, side = pictures.shape[:2]
+    count, side = images.shape[:2]
     cells = np.zeros((count, FEATURES, side // CELL, side // CELL), np.float32)
     for n in range(count):
         for y in range(side):
             for x in range(side):
-                row, column, nearness = y // CELL, x // CELL, pictures[n, y, x]
+                row, column, nearness = y // CELL, x // CELL, images[n, y, x]
                 if nearness > 0:
                     cells[n, _DIRECTIONS + min(int(nearness * _LAYERS / 2), _LAYERS - 1), row, column] += 1 / CELL**2
-                across = pictures[n, y, min(x + 1, side - 1)] - pictures[n, y, max(x - 1, 0)]
-                down = pictures[n, min(y + 1, side - 1), x] - pictures[n, max(y - 1, 0), x]
+                across = images[n, y, min(x + 1, side - 1)] - images[n, y, max(x - 1, 0)]
+                down = images[n, min(y + 1, side - 1), x] - images[n, max(y - 1, 0), x]
                 if across or down:
                     direction = 4 * (down > 0) + 2 * (across > 0) + (abs(across) > abs(down))
                     cells[n, direction, row, column] += min(abs(across) + abs(down), 0.3) / CELL

@@ -1,4 +1,4 @@
-"""The fourth channel of RGB-Flow and RGB-Seg: a grey picture of the flow, or a mask of the hands."""
+"""The fourth channel of RGB-Flow and RGB-Seg: optical flow as a grey image, or a segmentation mask of the hands."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -19,23 +19,23 @@ from handspan.training.loop import best_device
 
 WORKING_SIZE = (160, 128)
 """What HarDNet and SPyNet are trained and run at, and DIS is run at."""
-_READY, _TRAINED = ("dis", "mesh"), ("hardnet", "spynet")
-# A movement of this many pixels a frame has its full colour.
-_FAST = 4.0
+_UNTRAINED, _TRAINED = ("dis", "mesh"), ("hardnet", "spynet")
+# A motion of this many pixels a frame is fully saturated.
+_FULL_SPEED = 4.0
 Channel = Callable[[Frame], Array]
-"""Gives bytes (height, width), of any size, for each frame of one stream in turn."""
+"""Gives a uint8 image (height, width), of any size, for each frame of one stream in turn."""
 
 
 @dataclass(frozen=True, eq=False)
-class Extra:
+class ExtraChannel:
     name: str
     """`dis`, `mesh`, `hardnet` or `spynet`."""
     state: Mapping[str, Tensor]
 
     @classmethod
-    def chosen(cls, choice: str) -> "Extra":
-        """A ready source's name, or a file from `train masks` or `train flow`, or Niklaus's SPyNet weights."""
-        if choice.lower() in _READY:
+    def chosen(cls, choice: str) -> "ExtraChannel":
+        """From `dis`, `mesh`, a file from `train masks` or `train flow`, or Niklaus's SPyNet weights."""
+        if choice.lower() in _UNTRAINED:
             return cls(choice.lower(), {})
         with as_baseline(Path(choice), "dis, mesh, or a file from `handspan train masks` or `train flow`") as content:
             if "name" in content:
@@ -45,12 +45,12 @@ class Extra:
             )
 
     @classmethod
-    def stored(cls, name: str, state: Mapping[str, Tensor]) -> "Extra":
-        """From a file's content, within `as_baseline`: it fails now, and not at the first frame, if it cannot run."""
+    def stored(cls, name: str, state: Mapping[str, Tensor]) -> "ExtraChannel":
+        """From a file's content, within `as_baseline`. If it cannot run, it fails now and not at the first frame."""
         extra = cls(name, dict(state))
         if name in _TRAINED:
             extra.network()
-        elif name not in _READY:
+        elif name not in _UNTRAINED:
             raise ValueError
         return extra
 
@@ -64,32 +64,34 @@ class Extra:
             return _mesh_masks()
         if self.name == "dis":
             dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-            return _flow_pictures(lambda *pair: dis.calc(*(cv2.cvtColor(p, cv2.COLOR_RGB2GRAY) for p in pair), None))  # type: ignore[call-overload]
+            return _flow_channel(lambda *pair: dis.calc(*(cv2.cvtColor(p, cv2.COLOR_RGB2GRAY) for p in pair), None))  # type: ignore[call-overload]
         network = self.network().to(device := best_device())
 
         @torch.no_grad()
-        def run(*pictures: Image) -> Array:
-            inputs = (standardised(torch.from_numpy(picture[None]).to(device)) for picture in pictures)
+        def run(*images: Image) -> Array:
+            inputs = (standardised(torch.from_numpy(image[None]).to(device)) for image in images)
             return network(*inputs)[0].permute(1, 2, 0).cpu().numpy()
 
         if self.name == "spynet":
-            return _flow_pictures(run)
-        return lambda frame: 255 * run(_working(frame)).argmax(axis=2).astype(np.uint8)
+            return _flow_channel(run)
+        return lambda frame: 255 * run(_at_working_size(frame)).argmax(axis=2).astype(np.uint8)
 
 
-def _working(frame: Frame) -> Image:
+def _at_working_size(frame: Frame) -> Image:
     return np.asarray(cv2.resize(frame.image, WORKING_SIZE, interpolation=cv2.INTER_AREA), np.uint8)
 
 
-def _flow_pictures(flow_of: Callable[[Image, Image], Array]) -> Channel:
+def _flow_channel(flow_of: Callable[[Image, Image], Array]) -> Channel:
     """The usual colour wheel on white, in grey, as the official loader reads its flow."""
-    earlier: list[Image] = []
+    pair: list[Image] = []
 
     def channel(frame: Frame) -> Array:
-        earlier[:] = [*earlier[-1:], _working(frame)]
-        across, down = cv2.split(flow_of(earlier[0], earlier[-1]))
+        pair[:] = [*pair[-1:], _at_working_size(frame)]
+        across, down = cv2.split(flow_of(pair[0], pair[-1]))
         speed, angle = cv2.cartToPolar(across, down, angleInDegrees=True)
-        colours = cv2.cvtColor(cv2.merge([angle, np.minimum(speed / _FAST, 1), np.ones_like(speed)]), cv2.COLOR_HSV2RGB)
+        colours = cv2.cvtColor(
+            cv2.merge([angle, np.minimum(speed / _FULL_SPEED, 1), np.ones_like(speed)]), cv2.COLOR_HSV2RGB
+        )
         return cv2.convertScaleAbs(cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY), alpha=255)
 
     return channel

@@ -1,4 +1,4 @@
-"""The network of `deepjoint` and `deepseg`: a picture's three resolutions, joined into maps."""
+"""The network of `deepjoint` and `deepseg`: an encoder and decoder over three resolutions, with a map a class."""
 
 from torch import Tensor, nn
 
@@ -7,8 +7,8 @@ from handspan.baselines.layers import convolution, resized
 MAP_SIDE = 24
 
 
-class Maps(nn.Module):
-    """Pictures (N, 48, 48) to logits (N, count, MAP_SIDE, MAP_SIDE)."""
+class MapNetwork(nn.Module):
+    """Images (N, 48, 48) to logits (N, count, MAP_SIDE, MAP_SIDE). The layers' names are keys in stored files."""
 
     def __init__(self, count: int) -> None:
         super().__init__()
@@ -19,8 +19,8 @@ class Maps(nn.Module):
         self.joined = nn.Sequential(convolution(64, 32), convolution(32, 32))
         self.head = nn.Conv2d(32, count, 3, padding=1)
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        fine = self.fine(pictures[:, None])
+    def forward(self, images: Tensor) -> Tensor:
+        fine = self.fine(images[:, None])
         coarse = self.coarse(middle := self.middle(fine))
         coarse = coarse + self.whole(coarse).view(coarse.shape)
         return self.head(fine + resized(self.joined(middle + resized(coarse, middle)), fine))

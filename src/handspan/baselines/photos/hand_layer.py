@@ -1,4 +1,4 @@
-"""The hand model in PyTorch, so that a loss on its joints or skin reaches its parameters."""
+"""The hand model as a differentiable PyTorch layer, so that a loss on its joints or mesh trains its parameters."""
 
 import numpy as np
 import torch
@@ -32,9 +32,11 @@ class HandLayer(nn.Module):
     def forward(self, rotation: Tensor, angles: Tensor, shape: Tensor) -> tuple[Tensor, Tensor]:
         """Joints (N, 21, 3) and vertices (N, V, 3)."""
         get, shape = self.get_buffer, torch.cat([torch.ones_like(shape[:, :1]), shape], dim=1)
-        turns, cross = (angles @ get("slots")).view(-1, len(BONES), 3, 1, 1), get("cross")
-        turns = torch.eye(3, device=turns.device) + turns.sin() * cross + (1 - turns.cos()) * (cross @ cross)
-        local, bones = turns[:, :, 0] @ turns[:, :, 1] @ turns[:, :, 2], [rotation]
+        rotations, cross = (angles @ get("slots")).view(-1, len(BONES), 3, 1, 1), get("cross")
+        rotations = (
+            torch.eye(3, device=rotations.device) + rotations.sin() * cross + (1 - rotations.cos()) * (cross @ cross)
+        )
+        local, bones = rotations[:, :, 0] @ rotations[:, :, 1] @ rotations[:, :, 2], [rotation]
         for bone in range(1, len(BONES)):
             bones.append(bones[PARENTS[bone]] @ local[:, bone])
         placed = torch.stack(bones, dim=1)
@@ -44,5 +46,5 @@ class HandLayer(nn.Module):
         linear = placed @ get("straightening")
         shifts = pivots - (linear @ torch.tensordot(shape, get("modelled"), 1)[..., None])[..., 0]
         mixed = (get("weights") @ linear.flatten(2)).view(len(linear), -1, 3, 3)
-        turned = (mixed * torch.tensordot(shape, get("vertices"), 1)[:, :, None]).sum(dim=3)
-        return joints, turned + get("weights") @ shifts
+        rotated = (mixed * torch.tensordot(shape, get("vertices"), 1)[:, :, None]).sum(dim=3)
+        return joints, rotated + get("weights") @ shifts
