@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from handspan.core.vocabulary import GESTURES as GESTURES
     from handspan.depth.streams import track_depth as track_depth
     from handspan.depth.tracker import DepthTracker as DepthTracker
+    from handspan.export.drawing import draw as draw
     from handspan.gestures.recognizer import Recognizer as Recognizer
     from handspan.gestures.streams import recognize as recognize
     from handspan.gestures.teaching import forget as forget
@@ -53,6 +54,7 @@ _MODULES = {
     "Recognizer": "gestures.recognizer",
     "Tracker": "tracking.tracker",
     "default_model": "model.hand_model",
+    "draw": "export.drawing",
     "fit": "model.fitting",
     "forget": "gestures.teaching",
     "frames": "media.source",

@@ -21,6 +21,7 @@ class Frame:
         size: Width and height in pixels.
         hands: Its hands, most confident first.
         tracked: Whether `hands` has been filled in, so that an empty list means no hand.
+        mirrored: Whether they were tracked as a mirror image; `None` if unknown.
         depth: Metres (height, width) with NaN for no reading, or `None`. A depth frame's `image` is a rendering of it.
         camera: The intrinsics that a depth frame came with, or `None`.
 
@@ -29,7 +30,7 @@ class Frame:
         ...     print(frame.time, frame.image.shape, len(frame.hands))
     """
 
-    __slots__ = ("_image", "camera", "depth", "hands", "index", "size", "time", "tracked")
+    __slots__ = ("_image", "camera", "depth", "hands", "index", "mirrored", "size", "time", "tracked")
 
     def __init__(self, image: Callable[[], Image] | None, size: tuple[int, int], time: float, index: int) -> None:
         self._image: Image | Callable[[], Image] | None = image
@@ -38,6 +39,7 @@ class Frame:
         self.index = index
         self.hands: list[Hand] = []
         self.tracked = image is None
+        self.mirrored: bool | None = None
         self.depth: NDArray[np.float32] | None = None
         self.camera: Camera | None = None
 
@@ -50,6 +52,7 @@ class Frame:
         """The same frame, whose hands can be set without changing this one's."""
         other = Frame((lambda: self.image) if self.has_image else None, self.size, self.time, self.index)
         other.hands, other.tracked, other.depth, other.camera = self.hands, self.tracked, self.depth, self.camera
+        other.mirrored = self.mirrored
         return other
 
     @classmethod

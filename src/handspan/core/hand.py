@@ -10,6 +10,7 @@ from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError
 from handspan.core.mesh import Mesh
 from handspan.core.settings import Side as Side
+from handspan.core.static_pose import pinch_of, pose_of
 
 # How long a hand keeps its id unseen: pointing often carries it out of the picture for a few seconds.
 MEMORY_SECONDS = 4.0
@@ -75,6 +76,16 @@ class Hand:
     def points(self) -> NDArray[np.float32]:
         """(21, 3): `pixels` beside `relative_depth`."""
         return np.column_stack([self.pixels, self.relative_depth]).astype(np.float32)
+
+    @property
+    def pose(self) -> str | None:
+        """The static pose that it holds, such as "thumbs_up" or "fist"; `None` for any other."""
+        return pose_of(self)
+
+    @property
+    def pinch(self) -> float:
+        """From 0 for a thumb and index finger that are apart, or a fist, to 1 when their tips touch."""
+        return pinch_of(self)
 
     @property
     def joints(self) -> NDArray[np.float64]:

@@ -32,6 +32,7 @@ from handspan.tracking.landmarks import Detection, read_region
 from handspan.tracking.palms import ScoredRegion, find_palms
 from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.region import Region
+from handspan.tracking.visibility import with_visibility
 
 Box = Sequence[float]
 """Left, top, right and bottom, in pixels."""
@@ -107,7 +108,7 @@ class Detector(Stateful):
             self._search(photo) if boxes is None else [self._in_box(photo, box) for box in _checked(boxes, photo.size)]
         )
         hands = [self._hand(id, photo, detection, side, calibration) for id, detection in enumerate(found)]
-        hands.sort(key=lambda hand: -(hand.score or 0))
+        hands = with_visibility(sorted(hands, key=lambda hand: -(hand.score or 0)), photo.size)
         hands = hands if boxes is not None else [replace(hand, id=id) for id, hand in enumerate(hands)]
         return hands if depth is None else DepthScale().update(hands, depth, photo.size)
 

@@ -17,12 +17,15 @@ from handspan.core.skeletons import FREIHAND, Skeleton
 from handspan.core.stateful import Stateful
 from handspan.inference.backend import BackendChoice, chosen_backends
 from handspan.media.background import in_groups, read_ahead
+from handspan.media.landmarks import stored_hands
 from handspan.model.choice import ModelChoice
+from handspan.tracking.active_hand import ActiveHand
 from handspan.tracking.calibration import Calibration
 from handspan.tracking.depth_scale import DepthScale
 from handspan.tracking.landmark_tracker import LandmarkTracker
 from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.temporal_fit import TemporalFit
+from handspan.tracking.visibility import with_visibility
 
 _FITTED_TOGETHER = 8
 
@@ -31,7 +34,7 @@ class Tracker(Stateful):
     """Follows hands through one stream of frames, and gives them in 3D. Use it from one thread at a time.
 
     Args:
-        hands: The most hands to report, from 1 to 16.
+        hands: The most hands to report, from 1 to 16. With 1, it is the hand that is raised and moving.
         side: "left" or "right", to report only that hand of each person.
         mirrored: The images are mirror images, as in a selfie view.
         bgr: The arrays given to `update` are in OpenCV's channel order.
@@ -77,7 +80,9 @@ class Tracker(Stateful):
 
     def reset(self) -> None:
         """Forget the stream so far. The next frame starts a new one, at any time, with ids from 0."""
-        limit = self._limit * (2 if self._side else 1)
+        # The hand that is wanted must be found even while another is held.
+        limit = max(2, self._limit * (2 if self._side else 1))
+        self._active = ActiveHand()
         self._landmarks = LandmarkTracker(self._backends, limit, self._calibration.mirrored, self._min_score)
         self._fit, self._depth_scale = TemporalFit(self._calibration), DepthScale()
         self._time, self._units = -math.inf, UnitCheck(MEMORY_SECONDS)
@@ -147,13 +152,21 @@ class Tracker(Stateful):
     def _find(self, frame: Frame, bgr: bool = False) -> None:
         check_time(frame.time, self._time)
         self._time = frame.time
-        if frame.has_image and not frame.tracked:
-            hands = self._landmarks.update(ImagePyramid(frame.image, bgr=bgr, antialias=False), frame.time)
+        if frame.tracked:
+            stored = stored_hands(frame, self._calibration.mirrored)
+            hands = [hand if hand.image_size else replace(hand, image_size=frame.size) for hand in stored]
         else:
-            hands = [hand if hand.image_size else replace(hand, image_size=frame.size) for hand in frame.hands]
-        if self._side:
-            hands = [hand for hand in hands if hand.side in (self._side, None)][: self._limit]
-        frame.hands, frame.tracked = hands, True
+            found = self._landmarks.update(ImagePyramid(frame.image, bgr=bgr, antialias=False), frame.time)
+            hands = with_visibility(found, frame.size)
+        frame.hands, frame.tracked = self._wanted(hands, frame), True
+        frame.mirrored = self._calibration.mirrored
+
+    def _wanted(self, hands: list[Hand], frame: Frame) -> list[Hand]:
+        hands = [hand for hand in hands if not self._side or hand.side in (self._side, None)]
+        if self._limit > 1 or (frame.tracked and len(hands) <= 1):
+            return hands[: self._limit]
+        active = self._active.update(hands, frame.time, frame.size)
+        return [active] if active else []
 
     def _lift(self, frames: list[Frame]) -> None:
         frames = [frame for frame in frames if frame.tracked and not any(hand.fit for hand in frame.hands)]
