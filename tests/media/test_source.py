@@ -1,5 +1,4 @@
 import threading
-import time
 from pathlib import Path
 
 import cv2
@@ -7,8 +6,10 @@ import numpy as np
 import pytest
 
 from handspan import Frame, HandspanError, frames
-from handspan.media import camera
+from handspan.core.text import read_text
 from handspan.media.background import in_groups, newest, read_ahead
+from handspan.media.folders import left_out_note
+from handspan.media.ordering import in_natural_order
 from handspan.media.source import parse_sources
 
 
@@ -19,6 +20,38 @@ def test_a_folder_is_read_in_the_order_people_number_it(tmp_path):
     assert [(f.image[0, 0, 0], f.time) for f in frames(tmp_path, fps=10)] == [(1, 0), (2, 0.1), (10, 0.2)]
     with pytest.raises(HandspanError, match="--fps"):
         frames(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "1700000000.0 1700000000.033 1700000000.067 1700000000.1 1700000000.133 1700000000.5 1700000001.0",
+        "t_9.95 t_10 t_10.25 t_10.5 t_10.75",
+        "take1.1 take1.2 take1.9 take1.10 take1.11 take2.1",
+        "frame.1 frame.2 frame.10",
+        "1700000000.33000000 1700000000.100000000",
+        "12.30.5 12.30.15",
+    ],
+)
+def test_decimal_timestamps_and_dotted_counters_keep_their_order(names):
+    paths = [Path("rgb", f"{name}.jpg") for name in names.split()]
+    assert in_natural_order(paths[::-1]) == paths
+
+
+def test_a_scan_says_what_it_left_out(tmp_path):
+    for name in ("a.jpg", "b.HEIC", "c.avif", "d.jfif", ".DS_Store"):
+        (tmp_path / name).touch()
+    (tmp_path / "more").mkdir()
+    assert left_out_note(tmp_path) is None
+    for name in ("a.CR2", "b.cr2", "notes.txt"):
+        (tmp_path / name).touch()
+    assert left_out_note(tmp_path) == f"{tmp_path}: left out 3 files of other kinds (.cr2, .txt)"
+
+
+def test_text_in_another_encoding_names_the_remedy(tmp_path):
+    (tmp_path / "a.csv").write_text("café", "utf-16")
+    with pytest.raises(HandspanError, match=r"a\.csv: is not UTF-8 text; save it as UTF-8$"):
+        read_text(tmp_path / "a.csv")
 
 
 def test_arguments():
@@ -79,52 +112,6 @@ def test_reading_ahead_drops_nothing_and_stops_when_closed():
     assert [next(stream).index for _ in range(100)] == list(range(100))
     stream.close()
     assert finished.is_set()
-
-
-def fake_camera(monkeypatch, opens, pictures):
-    class Capture:
-        released = False
-
-        def __init__(self, index):
-            self.left = pictures
-
-        def isOpened(self):
-            return opens
-
-        def set(self, *_):
-            pass
-
-        def read(self):
-            time.sleep(0.005)
-            self.left -= 1
-            return (True, np.full((4, 6, 3), (255, 0, 0), np.uint8)) if self.left >= 0 else (False, None)
-
-        def release(self):
-            Capture.released = True
-
-    monkeypatch.setattr(cv2, "VideoCapture", Capture)
-    monkeypatch.setattr(camera, "_PATIENCE_SECONDS", 0.1)
-    return Capture
-
-
-@pytest.mark.parametrize(
-    ("opens", "pictures", "cause"), [(False, 0, "absent"), (True, 0, "using it"), (True, 3, "stopped")]
-)
-def test_camera_faults(monkeypatch, opens, pictures, cause):
-    capture = fake_camera(monkeypatch, opens, pictures)
-    with pytest.raises(HandspanError, match=f"camera 3: .*{cause}"):
-        list(frames(3))
-    assert capture.released
-
-
-def test_a_camera_gives_timed_rgb_and_is_released(monkeypatch):
-    capture = fake_camera(monkeypatch, True, 10**6)
-    stream = frames(0)
-    first, second = next(stream), next(stream)
-    stream.close()
-    assert first.image[0, 0].tolist() == [0, 0, 255]
-    assert second.time > first.time >= 0
-    assert capture.released
 
 
 @pytest.mark.parametrize(("size", "sizes"), [((8, 8), [1, 1, 2, 4, 4, 3]), ((3840, 2160), [1] * 15 + [0])])

@@ -60,7 +60,7 @@ def save(path, arrays, protocol=2):
     return path
 
 
-@pytest.mark.parametrize("protocol", [0, 2, 4])
+@pytest.mark.parametrize("protocol", [0, 2, 4, 5])
 def test_the_vertices_are_those_of_manos_own_formula(tmp_path, protocol):
     arrays = made_up()
     model = mano.read_mano(save(tmp_path / "MANO_RIGHT.pkl", arrays, protocol))

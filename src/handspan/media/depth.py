@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,12 +10,12 @@ from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError, error_context
 from handspan.core.frame import Frame, Image
 from handspan.core.settings import MAX_PIXELS
-from handspan.media.images import decode_image, read_image
+from handspan.media.image_decoding import stored_values
+from handspan.media.images import read_image
 
 Depth = NDArray[np.float32]
 # Creative's cameras write 32001 for no reading.
 _NO_READING_MM = 32000
-# OpenCV samples no larger picture.
 _MAX_SIDE = 32766
 # A live camera may be covered, or face a far wall, so only what no camera reads is refused.
 _ANY_SCENE, _FEW_READINGS = (0.01, 32.0), 20
@@ -24,7 +23,7 @@ _ANY_SCENE, _FEW_READINGS = (0.01, 32.0), 20
 
 def read_depth_png(path: Path) -> Depth:
     """One 16-bit channel of millimetres."""
-    image = decode_image(path, cv2.IMREAD_UNCHANGED)
+    image = next(stored_values(path, path))
     if image.dtype != np.uint16 or image.ndim != 2:
         raise HandspanError(f"{path}: is not a depth image of one 16-bit channel")
     return metres(image)
@@ -96,13 +95,13 @@ def check_depth(
 
 def depth_frame(depth: Depth, camera: Camera | None, time: float, index: int) -> Frame:
     depth = np.where(depth > 0, depth, np.float32("nan"))
-    frame = Frame(lambda: _picture(depth), (depth.shape[1], depth.shape[0]), time, index)
+    frame = Frame(lambda: _shaded(depth), (depth.shape[1], depth.shape[0]), time, index)
     frame.depth, frame.camera = depth, camera
     return frame
 
 
-def _picture(depth: Depth) -> Image:
+def _shaded(depth: Depth) -> Image:
     """Nearer is brighter, and slopes are shaded. The scale is fixed, so that a video does not flicker."""
     slope = np.nan_to_num(np.diff(depth, axis=0, prepend=depth[:1]) / depth) * len(depth)
     grey = np.nan_to_num(255 * np.exp(-depth / 1.6) * (1 - 0.07 * slope.clip(-4, 4)))
-    return np.asarray(cv2.cvtColor(cv2.convertScaleAbs(grey), cv2.COLOR_GRAY2RGB), np.uint8)
+    return np.dstack([np.rint(grey).clip(0, 255).astype(np.uint8)] * 3)

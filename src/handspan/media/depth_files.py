@@ -1,10 +1,9 @@
 """Depth from a file of any kind that users have, with its units checked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from handspan.core.arrays import Array
@@ -13,7 +12,8 @@ from handspan.core.npz import NPY_FAULTS
 from handspan.core.quiet import native_output_hidden
 from handspan.core.settings import MAX_PIXELS
 from handspan.media.depth import Depth, check_depth, read_msra_bin, unpacked_nyu, with_gaps
-from handspan.media.images import decode_image, is_image
+from handspan.media.image_decoding import stored_values
+from handspan.media.images import is_animation, is_image
 
 SUFFIXES = (".png", ".tif", ".tiff", ".pgm", ".npy", ".exr", ".bin")
 # A file with nothing between these metres is in some other unit.
@@ -26,7 +26,7 @@ _PNG_16_BIT_GREY = bytes([16, 0])
 def holds_one_frame(path: Path) -> bool:
     """A file that cannot be read is reported when its turn comes."""
     with suppress(HandspanError):
-        return path.suffix.lower() != ".npy" or len(_stored(path)) == 1
+        return len(_read_npy(path)) == 1 if path.suffix.lower() == ".npy" else not is_animation(path)
     return True
 
 
@@ -46,12 +46,12 @@ def read_depth(path: Path, scale: float | None) -> Depth:
 
 
 def read_depths(path: Path, scale: float | None) -> Iterator[Depth]:
-    """A file's frames; only `.npy` holds several. `scale` is the metres in one unit."""
+    """A file's frames; `.npy` and TIFF files may hold several. `scale` is the metres in one unit."""
     if scale is not None and not 0 < scale < 100:
         raise HandspanError(f"depth scale: must be the metres in one unit, such as 0.001, not {scale}")
     for values in _stored(path):
         if values.dtype.itemsize == 1 or values.ndim != 2 or values.dtype.kind not in "uif":
-            kind = "an 8-bit picture" if values.ndim == 2 else "a colour picture"
+            kind = "an 8-bit image" if values.ndim == 2 else "a colour image"
             raise HandspanError(
                 f"{path}: is {kind}, which holds no distances; supply the raw 16-bit or floating-point depth"
             )
@@ -64,42 +64,46 @@ def read_depths(path: Path, scale: float | None) -> Iterator[Depth]:
         yield with_gaps(depth)
 
 
-def _stored(path: Path) -> Array:
-    """(frames, ...)"""
+def _stored(path: Path) -> Iterable[Array]:
+    """Each frame's numbers, in the file's own unit."""
     suffix = path.suffix.lower()
     if suffix == ".bin":
-        return read_msra_bin(path)[None]
+        return [read_msra_bin(path)]
     if suffix == ".exr":
-        return _read_exr(path)[None]
+        return [_read_exr(path)]
     if suffix == ".npy":
-        with error_context(path, "cannot be read as a NumPy array", *NPY_FAULTS):
-            values: Array = np.lib.format.open_memmap(path, "r")
-        if values.ndim == 3 and values.shape[2] in (3, 4):
-            return _one_channel(values)[None]
-        values = values[..., 0] if values.ndim > 2 and values.shape[-1] == 1 else values
-        if values.ndim not in (2, 3) or not values.size:
-            raise HandspanError(f"{path}: must hold (height, width) or (frames, height, width), not {values.shape}")
-        return values.reshape(-1, *values.shape[-2:])
+        return _read_npy(path)
     if not is_image(path):
         raise HandspanError(
-            f"{path}: is not a depth file; supply {', '.join(SUFFIXES)} or .bag, as the camera saved it"
+            f"{path}: is not a depth file; supply {', '.join(SUFFIXES)}, .bag or .db3, as the camera saved it"
         )
-    image = decode_image(path, cv2.IMREAD_UNCHANGED)
-    # NYU leaves red empty and keeps the high byte in green, so green is dim and blue takes every value.
-    if (
-        suffix == ".png"
-        and image.shape[2:] == (3,)
-        and image.dtype == np.uint8
-        and not image[..., 2].any()
-        and image[..., 1].max() < 64
-    ):
-        return unpacked_nyu(image[..., ::-1])[None]
-    return _one_channel(image)[None]
+    return (
+        unpacked_nyu(page) if suffix == ".png" and _is_packed_as_nyu(page) else _one_channel(page)
+        for page in stored_values(path, path)
+    )
+
+
+def _read_npy(path: Path) -> Array:
+    """(frames, ...)"""
+    with error_context(path, "cannot be read as a NumPy array", *NPY_FAULTS):
+        values: Array = np.lib.format.open_memmap(path, "r")
+    if values.ndim == 3 and values.shape[2] in (3, 4):
+        return _one_channel(values)[None]
+    values = values[..., 0] if values.ndim > 2 and values.shape[-1] == 1 else values
+    if values.ndim not in (2, 3) or not values.size:
+        raise HandspanError(f"{path}: must hold (height, width) or (frames, height, width), not {values.shape}")
+    return values.reshape(-1, *values.shape[-2:])
+
+
+def _is_packed_as_nyu(image: Array) -> bool:
+    """NYU leaves red empty and keeps the high byte in green, so green is dim and blue takes every value."""
+    return image.shape[2:] == (3,) and image.dtype == np.uint8 and not image[..., 0].any() and image[..., 1].max() < 64
 
 
 def _one_channel(image: Array) -> Array:
-    """Renderers often repeat the depth in red, green and blue."""
-    return image[..., 0] if image.ndim == 3 and np.array_equal(image[..., 0], image[..., 1], equal_nan=True) else image
+    """Renderers often repeat the depth in red, green and blue, or add an alpha channel."""
+    grey = image.ndim == 3 and (image.shape[2] < 3 or np.array_equal(image[..., 0], image[..., 1], equal_nan=True))
+    return image[..., 0] if grey else image
 
 
 def _read_exr(path: Path) -> Array:

@@ -11,15 +11,19 @@ from handspan.media import realsense
 from handspan.media.background import newest, read_ahead
 from handspan.media.depth import depth_frame
 from handspan.media.depth_files import SUFFIXES, read_depths
-from handspan.media.images import images_in
+from handspan.media.folders import describe_left_out
+from handspan.media.images import images_in, visible_entries
 from handspan.media.source import PathLike, check_fps
 
 DepthSource = PathLike | Sequence[PathLike]
+RECORDING_SUFFIXES = set(realsense.SUFFIXES)
 
 
 def is_recording(source: DepthSource) -> bool:
     """Whether it brings its own times and intrinsics."""
-    return isinstance(source, str | os.PathLike) and (source == realsense.LIVE or Path(source).suffix.lower() == ".bag")
+    if not isinstance(source, str | os.PathLike):
+        return False
+    return source == realsense.LIVE or Path(source).suffix.lower() in RECORDING_SUFFIXES
 
 
 def depth_files(source: DepthSource) -> list[Path]:
@@ -32,8 +36,14 @@ def depth_files(source: DepthSource) -> list[Path]:
     return depth_among(images_in(Path(source), SUFFIXES))
 
 
+def depth_left_out_note(folder: Path) -> str | None:
+    """One line on the files in `folder` that are not read as depth, or None if there are none."""
+    read = set(depth_files(folder))
+    return describe_left_out(folder, [path for path in visible_entries(folder) if path not in read])
+
+
 def depth_among(paths: list[Path]) -> list[Path]:
-    """Recorders often put colour pictures and masks beside the depth."""
+    """Recorders often put colour images and masks beside the depth."""
     return [path for path in paths if "depth" in path.name.lower()] or paths
 
 
@@ -45,7 +55,7 @@ def depth_frames(
     if source == realsense.LIVE:
         return newest(realsense.live_frames())
     if is_recording(source):
-        return read_ahead(realsense.bag_frames(depth_files(source)[0]))
+        return read_ahead(realsense.recorded_frames(depth_files(source)[0]))
     depths = (depth for path in depth_files(source) for depth in read_depths(path, scale))
     frames = (depth_frame(depth, camera, index / fps if fps else 0.0, index) for index, depth in enumerate(depths))
     return read_ahead(frames) if fps else frames

@@ -1,75 +1,96 @@
 """Frames from image files."""
 
-import re
 from collections.abc import Collection, Generator, Sequence
+from contextlib import suppress
+from itertools import count, islice
 from pathlib import Path
-from typing import Any
 
-import cv2
 import numpy as np
+import PIL.Image
 from numpy.typing import NDArray
 
 from handspan.core.errors import HandspanError, error_context
 from handspan.core.files import replacing
 from handspan.core.frame import Frame, Image
-from handspan.core.settings import MAX_PIXELS
+from handspan.media.image_decoding import is_timed, opened, pages, upright_rgb
+from handspan.media.ordering import in_natural_order as in_natural_order
 
-IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+_MAY_HOLD_SEVERAL = {".apng", ".avif", ".png", ".tif", ".tiff", ".webp"}
+IMAGE_SUFFIXES = _MAY_HOLD_SEVERAL | {
+    ".bmp",
+    ".heic",
+    ".heif",
+    ".hif",
+    ".jfif",
+    ".jpe",
+    ".jpeg",
+    ".jpg",
+    ".pgm",
+    ".ppm",
+}
+# What browsers show for a frame that states no duration.
+_USUAL_FRAME_MS = 100
 
 
 def is_image(path: Path) -> bool:
     return path.suffix.lower() in IMAGE_SUFFIXES
 
 
-def in_natural_order(paths: Sequence[Path]) -> list[Path]:
-    """Sorted as people number files: 2 before 10."""
-    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(24), str(path).lower()))
+def is_animation(path: Path) -> bool:
+    """Whether an image file holds several frames. One that cannot be read is reported when it is decoded."""
+    with suppress(HandspanError, OSError):
+        if path.suffix.lower() in _MAY_HOLD_SEVERAL and path.is_file():
+            with opened(path, path) as image:
+                return is_timed(image) or len(list(islice(pages(image), 2))) > 1
+    return False
+
+
+def visible_entries(folder: Path) -> list[Path]:
+    """What a folder holds, without hidden files."""
+    with error_context(folder, "cannot be read"):
+        return [path for path in folder.iterdir() if not path.name.startswith(".")]
 
 
 def images_in(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
-    """A folder's images, without hidden files."""
-    with error_context(folder, "cannot be read"):
-        paths = [path for path in folder.iterdir() if path.suffix.lower() in suffixes and not path.name.startswith(".")]
+    """A folder's images in natural order, without hidden files."""
+    paths = [path for path in visible_entries(folder) if path.suffix.lower() in suffixes]
     if not paths:
         raise HandspanError(f"{folder}: holds no images ({', '.join(sorted(suffixes))})")
     return in_natural_order(paths)
 
 
-def decode_image(path: Path, flags: int) -> NDArray[Any]:
-    """An image file, as OpenCV reads it with `flags`."""
-    return _decoded(_bytes_of(path), flags, path)
-
-
 def read_image(path: Path) -> Image:
-    """Upright 8-bit RGB, whatever the file's depth, channels and EXIF rotation."""
-    return decode_rgb(_bytes_of(path), path)
+    """Upright 8-bit RGB, whatever the file's bit depth, channels and EXIF orientation."""
+    with opened(path, path) as image:
+        return upright_rgb(image)
 
 
-def decode_rgb(content: NDArray[np.uint8], name: object) -> Image:
-    image = _decoded(content, cv2.IMREAD_COLOR, name)
-    return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB, image), np.uint8)
-
-
-def _bytes_of(path: Path) -> NDArray[np.uint8]:
-    with error_context(path, "cannot be read as an image"):
-        return np.fromfile(path, np.uint8)
-
-
-def _decoded(content: NDArray[np.uint8], flags: int, name: object) -> NDArray[Any]:
-    with error_context(name, f"cannot be read as an image of up to {MAX_PIXELS:,} pixels", cv2.error):
-        image = cv2.imdecode(content, flags) if content.size else None
-    if image is None:
-        raise HandspanError(f"{name}: is not an image, or is empty or cut off")
-    if image.shape[0] * image.shape[1] > MAX_PIXELS:
-        raise HandspanError(f"{name}: is over the limit of {MAX_PIXELS:,} pixels")
-    return image
+def decode_rgb(content: bytes | NDArray[np.uint8], name: object) -> Image:
+    """As `read_image`, from a file's bytes."""
+    with opened(bytes(content), name) as image:
+        return upright_rgb(image)
 
 
 def write_image(path: Path, image: Image) -> None:
-    with replacing(path) as temporary, error_context(path, "cannot be written", cv2.error):
-        temporary.write_bytes(cv2.imencode(path.suffix.lower(), cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1].tobytes())
+    with replacing(path) as temporary, error_context(path, "cannot be written", ValueError):
+        PIL.Image.fromarray(image).save(temporary, quality=95)
 
 
 def image_frames(paths: Sequence[Path], fps: float) -> Generator[Frame]:
-    for index, path in enumerate(paths):
-        yield Frame.of(read_image(path), index / fps, index)
+    """Every frame of every file, as one sequence at `fps`."""
+    indices = count()
+    for path in paths:
+        with opened(path, path) as image:
+            for page, index in zip(pages(image), indices, strict=False):
+                yield Frame.of(upright_rgb(page), index / fps, index)
+
+
+def animation_frames(path: Path) -> Generator[Frame]:
+    """The frames of an animated WebP, PNG or AVIF, at their own times."""
+    with opened(path, path) as image:
+        if not is_timed(image):
+            raise HandspanError(f"{path}: its pages carry no timestamps; give their frame rate (--fps)")
+        milliseconds = 0.0
+        for index, page in enumerate(pages(image)):
+            yield Frame.of(upright_rgb(page), milliseconds / 1000, index)
+            milliseconds += page.info.get("duration") or _USUAL_FRAME_MS

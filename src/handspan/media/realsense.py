@@ -1,5 +1,6 @@
 """Depth from Intel RealSense: a recording, or a live camera."""
 
+import re
 from collections.abc import Generator
 from itertools import count
 from pathlib import Path
@@ -8,20 +9,32 @@ from typing import Any
 
 import numpy as np
 
+from handspan.core.arrays import Array
 from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError, error_context
 from handspan.core.frame import Frame
 from handspan.media.depth import depth_frame
+from handspan.media.image_decoding import stored_values
 
 LIVE = "realsense"
+SUFFIXES = (".bag", ".db3")
+_DEPTH_TOPIC = re.compile(r"(?P<sensor>/device_\d+/sensor_\d+)/(?P<name>Depth_\d+)/image/data(/compressedDepth)?")
+# ROS's compressedDepth puts a header before the PNG.
+_PNG_OFFSET = 12
 
 
-def bag_frames(path: Path) -> Generator[Frame]:
-    """The first depth stream of a `.bag` from RealSense's SDK, with its own intrinsics and scale."""
+def recorded_frames(path: Path) -> Generator[Frame]:
+    """The first depth stream of a `.bag` or `.db3` from RealSense's SDK, with its own intrinsics and scale."""
     from rosbags.highlevel import AnyReader
+    from rosbags.typesys import Stores, get_typestore
 
+    # A .db3 holds no message definitions.
+    types = get_typestore(Stores.ROS2_HUMBLE) if path.suffix.lower() == ".db3" else None
     # The reader lets its decompressors' and parsers' errors through, with no common base.
-    with error_context(path, "is not a RealSense recording, or is cut off", Exception), AnyReader([path]) as reader:
+    with (
+        error_context(path, "is not a RealSense recording, or is cut off", Exception),
+        AnyReader([path], default_typestore=types) as reader,
+    ):
 
         def messages(topic: str) -> Generator[tuple[int, Any]]:
             if not (connections := [each for each in reader.connections if each.topic == topic]):
@@ -29,25 +42,34 @@ def bag_frames(path: Path) -> Generator[Frame]:
             for connection, stamp, raw in reader.messages(connections):
                 yield stamp, reader.deserialize(raw, connection.msgtype)
 
-        topics = sorted(topic for topic in reader.topics if "/Depth_" in topic and topic.endswith("/image/data"))
-        if not topics:
+        def setting(pattern: str) -> Any:
+            if not (topic := next((name for name in reader.topics if re.fullmatch(pattern, name, re.I)), None)):
+                raise ValueError("it lacks its depth stream's intrinsics or unit")
+            return next(messages(topic))[1]
+
+        streams = filter(None, map(_DEPTH_TOPIC.fullmatch, sorted(reader.topics)))
+        if not (stream := next(streams, None)):
             raise ValueError("it has no depth stream")
-        stream = topics[0].removesuffix("/image/data")
-        matrix = next(messages(f"{stream}/info/camera_info"))[1].K
-        camera = Camera(*(float(matrix[index]) for index in (0, 4, 2, 5)))
-        units = next(
-            topic
-            for topic in reader.topics
-            if topic.startswith(stream.rpartition("/")[0])
-            and topic.lower().replace("_", " ").endswith("depth units/value")
-        )
-        scale, start = np.float32(next(messages(units))[1].data), None
-        for index, (stamp, image) in enumerate(messages(topics[0])):
+        camera = _camera(setting(f"{stream['sensor']}/{stream['name']}/(info/)?camera_info"))
+        scale, start = np.float32(setting(f"{stream['sensor']}/.*depth[ _]units/value").data), None
+        for index, (stamp, image) in enumerate(messages(stream.string)):
             start = stamp if start is None else start
-            rows = np.frombuffer(image.data, ">u2" if image.is_bigendian else "<u2").reshape(
-                image.height, image.step // 2
-            )
-            yield depth_frame(rows[:, : image.width] * scale, camera, (stamp - start) / 1e9, index)
+            yield depth_frame(_readings(image) * scale, camera, (stamp - start) / 1e9, index)
+
+
+def _camera(message: Any) -> Camera:
+    """A `.bag` has a camera matrix, and a `.db3` a string such as "fx=60;ppx=32;..."."""
+    if hasattr(message, "K"):
+        return Camera(*(float(message.K[index]) for index in (0, 4, 2, 5)))
+    values = dict(re.findall(r"(\w+)=([^;]*)", message.data))
+    return Camera(*(float(values[name]) for name in ("fx", "fy", "ppx", "ppy")))
+
+
+def _readings(image: Any) -> Array:
+    if not hasattr(image, "step"):
+        return next(stored_values(bytes(image.data[_PNG_OFFSET:]), "a depth frame"))
+    rows = np.frombuffer(image.data, ">u2" if image.is_bigendian else "<u2").reshape(image.height, image.step // 2)
+    return rows[:, : image.width]
 
 
 def live_frames() -> Generator[Frame]:

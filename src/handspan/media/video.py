@@ -1,100 +1,72 @@
-"""Frames from video files and GIFs."""
+"""Frames from video files, GIFs and standard input."""
 
-from collections.abc import Generator, Iterator
-from functools import partial
+import os
+from collections.abc import Generator
 from pathlib import Path
-from threading import Lock
-from typing import Any
 
 import av
-import cv2
-import numpy as np
 from av.container import InputContainer
-from av.stream import Disposition
-from av.video.reformatter import VideoReformatter
-from numpy.typing import NDArray
 
 from handspan.core.errors import HandspanError, error_context
-from handspan.core.frame import Frame, Image
-from handspan.core.settings import MAX_PIXELS
+from handspan.core.frame import Frame
+from handspan.media.video_decoding import SHORT_PROBE, VideoDecoder, open_container
 
-# FFmpeg draws any text file as a video with these.
-_TEXT_CODECS = {"ansi", "bintext", "xbin", "idf"}
 _MISSING_SECONDS_ALLOWED = 0.5
-# Before version 19, which needs Python 3.12, PyAV refuses a title that is not UTF-8 unless told otherwise.
-_ANY_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
-# Above this, decoding costs more than tracking and deserves every core.
-_LARGE_PIXELS = 1280 * 720
+# An AVI that is written to a pipe cannot go back to fill in its length, and claims at least this many frames.
+_UNKNOWN_AVI_FRAMES = 2**30
 
 
-def video_frames(path: Path, lazy: bool) -> Generator[Frame]:
-    """Upright frames with their own timestamps. A damaged file gives what it has, then an error."""
-    # A playlist must not reach the network.
-    options = {"protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS)}
+def video_frames(path: Path, lazy: bool, fps: float | None) -> Generator[Frame]:
+    """Upright frames with their own timestamps, or at `fps` if the file has none."""
     with (
         error_context(path, "is not a readable video, or is cut off", av.FFmpegError),
-        av.open(str(path.absolute()), options=options, **_ANY_METADATA) as container,
+        # A playlist must not reach the network.
+        open_container(str(path.absolute()), {"protocol_whitelist": "file"}) as container,
     ):
-        stream = _video_stream(container, path)
-        step = 1 / float(stream.guessed_rate or stream.average_rate or 30)
-        converter: _Converter | None = None
-        origin: float | None = None
-        time = -step
-        for index, picture in enumerate(_pictures(container, stream, path)):
-            converter = converter or _Converter(picture, float(stream.sample_aspect_ratio or 1))
-            stamp = picture.time if picture.pts is not None else None
-            # Stamps that repeat or run backwards mark a join; time goes on from where it was.
-            if stamp is not None and (origin is None or stamp - origin <= time):
-                origin = stamp - (time + step)
-            time = time + step if stamp is None or origin is None else stamp - origin
-            if lazy:
-                yield Frame(partial(converter.upright, picture), converter.size(picture), time, index)
-            else:
-                yield Frame.of(converter.upright(picture), time, index)
-        if converter is None:
-            raise HandspanError(f"{path}: holds no frame that can be decoded")
+        decoder = VideoDecoder(container, path)
+        yield from whole_video(container, decoder, path, lazy, None if decoder.has_timestamps else fps)
+        if container.format.name == "gif" and not _has_gif_trailer(path):
+            raise HandspanError(f"{path}: is cut off after {decoder.reached:.1f} seconds")
 
 
-def _video_stream(container: InputContainer, path: Path) -> av.VideoStream:
-    for stream in container.streams.video:
-        codec = stream.codec_context
-        if codec is None or codec.name in _TEXT_CODECS or stream.disposition & Disposition.attached_pic:
-            continue
-        if codec.width * codec.height > MAX_PIXELS:
-            raise HandspanError(f"{path}: {codec.width}x{codec.height} is over the limit of {MAX_PIXELS:,} pixels")
-        codec.options = {"max_pixels": str(MAX_PIXELS)}
-        codec.thread_type = "AUTO"
-        codec.thread_count = min(cv2.getNumberOfCPUs(), 4) if codec.width * codec.height > _LARGE_PIXELS else 1
-        return stream
-    raise HandspanError(f"{path}: is not a video (it has no video stream that can be decoded)")
+def piped_frames(lazy: bool, fps: float | None) -> Generator[Frame]:
+    """Every frame of the video on standard input. `fps` replaces whatever times it states."""
+    name = "standard input"
+    if os.isatty(0):
+        raise HandspanError(f"{name}: is a terminal; pipe a video into it")
+    with (
+        error_context(name, "is not a readable video, or is cut off", av.FFmpegError),
+        # Unlike pipe:, fd: can seek in a file that the shell has redirected.
+        open_container("fd:", {"protocol_whitelist": "fd"} | SHORT_PROBE) as container,
+    ):
+        yield from whole_video(container, VideoDecoder(container, name), name, lazy, fps)
 
 
-def _pictures(container: InputContainer, stream: av.VideoStream, path: Path) -> Iterator[av.VideoFrame]:
-    reached, damaged, started = 0.0, 0, False
-    # Every stream counts towards the length: sound often outlasts the picture.
-    for packet in container.demux():
-        stamp = packet.dts if packet.pts is None else packet.pts
-        if stamp is not None and packet.time_base:
-            reached = max(reached, float((stamp + (packet.duration or 0)) * packet.time_base))
-        if packet.stream.index != stream.index:
-            continue
-        try:
-            pictures = stream.decode(packet)
-        except av.InvalidDataError:
-            # A recording may begin between key frames; that is no damage.
-            damaged += started
-            continue
-        started = started or bool(pictures)
-        yield from pictures
-    promised = (container.duration or 0) / av.time_base
-    if container.format.name == "avi" and stream.time_base:
-        promised = float(stream.frames * stream.time_base)
+def whole_video(
+    container: InputContainer, decoder: VideoDecoder, name: object, lazy: bool, fps: float | None
+) -> Generator[Frame]:
+    """Every frame. A damaged or cut-off video gives what it has, then an error."""
+    frame = None
+    for frame in decoder.frames(lazy, fps):
+        yield frame
+    if frame is None and "mp4" in container.format.name and (container.size or 0) <= 0:
+        raise HandspanError(f"{name}: is an MP4 whose index is at its end, which cannot be streamed; give it as a file")
+    reached, promised = decoder.reached, _stated_seconds(container)
     if reached and promised - reached > _MISSING_SECONDS_ALLOWED:
-        raise HandspanError(f"{path}: is cut off after {reached:.1f} of {promised:.1f} seconds")
-    if container.format.name == "gif" and not _has_gif_trailer(path):
-        raise HandspanError(f"{path}: is cut off after {reached:.1f} seconds")
-    if damaged:
-        raise HandspanError(f"{path}: is damaged or cut off ({damaged} of its frames could not be decoded)")
+        raise HandspanError(f"{name}: is cut off after {reached:.1f} of {promised:.1f} seconds")
+    if decoder.damaged:
+        raise HandspanError(f"{name}: is damaged or cut off ({decoder.damaged} of its frames could not be decoded)")
+    if frame is None:
+        raise HandspanError(f"{name}: holds no frame that can be decoded")
+
+
+def _stated_seconds(container: InputContainer) -> float:
+    """Zero if the length is unknown."""
+    stream = container.streams.video[0]
+    # FFmpeg shortens a cut-off AVI's duration to suit its size, but leaves the frame count.
+    if container.format.name == "avi" and stream.time_base:
+        return float(stream.frames * stream.time_base) if stream.frames < _UNKNOWN_AVI_FRAMES else 0
+    return (container.duration or 0) / av.time_base
 
 
 def _has_gif_trailer(path: Path) -> bool:
@@ -104,32 +76,3 @@ def _has_gif_trailer(path: Path) -> bool:
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - 64))
         return b"\0;" in file.read()
-
-
-class _Converter:
-    """Decoded pictures to RGB as a player shows them: square pixels, turned and flipped by the file's tag."""
-
-    def __init__(self, first: av.VideoFrame, pixel_aspect: float) -> None:
-        tag = first.side_data.get("DISPLAYMATRIX")
-        a, b, _, c, d = np.frombuffer(bytes(tag), np.int32)[:5].tolist() if tag else (1, 0, 0, 0, 1)
-        self._transposed = abs(b) > abs(a)
-        across, down = (c, b) if self._transposed else (a, d)
-        self._flip = {(True, False): 1, (False, True): 0, (True, True): -1}.get((across < 0, down < 0))
-        self._pixel_aspect = min(max(pixel_aspect, 0.25), 4)
-        self._reformatter = VideoReformatter()
-        self._lock = Lock()
-
-    def size(self, picture: av.VideoFrame) -> tuple[int, int]:
-        width = self._width(picture)
-        return (picture.height, width) if self._transposed else (width, picture.height)
-
-    def upright(self, picture: av.VideoFrame) -> Image:
-        with self._lock:
-            rgb = self._reformatter.reformat(picture, self._width(picture), picture.height, "rgb24", threads=1)
-        image: NDArray[Any] = rgb.to_ndarray()
-        if self._transposed:
-            image = cv2.transpose(image)
-        return np.ascontiguousarray(image if self._flip is None else cv2.flip(image, self._flip), np.uint8)
-
-    def _width(self, picture: av.VideoFrame) -> int:
-        return max(1, round(picture.width * self._pixel_aspect))

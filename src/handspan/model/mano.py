@@ -79,11 +79,16 @@ def _array(value: Any) -> Array:
         return _array(state["a"]).ravel()[_array(state["idxs"])].reshape(state["preferred_shape"])
     if isinstance(state, dict):
         return _array(state["x"])
-    _, shape, kind, fortran, data = state
+    if state is None:
+        # Pickle protocol 5 passes a contiguous array's buffer to a function, with its axes' order if that is unusual.
+        data, kind, shape, order, *axes = value.arguments
+    else:
+        _, shape, kind, fortran, data = state
+        order, axes = "F" if fortran else "C", []
     # Python 2 wrote bytes as text, and Python 3 writes them so for it.
     data = data.arguments[0] if isinstance(data, _Inert) else data
     values = np.frombuffer(data.encode("latin1") if isinstance(data, str) else data, kind.state[1] + kind.arguments[0])
-    return values.reshape(shape, order="F" if fortran else "C")
+    return values.reshape(shape).transpose(axes[0]) if order == "K" else values.reshape(shape, order=order)
 
 
 def _model(vertices: Array, faces: Array, regressor: Array, weights: Array, corrections: Array) -> HandModel:
@@ -102,7 +107,7 @@ def _model(vertices: Array, faces: Array, regressor: Array, weights: Array, corr
     points[1:] -= (chain[1:] * unit(chain[0])).sum(axis=(1, 2))[:, None, None] / size * points[0]
     points = (points / size).astype(np.float32)
     ours = np.eye(len(BONES))[[BONES.index(joint) for joint in _JOINTS]]
-    turned = np.einsum(
+    rotated = np.einsum(
         "vxjab,xy,ac,bd->jcdvy", corrections.reshape(_VERTICES, 3, -1, 3, 3), frame, frame, frame, optimize=True
     )
     return HandModel(
@@ -110,6 +115,6 @@ def _model(vertices: Array, faces: Array, regressor: Array, weights: Array, corr
         points[:, : len(ANCHORS)],
         (weights @ ours).astype(np.float32),
         faces,
-        pose_corrections=np.tensordot(ours[1:].T, turned / size, 1),
+        pose_corrections=np.tensordot(ours[1:].T, rotated / size, 1),
         mano_joints=True,
     )
