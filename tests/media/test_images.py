@@ -44,7 +44,9 @@ def test_exif_orientation_is_applied_once(tmp_path, name):
 @pytest.mark.parametrize("mode", ["L", "LA", "P", "RGBA", "CMYK", "I;16"])
 def test_every_mode_becomes_rgb(tmp_path, mode):
     path = tmp_path / ("a.jpg" if mode == "CMYK" else "a.png")
-    (Image.new(mode, (8, 8), 102 * 257) if mode == "I;16" else Image.new("RGB", (8, 8), (102,) * 3).convert(mode)).save(path)
+    (Image.new(mode, (8, 8), 102 * 257) if mode == "I;16" else Image.new("RGB", (8, 8), (102,) * 3).convert(mode)).save(
+        path
+    )
     assert_close(decode_rgb(path.read_bytes(), "a"), np.full((8, 8, 3), 102))
 
 
@@ -59,7 +61,11 @@ def test_an_animation_is_a_video_with_its_own_times(tmp_path, name):
 
 def test_a_tiffs_pages_need_a_rate_and_extra_views_are_no_frames(tmp_path):
     SHADES[0].save(tmp_path / "pages.tif", save_all=True, append_images=SHADES[1:])
-    assert [(f.time, f.image[0, 0, 0]) for f in frames(tmp_path / "pages.tif", fps=2)] == [(0, 20), (0.5, 120), (1, 220)]
+    assert [(f.time, f.image[0, 0, 0]) for f in frames(tmp_path / "pages.tif", fps=2)] == [
+        (0, 20),
+        (0.5, 120),
+        (1, 220),
+    ]
     with pytest.raises(HandspanError, match="--fps"):
         list(frames(tmp_path / "pages.tif"))
     SHADES[0].save(tmp_path / "thumbnail.tif", save_all=True, append_images=[SHADES[1].reduce(4)])
@@ -117,7 +123,7 @@ def test_an_oversized_image_is_refused_before_it_is_decoded(tmp_path, monkeypatc
 def test_a_damaged_image_is_read_or_refused_in_one_line(tmp_path, suffix, capfd):
     pillow_heif.register_heif_opener()
     path, random = tmp_path / f"a{suffix}", np.random.default_rng(0)
-    extra = {"save_all": True, "append_images": SHADES[1:]} if suffix in (".png", ".tif", ".webp") else {}
+    extra = {"save_all": True, "append_images": [SHADES[1].copy()]} if suffix in (".png", ".tif", ".webp") else {}
     Image.fromarray(RAMP[:24, :32]).save(path, compression="tiff_lzw", **extra)
     whole = np.fromfile(path, np.uint8)
     whole[: len(whole) // 2].tofile(path)

@@ -52,7 +52,11 @@ def test_an_empty_photo_or_missing_depth_spoils_only_its_own_frame(tmp_path):
 
 @pytest.mark.parametrize(
     ("colours", "depths", "cause"),
-    [("ab", "xy", "none of its files"), (["1", "2"], ["1", "01"], "ambiguous"), (["a1", "b1"], ["1", "2"], "ambiguous")],
+    [
+        ("ab", "xy", "none of its files"),
+        (["1", "2"], ["1", "01"], "ambiguous"),
+        (["a1", "b1"], ["1", "2"], "ambiguous"),
+    ],
 )
 def test_ambiguous_names_are_refused(tmp_path, colours, depths, cause):
     with pytest.raises(HandspanError, match=cause):

@@ -49,10 +49,8 @@ class VideoDecoder:
         codec.thread_count = min(cores(), 4) if codec.width * codec.height > _LARGE_PIXELS else 1
         self.has_timestamps = not (format.flags & Flags.no_timestamps.value or format.name.endswith("_pipe"))
         # Without timestamps FFmpeg claims 25 frames a second, unless the codec's own header states a rate.
-        rate = (
-            (self._stream.guessed_rate or self._stream.average_rate or 30) if self.has_timestamps else codec.framerate
-        )
-        self.rate = float(rate) if rate else None
+        rate = self._stream.guessed_rate or self._stream.average_rate or 30
+        self.rate = float(rate) if self.has_timestamps or codec.framerate else None
         self.reached = 0.0
         """Where the packets read so far end, in seconds. Every stream counts: sound often outlasts the video."""
         self.damaged = 0
