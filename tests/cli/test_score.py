@@ -36,6 +36,31 @@ def test_your_own_classes(tmp_path):
     assert_refused(run("score", "gestures", truth, write(found, "v wav 1 10")), "unknown class 'wav'")
 
 
+@pytest.mark.parametrize(
+    ("name", "label", "called"),
+    [
+        ("labels.csv", "Wave", "wave"),
+        ("annotations/Annot_List.txt", "wave", "wave"),
+        ("annotations/Annot_List.txt", "G10", "zoom_in"),
+    ],
+)
+def test_your_own_landmark_folder(tmp_path, name, label, called):
+    """The label ends 2% before the video does, which is no drift; `knob` is a class of the model's alone."""
+    write(tmp_path / name, f"v,{label},1700,1764\n")
+    save_landmarks(write(tmp_path / "landmarks/v.npz", ""), np.ones((1800, 21, 3)))
+    found = write(tmp_path / "found.csv", f"source,gesture,time\nv.npz,knob,3\nv.npz,{called},58\n")
+    figures = json.loads(run("score", "gestures", tmp_path, found, "--json").stdout)
+    assert (figures["event_recall"], figures["wrong_events_per_minute"]) == (100, 1)
+    assert ["'knob'" in warning for warning in figures["warnings"]] == [True]
+    assert_refused(run("score", "gestures", tmp_path, found, "--report", tmp_path / name), "also an input")
+
+
+def test_shrec_with_its_own_classes(data):
+    figures = json.loads(run("score", "gestures", data / "shrec21", data / "shrec21/labels.csv", "--json").stdout)
+    assert (figures["timed_gestures"], figures["isolated_accuracy"], len(figures["confusion"])) == (408, 100, 17)
+    assert "line 234" in figures["warnings"][0]
+
+
 def test_nvgestures_list(data):
     labels = data / "lists/nvgesture_vallistall.txt"
     figures = json.loads(run("score", "nvgesture", labels, labels, "--json").stdout)
@@ -111,7 +136,7 @@ NAMES = ["s1/a.png", "s1/b.png", "s2/a.png", "s2/b.png"]
         (UVD[:, :14], None, "14 joints"),
         (UVD / (1, 1, 1000), None, "in metres"),
         (UVD - (160, 120, 0), None, "x, y and z"),
-        (UVD[..., ::-1], None, "outside the picture; each joint's columns"),
+        (UVD[..., ::-1], None, "outside the image; each joint's columns"),
         (UVD, NAMES[::-1], "frame 1 is named s2/b.png"),
         (UVD, ["/", *NAMES[:0:-1]], "frame 2 is named s2/b.png"),
     ],

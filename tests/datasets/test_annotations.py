@@ -22,6 +22,7 @@ def written(tmp_path, text):
         "\ufeffMy own labels 2026\r\n\r\nVideo;Label;ID;T_Start;T_End;Frames\r\n;;;;;\r\n"
         + CLEAN.replace(",", ";").lower(),
         ",video,label,t_start,t_end\n0,v_#1,D0X,1e0,30\n1,v_#1,G10,31,60\n",
+        'note,end_frame,video,gesture,start_frame\n"a;\r\nb;c",30,v_#1,none,1\n5" tall,60,v_#1,G10,31\n',
         "./frames/v_#1 13 31 60\n./frames/v_#1  1\t1 30",
         'end\tstart\tgesture\tvideo\n30\t1\tno gesture\t"v_#1.mp4"\n60.0\t31\tZoom In\tv_#1.mp4\n',
     ],
@@ -40,6 +41,8 @@ def test_forms_of_one_list(tmp_path, text):
         (CLEAN + "v,G01,4,0,2,2", "line 3: .* counted from 1"),
         (CLEAN + "v,G01,4", "line 3: has 3 columns"),
         ("v,G01,4,1,,\n" + CLEAN, "line 1"),
+        (CLEAN + "v,G01,4,9,2,2", "line 3: ends at frame 2, before"),
+        ('v,G01,4,1,2,"a\nb"\nv,G12,15,1,2,2', "line 3: unknown class"),
         (CLEAN * 2, "twice"),
     ],
 )
@@ -58,6 +61,21 @@ def test_faults_name_their_line(tmp_path, text, cause):
 )
 def test_forms_of_events(tmp_path, text):
     assert read_detections(written(tmp_path, text)) == {"v": [Detection("zoom_in", 1.5)]}
+
+
+def test_one_mistyped_end_among_many_rows_is_kept_and_named(tmp_path):
+    told, rows = [], "".join(f"v 4 {first} {first + 1}\n" for first in range(1, 200, 2))
+    videos = read_annotations(written(tmp_path, rows + "w 5 301 97"), warn=told.append)
+    assert videos["w"] == [Segment("click_two_fingers", 10, 301 / 30)]
+    assert ["line 101" in line for line in told] == [True]
+
+
+@pytest.mark.parametrize("name", ["a\nb", "a\r\n\nb", 'a "b", c', "a;b;c|d|e", "a\tb", "1,5 2,5 3"])
+def test_any_name_comes_back_from_csv(tmp_path, name):
+    with writing_records(tmp_path / "a.csv", pointers=False) as add:
+        for time in (1, 2):
+            add(record(Event(f"{name}.mp4", "begin", "zoom_in", time, 1, 0, None, 1)))
+    assert read_detections(tmp_path / "a.csv") == {name: [Detection("zoom_in", 1), Detection("zoom_in", 2)]}
 
 
 def test_names_that_look_like_formulas_come_back_from_csv(tmp_path):

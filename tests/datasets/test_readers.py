@@ -156,7 +156,7 @@ def test_skeletons_convert_by_name():
 
 
 def test_real_cvar_joints_lie_on_the_depth_image(data):
-    samples = DEPTH_SETS["cvar"].samples(data / "depth/CVAR")
+    samples = DEPTH_SETS["cvar"].samples(data / "depth/CVAR", "all")
     assert len(samples) == 1377
     gaps = []
     for sample in samples[::100]:

@@ -35,6 +35,28 @@ def test_predictions_for_ipn_can_be_scored(ipn, name, options):
     assert (found["levenshtein_accuracy"], found["isolated_accuracy"]) == (100, 100 if options else None)
 
 
+@pytest.mark.parametrize(("name", "options"), [("out.csv", []), ("out.txt", ["--isolated"])])
+def test_a_fold_of_your_own_folder_can_be_predicted_and_scored(ipn, name, options):
+    rows = ("point one finger;1;84", "Open-Twice;85;151", "point_two_fingers;152;235", "throw_left;236;293")
+    write(ipn / "labels.csv", "".join(f"{video};{row}\n" for video in "ab" for row in rows))
+    write(ipn / "videos.csv", "video,fold\na.mp4,fit\nb.mp4,test\n")
+    assert run("predict", "gestures", ipn, "--fold", "test", "-o", ipn / name, *options).stderr == ""
+    found = figures("gestures", ipn, ipn / name, "--fold", "test")
+    assert (found["levenshtein_accuracy"], found["videos"], found["warnings"]) == (100, 1, [])
+
+
+def test_levenshtein_accuracy_on_real_landmarks(data, tmp_path):
+    """The shipped model was trained on these videos: this guards the path to the headline, and is no test score."""
+    for name in ("1CM1_4_R_#229.npz", "1CM42_12_R_#157.npz"):
+        write(tmp_path / "landmarks" / name, "").write_bytes((data / "ipn/landmarks" / name).read_bytes())
+    write(tmp_path / "annotations/Annot_List.txt", (data / "ipn/annotations/Annot_List.txt").read_text())
+    assert "trained on 2 of these 2 videos" in run("predict", "ipn", tmp_path, "-o", tmp_path / "out.jsonl").stderr
+    found = figures("ipn", tmp_path, tmp_path / "out.jsonl")
+    assert found["gestures"] == 42
+    assert min(found["levenshtein_accuracy"], found["event_recall"]) > 85
+    assert "not a test score" in found["warnings"][0]
+
+
 def test_a_failed_run_keeps_its_answers_apart_from_earlier_whole_ones(ipn):
     write(ipn / "landmarks/b.npz", "damaged")
     assert_refused(run("predict", "ipn", ipn, "-o", write(ipn / "out.txt", "earlier")), "b.npz")
@@ -46,6 +68,8 @@ def test_a_failed_run_keeps_its_answers_apart_from_earlier_whole_ones(ipn):
     ("dataset", "options"),
     [
         ("nyu", ["--split", "train"]),
+        ("nyu", ["--fold", "P1"]),
+        ("cvar", ["--fold", "P1", "--split", "all"]),
         ("nyu", ["--isolated"]),
         ("freihand", ["--side", "left"]),
         ("ipn", ["--mano", "a.pkl"]),

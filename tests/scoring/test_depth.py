@@ -35,7 +35,22 @@ def test_algorithm_1():
     assert [score[f"max_error_within_{mm}mm"] for mm in (20, 50, 100)] == pytest.approx([100 / 3, 50, 200 / 3])
     assert score["mean_error_mm"] == pytest.approx(19 / 3)
     assert score.counts == {"frames": 6, "missed_hands": 1, "false_hands": 1}
-    assert "1 missed and 1 false" in score.warnings[0]
+    assert "2 frame(s) have two true hands" in score.warnings[0]
+    assert "1 missed and 1 false" in score.warnings[1]
+
+
+def test_every_hand_is_scored_when_the_predictions_hold_them_all():
+    frames = [
+        ([HAND, off_by(200)], [off_by(206), off_by(2)], 6),
+        ([HAND, off_by(200)], [off_by(204), NONE], np.inf),
+        ([HAND, NONE], [off_by(200), HAND], np.inf),
+        ([NONE, NONE], [NONE, NONE], 0),
+    ]
+    truth, found, largest = zip(*frames, strict=True)
+    score = score_depth(truth, found, ICVL)
+    assert score.max_errors.tolist() == pytest.approx(largest)
+    assert score["mean_error_mm"] == pytest.approx((6 + 2 + 4 + 0) / 4)
+    assert score.counts == {"frames": 4, "missed_hands": 1, "false_hands": 1}
 
 
 def test_hidden_joints_count_in_the_mean_but_not_in_the_curves():
@@ -52,8 +67,11 @@ def test_nothing_found_is_no_error_of_zero():
 @given(st.integers(0, 10**6))
 def test_curves_rise_and_errors_ignore_a_shared_rigid_motion(seed):
     found = HAND + np.random.default_rng(seed).normal(0, 0.02, (9, 16, 3))
-    turn = Rotation.from_rotvec([0, 0.1, seed]).as_matrix()
-    score, moved = score_depth([HAND] * 9, found, ICVL), score_depth([HAND @ turn + 0.1] * 9, found @ turn + 0.1, ICVL)
+    rotation = Rotation.from_rotvec([0, 0.1, seed]).as_matrix()
+    score, moved = (
+        score_depth([HAND] * 9, found, ICVL),
+        score_depth([HAND @ rotation + 0.1] * 9, found @ rotation + 0.1, ICVL),
+    )
     assert moved.max_errors == pytest.approx(score.max_errors)
     largest, mean = score.curves().values()
     assert (np.diff([largest, mean]) >= 0).all()

@@ -52,7 +52,30 @@ def test_all_the_figures():
     )
     assert score.confusion["no_gesture"] == {"zoom_out": 1}
     assert "drifting" in score.warnings[0]
+    assert "cover 2 of the 4 gestures" in score.warnings[1]
+    assert score.counts == {
+        **{"videos": 2, "gestures": 4, "edits": 3, "missing_videos": 1},
+        **{"timed_videos": 1, "timed_gestures": 2, "missed_gestures": 0, "wrong_events": 1},
+    }
     assert [len(video.gestures) for video in score.timed] == [2, 0]
+
+
+def test_a_video_that_rightly_has_no_event_is_not_missing():
+    truth = {"v": [Segment("a", 0, 1)], "calm": [Segment("no_gesture", 0, 9)]}
+    score = score_gestures(truth, {"v": [Detection("a", 0.5)]})
+    assert (score["levenshtein_accuracy"], score.counts["missing_videos"], score.warnings) == (100, 0, [])
+
+
+def test_rates_run_over_the_whole_video_if_its_length_is_known():
+    truth, found = {"v": [Segment("a", 0, 6)]}, {"v": [Detection("a", 50)]}
+    score = score_gestures(truth, found, durations={"v": 60})
+    assert (score["wrong_events_per_minute"], score.warnings) == (1, [])
+
+
+def test_events_in_a_drifting_video_are_matched_by_order():
+    truth = [Segment("a", 0, 1), Segment("b", 1, 2), Segment("c", 2, 3)]
+    [video] = score_gestures({"v": truth}, {"v": [Detection("a", 5), Detection("c", 6)]}, ["v"]).videos.values()
+    assert (video.missed, video.wrong, video.edits) == ([truth[1]], [], 1)
 
 
 def labelled(*gestures):

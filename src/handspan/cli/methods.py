@@ -9,7 +9,7 @@ from handspan.core.settings import PHOTO_BASELINES, Side
 
 if TYPE_CHECKING:
     from handspan.depth.tracker import DepthTracker
-    from handspan.evaluation.predicting import PhotoPoser
+    from handspan.evaluation.pose_methods import PhotoPoser
 
 
 def depth_tracker(

@@ -24,40 +24,27 @@ LabelRate = Annotated[float, typer.Option(min=0.01, max=1000, help="Frames a sec
 @app.command("gestures", help="The same on your own labels, with any class names.")
 def gestures(
     context: typer.Context,
-    truth: Annotated[Path, typer.Argument(help="An annotation list, or a landmark folder as `train` takes.")],
+    truth: Annotated[Path, typer.Argument(help="A label file, or a labelled folder as `train gestures` takes.")],
     predictions: Annotated[list[Path], typer.Argument(help="Events from `handspan gestures`, or lists of segments.")],
     fold: options.Fold = None,
     fps: LabelRate = 30,
     as_json: options.Json = False,
     report: Report = None,
 ) -> None:
-    from handspan.cli.score_output import score_each, show
-    from handspan.datasets.annotations import CLASSES, FRAME_RATE, read_annotations
-    from handspan.datasets.detections import read_detections
+    from handspan.cli.score_output import show
+    from handspan.datasets.annotations import CLASSES
+    from handspan.datasets.gesture_truth import label_files, read_gesture_truth
+    from handspan.evaluation.gesture_files import read_and_score
     from handspan.report.gestures import panels
-    from handspan.scoring.gestures import score_gestures
 
-    protect_inputs([truth, *predictions], [report])
-    classes = CLASSES[str(context.info_name)]
-    untimed: set[str] = set()
-    if truth.is_dir() and context.info_name == "ipn":
-        from handspan.datasets.ipn import read_recordings
-
-        if fps != FRAME_RATE:
-            raise HandspanError(f"{truth}: --fps needs an annotation list; this folder's labels count {FRAME_RATE}")
-        recordings = read_recordings(truth, fold)
-        segments, untimed = {r.name: r.segments for r in recordings}, {r.name for r in recordings if r.drifts}
-    elif fold:
-        raise HandspanError(f"{truth}: --fold needs IPN Hand's landmark folder")
-    else:
-        segments = read_annotations(truth, classes, fps)
-    classes = classes.closed_over(segments)
-    scores = score_each(
-        predictions,
-        partial(read_detections, classes=classes, fps=fps),
-        partial(score_gestures, segments, untimed=untimed),
-    )
-    show(str(context.info_name), truth, scores, as_json, report, partial(panels, order=classes.names))
+    dataset = str(context.info_name)
+    options.refuse_unused(f"{truth}, which is not a folder", {"--fold": (fold, truth.is_dir())})
+    protect_inputs([truth, *predictions, *label_files(truth)], [report])
+    labels = read_gesture_truth(truth, CLASSES[dataset], fold, fps)
+    scores = {
+        str(path): read_and_score(labels, path, fps, dataset == "gestures") for path in dict.fromkeys(predictions)
+    }
+    show(dataset, truth, scores, as_json, report, partial(panels, order=labels.classes.names), labels.warnings)
 
 
 @app.command()
@@ -98,7 +85,7 @@ def freihand(
     if output:
         write_freihand_scores(output, scores[str(predictions[0])])
     panels = partial(freihand_panels, truth=labels.joints, samples=())
-    # The pictures only adorn the report, and the labels come without them.
+    # Only the report shows images, and the labels may come without them.
     with suppress(HandspanError):
         panels = partial(panels, samples=reader.samples(joints.parent, own_split) if report else ())
     show("FreiHAND", truth, scores, as_json, report, panels)
@@ -122,23 +109,28 @@ def depth(
 ) -> None:
     from handspan.cli.score_output import score_each, show
     from handspan.datasets.depth import DEPTH_SETS
-    from handspan.datasets.pairing import paired, part_indices
-    from handspan.datasets.samples import Lazy
+    from handspan.datasets.pairing import covered_folds, paired, part_indices
     from handspan.report.poses import depth_panels
     from handspan.scoring.depth import score_depth
 
     protect_inputs([truth, *predictions], [report])
     benchmark = DEPTH_SETS[str(context.info_name)]
     whole = benchmark.read_truth(truth)
+    found, warnings = {path: benchmark.read_text(path) for path in predictions}, []
+    if benchmark.fold_unit and not part:
+        if not (folds := covered_folds(whole, list(found.values()))):
+            raise HandspanError(f"{', '.join(map(str, found))}: have no {benchmark.fold_unit} in common")
+        if len(folds) < len(set(whole.folds)):
+            part = ",".join(folds)
+            warnings.append(f"{truth}: only {part} is scored, since the predictions do not all cover the rest")
     indices = part_indices(whole, part)
     labels = whole.select(indices)
     score = partial(
         score_depth, labels.joints, skeleton=benchmark.skeleton, visible=labels.visibility(), sequences=labels.sequences
     )
-    scores = score_each(predictions, benchmark.read_text, lambda found: score(paired(whole, indices, found)))
-    samples = Lazy(partial(benchmark.sample, labels), range(len(indices)))
-    panels = partial(depth_panels, skeleton=benchmark.skeleton, samples=samples)
-    show(", ".join(filter(None, (context.info_name, part))), truth, scores, as_json, report, panels)
+    scores = score_each(predictions, found.__getitem__, lambda frames: score(paired(whole, indices, frames)))
+    panels = partial(depth_panels, skeleton=benchmark.skeleton, samples=benchmark.samples_of(labels))
+    show(", ".join(filter(None, (context.info_name, part))), truth, scores, as_json, report, panels, warnings)
 
 
 @app.command()
@@ -154,26 +146,32 @@ def annotations(
     from handspan.cli.score_output import score_each, show
     from handspan.core.skeletons import HANDSPAN
     from handspan.datasets import labels
+    from handspan.datasets.label_pairing import labelled_hands, predicted_hands, shared_rows
     from handspan.report.poses import depth_panels
     from handspan.scoring.depth import score_depth
 
     protect_inputs(predictions, [report])
     whole = labels.samples(truth)
     others = {path: labels.samples(path) for path in predictions if path.is_dir()}
-    rows = labels.shared_rows(whole, list(others.values()))
+    rows = shared_rows(whole, list(others.values()))
     if not rows:
         raise HandspanError(f"{truth}: shares no frame with {', '.join(map(str, others))}")
-    if len(rows) < len(whole):
-        complain(f"{truth}: {len(whole) - len(rows)} of its {len(whole)} frames are not in every set, and are left out")
+    warnings = [
+        f"{path}: {len(own) - len(rows)} of its {len(own)} frames are not in every set, and are left out"
+        for path, own in ({truth: whole} | others).items()
+        if len(own) > len(rows)
+    ]
     samples = [whole[row] for row in rows]
     (joints, visible), sequences = labels.stacked(samples), [sample.sequence for sample in samples]
     scores = score_each(
         predictions,
-        lambda path: labels.answers(whole, rows, others.get(path, path)),
+        lambda path: (
+            labelled_hands(samples, others[path], path) if path in others else predicted_hands(whole, rows, path)
+        ),
         partial(score_depth, joints, skeleton=HANDSPAN, visible=visible, sequences=sequences),
     )
     panels = partial(depth_panels, skeleton=HANDSPAN, samples=samples)
-    show("annotations", truth, scores, as_json, report, panels)
+    show("annotations", truth, scores, as_json, report, panels, warnings)
 
 
 def stats(
@@ -185,7 +183,7 @@ def stats(
     from handspan.datasets.annotations import CLASSES, FRAME_RATE, read_annotations
     from handspan.scoring.durations import dataset_statistics
 
-    videos = read_annotations(labels, CLASSES[dataset])
+    videos = read_annotations(labels, CLASSES[dataset], warn=complain)
     with error_prefix(labels):
         found = dataset_statistics(videos, FRAME_RATE)
     if as_json:

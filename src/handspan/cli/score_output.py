@@ -2,16 +2,19 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TypeVar
 
 from handspan.cli.console import complain, printable, say, say_table
 from handspan.core.errors import error_prefix
+from handspan.report.figures import formatted, interval_lines, interval_note, measured_figures, unit_of
 from handspan.report.markup import Markup
-from handspan.report.page import formatted, interval_lines, interval_note, measured_figures, write_report
-from handspan.scoring.score import Score, compare
+from handspan.report.page import write_report
+from handspan.scoring.score import Score, compare, warning_lines
 
+# Padded, so that the table's last column lines up on the left.
+_UNIT_WIDTH = 12
 Read = TypeVar("Read")
 Scored = TypeVar("Scored", bound=Score)
 
@@ -25,8 +28,6 @@ def score_each(
         content = read(path)
         with error_prefix(path):
             scores[str(path)] = score(content)
-        for warning in scores[str(path)].warnings:
-            complain(f"{path}: {warning}")
     return scores
 
 
@@ -43,12 +44,18 @@ def show(
     as_json: bool,
     report: Path | None,
     panels: Callable[[Mapping[str, Scored]], Sequence[Markup]],
+    truth_warnings: Sequence[str] = (),
 ) -> None:
+    """Every warning goes to standard error, the report and the JSON alike."""
     several, named = len(scores) > 1, dict(zip(_short_names(list(scores)), scores.values(), strict=True))
     first = next(iter(scores.values()))
     intervals = compare(list(scores.values())) if several or report else []
+    warnings = [*truth_warnings, *warning_lines(named)]
     if report:
-        write_report(report, f"{dataset}: {truth.absolute().name}", named, intervals, panels(named))
+        write_report(report, f"{dataset}: {truth.absolute().name}", warnings, named, intervals, panels(named))
+    for warning in warnings:
+        complain(warning)
+    scores = {path: replace(score, warnings=[*truth_warnings, *score.warnings]) for path, score in scores.items()}
     if as_json and several:
         methods = [
             {"predictions": path, **score.as_dict(), "intervals": asdict(spans)}
@@ -56,14 +63,14 @@ def show(
         ]
         say(json.dumps({"resampled_by": first.unit, "methods": methods}))
     elif as_json:
-        say(json.dumps(first.as_dict()))
+        say(json.dumps(next(iter(scores.values())).as_dict()))
     else:
-        rows = [["", *map(printable, named)]] if several else []
+        rows = [["", *map(printable, named), ""]] if several else []
         for name in measured_figures(scores):
             cells = [[formatted(score[name])] for score in scores.values()]
             for cell, spans in zip(cells, intervals if several else (), strict=False):
                 cell += interval_lines(spans, name, cell is cells[0])
-            rows.append([name, *map("\n".join, cells)])
-        say_table(rows + [[name, *(str(score.counts[name]) for score in scores.values())] for name in first.counts])
+            rows.append([name, *map("\n".join, cells), unit_of(name).ljust(_UNIT_WIDTH)])
+        say_table(rows + [[name, *(str(s.counts[name]) for s in scores.values()), ""] for name in first.counts])
         if several:
             say(interval_note(first))

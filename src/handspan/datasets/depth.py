@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from handspan.core import skeletons
 from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError, error_context
 from handspan.core.geometry import Points
+from handspan.core.hand import Side
 from handspan.core.pose import Pose
 from handspan.core.skeletons import Skeleton
 from handspan.core.text import read_text
@@ -19,6 +21,7 @@ from handspan.core.units import TYPICAL_DEPTH, check_unit
 from handspan.datasets.joint_text import read_joint_text
 from handspan.datasets.samples import Lazy, Sample, find_files
 
+DepthSplit = Literal["train", "test", "all"]
 _NYU_JOINTS = [0, 3, 6, 9, 12, 15, 18, 21, 24, 25, 27, 30, 31, 32]
 
 
@@ -38,23 +41,37 @@ class Frames:
         """(N, 1, J), with every joint visible where the labels do not say."""
         return np.array([self.visible.get(name, np.ones(self.joints.shape[2], bool)) for name in self.names])[:, None]
 
+    @property
+    def folds(self) -> list[str]:
+        """Each frame's MSRA subject or CVAR sequence."""
+        return [fold_of(sequence) for sequence in self.sequences]
+
     def select(self, indices: Sequence[int]) -> "Frames":
         names, sequences = [self.names[i] for i in indices], [self.sequences[i] for i in indices]
         images = [self.images[i] for i in indices] if self.images else []
         return Frames(names, sequences, self.joints[list(indices)], images, self.visible)
 
 
+def fold_of(sequence: str) -> str:
+    """`P3` for MSRA's sequence `P3/IP`, and for CVAR's `P3`."""
+    return sequence.partition("/")[0]
+
+
 @dataclass(frozen=True)
 class DepthSet:
     skeleton: Skeleton
     camera: Camera
+    side: Side
+    """Of the hand as the images show it. ICVL's labels fit a left hand."""
     read_native: Callable[["DepthSet", Path, str], Frames]
     depth_format: str = "png"
     test_sequences: Mapping[str, int] = field(default_factory=dict)
     """The lengths of the test set's sequences, for label files whose lines have no names."""
+    fold_unit: str | None = None
+    """What cross-validation leaves out, if the set has no fixed split: "subject" or "sequence"."""
 
     def read_truth(self, path: Path, split: str = "test") -> Frames:
-        """The set's folder, one of its own label files, or text of (u, v, depth in mm)."""
+        """The set's folder, with all its folds; one of its own label files; or text of (u, v, depth in mm)."""
         if path.is_dir() or path.name in ("joint.txt", "joint_data.mat"):
             return self.read_native(self, path, split)
         return self.read_text(path, partial=True)
@@ -65,14 +82,48 @@ class DepthSet:
             return frames
         return replace(frames, sequences=[name for name, length in self.test_sequences.items() for _ in range(length)])
 
-    def samples(self, folder: Path, split: str = "test") -> Sequence[Sample]:
-        frames = self.read_native(self, folder, split)
+    def frames(self, folder: Path, split: DepthSplit = "test", fold: str | None = None) -> Frames:
+        """The labels of a split.
+
+        MSRA and CVAR are cross-validated: `test` is the subjects or sequences that `fold` names, with commas between
+        them (by default the last in the folder), `train` is the others, and `all` is both.
+        """
+        if not self.fold_unit:
+            if fold or split == "all":
+                raise HandspanError(f"{self.skeleton.name}: has a fixed train and test split, and no folds")
+            if {folder.resolve().name, split} == {"train", "test"}:
+                raise HandspanError(f"{folder}: is not the {split} split; name the folder that holds both")
+            return self.read_native(self, folder, split)
+        return self.split(self.read_native(self, folder, split), split, fold, folder)
+
+    def split(self, frames: Frames, split: DepthSplit, fold: str | None, folder: Path) -> Frames:
+        """Part of all the `frames` of a cross-validated set's `folder`."""
+        if split == "all":
+            return frames
+        folds = frames.folds
+        known = {name.lower(): name for name in folds}
+        held_out = {name.strip().lower() for name in (fold or folds[-1]).split(",")}
+        if unknown := held_out - known.keys():
+            raise HandspanError(f"{folder}: has no {self.fold_unit} {min(unknown)!r}, only {', '.join(known.values())}")
+        chosen = [index for index, name in enumerate(folds) if (name.lower() in held_out) == (split == "test")]
+        if not chosen:
+            raise HandspanError(
+                f"{folder}: has no {self.fold_unit} left to train on with {fold or folds[-1]} held out for testing; "
+                "--split all trains on every frame"
+            )
+        return frames.select(chosen)
+
+    def samples(self, folder: Path, split: DepthSplit = "test", fold: str | None = None) -> Sequence[Sample]:
+        """The same frames with their images, which are read when asked for."""
+        return self.samples_of(self.frames(folder, split, fold))
+
+    def samples_of(self, frames: Frames) -> Sequence[Sample]:
         return Lazy(lambda index: self.sample(frames, index), range(len(frames.names)))
 
     def sample(self, frames: Frames, index: int) -> Sample:
         name, image = frames.names[index], frames.images[index] if frames.images else None
         present = [joints for joints in frames.joints[index] if not np.isnan(joints).all()]
-        hands = [Pose(self.skeleton, joints, visible=frames.visible.get(name)) for joints in present]
+        hands = [Pose(self.skeleton, joints, self.side, frames.visible.get(name)) for joints in present]
         color = image.with_name(image.name.replace("depth", "rgb")) if image and self.depth_format == "nyu" else None
         return Sample(name, frames.sequences[index], self.camera, hands, color, image, self.depth_format)
 
@@ -91,9 +142,9 @@ def _check_columns(path: Path, uvd: Points, camera: Camera) -> None:
     wanted, typical = "must hold pixels u and v, then depth in mm", np.median(uvd, axis=0)
     if typical[2] < 0 or (uvd[:, :2] < 0).mean() > 0.2:
         raise HandspanError(f"{path}: seems to hold x, y and z, and {wanted}")
-    # A cropped picture's joints may lie past twice its principal point too, so that alone is not enough.
+    # A cropped image's joints may lie past twice its principal point too, so that alone is not enough.
     if typical[2] < typical[:2].max() and (typical[:2] > (2 * camera.cx, 2 * camera.cy)).any():
-        raise HandspanError(f"{path}: puts most joints outside the picture; each joint's columns {wanted}")
+        raise HandspanError(f"{path}: puts most joints outside the image; each joint's columns {wanted}")
     check_unit(f"{path}: the depths, taken as every third number,", typical[2], 1000 * TYPICAL_DEPTH, "millimetres")
 
 
@@ -154,7 +205,8 @@ def _read_cvar(benchmark: DepthSet, path: Path, split: str) -> Frames:
             r"([^/\s]+\.png)((?: +\d{1,2})+)", read_text(listing) if listing.exists() else ""
         ):
             visible[names.get(image, image)] = np.isin(np.arange(part.joints.shape[2]), list(map(int, numbers.split())))
-        parts.append(Frames(part.names, part.sequences, part.joints, images, visible))
+        sequence = labels.absolute().parent.name
+        parts.append(Frames(part.names, [sequence] * len(images), part.joints, images, visible))
     return _joined(parts)
 
 
@@ -162,10 +214,13 @@ DEPTH_SETS = {
     "icvl": DepthSet(
         skeletons.ICVL,
         Camera(240.99, 240.96, 160, 120),
+        "left",
         _read_icvl,
         test_sequences={"test_seq_1": 702, "test_seq_2": 894},
     ),
-    "nyu": DepthSet(skeletons.NYU, Camera(588.03, 587.07, 320, 240), _read_nyu, "nyu"),
-    "msra": DepthSet(skeletons.MSRA, Camera(241.42, 241.42, 160, 120), _read_msra, "msra"),
-    "cvar": DepthSet(skeletons.CVAR, Camera(224.5, 230.5, 160, 120), _read_cvar),
+    "nyu": DepthSet(skeletons.NYU, Camera(588.03, 587.07, 320, 240), "right", _read_nyu, "nyu"),
+    "msra": DepthSet(
+        skeletons.MSRA, Camera(241.42, 241.42, 160, 120), "right", _read_msra, "msra", fold_unit="subject"
+    ),
+    "cvar": DepthSet(skeletons.CVAR, Camera(224.5, 230.5, 160, 120), "right", _read_cvar, fold_unit="sequence"),
 }

@@ -76,8 +76,16 @@ def label_file(folder: Path) -> Path:
 
 
 def label_classes(folder: Path) -> Classes:
-    """How the folder's labels name their classes: in any way in `labels.csv`, or else as IPN Hand does."""
-    return ANY_CLASSES if label_file(folder).name == OWN_LABELS else IPN_CLASSES
+    """IPN Hand's classes if the labels are an `Annot_List.txt` that uses any of its codes or numbers; else any names.
+
+    A list that has only IPN Hand's names is in its classes too.
+    """
+    if (path := label_file(folder)).name == OWN_LABELS:
+        return ANY_CLASSES
+    videos = read_annotations(path, ANY_CLASSES, warn=lambda _: None)
+    meanings = {s.gesture: IPN_CLASSES.name_of(s.gesture) for segments in videos.values() for s in segments}
+    coded = any(meaning not in (None, label) for label, meaning in meanings.items())
+    return IPN_CLASSES if coded or all(meanings.values()) else ANY_CLASSES
 
 
 def videos_in_fold(folder: Path, fold: str) -> set[str]:
@@ -89,10 +97,14 @@ def videos_in_fold(folder: Path, fold: str) -> set[str]:
 
 
 def read_labels(
-    folder: Path, fold: str | None = None, fps: float = FRAME_RATE, warn: Warn = warnings.warn
+    folder: Path,
+    fold: str | None = None,
+    classes: Classes | None = None,
+    fps: float = FRAME_RATE,
+    warn: Warn = warnings.warn,
 ) -> dict[str, list[Segment]]:
     """Each labelled video's segments, or only those of the videos that `videos.csv` puts in `fold`."""
-    labels = read_annotations(label_file(folder), label_classes(folder), fps, warn)
+    labels = read_annotations(label_file(folder), classes or label_classes(folder), fps, warn)
     wanted = videos_in_fold(folder, fold) if fold else labels
     if labels.keys().isdisjoint(wanted):
         raise HandspanError(f"{label_file(folder)}: labels no video of the fold {fold!r}")

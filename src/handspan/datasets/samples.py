@@ -18,7 +18,7 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """One frame. Its pictures are read when asked for."""
+    """One frame. Its images are read when asked for."""
 
     name: str
     sequence: str
@@ -52,6 +52,10 @@ class Sample:
         if path is None:
             raise HandspanError(f"{self.name}: has no {kind} image")
         return path
+
+
+PoseMethod = Callable[[Sample], Sequence[Pose]]
+"""Gives a frame's hands, most confident first."""
 
 
 class Lazy(Sequence[Item]):

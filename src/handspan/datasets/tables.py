@@ -9,6 +9,10 @@ from handspan.core.errors import error_context
 
 # Numbers with decimal commas, set apart by spaces.
 _DECIMAL_COMMAS = re.compile(r"\d,\d+ +-?\d+,\d+ +-?\d")
+# Lines that end in CR CR LF, as ICVL's do, keep their numbers.
+_LINE_END = re.compile(r"\r*\n|\r")
+_QUOTED_CELL = re.compile(r"""(?<![^,;|\t\r\n]) ?"(?:[^"]|"")*+"(?![^,;|\t\r\n])""")
+_ROW = re.compile(rf"((?:{_QUOTED_CELL.pattern}|[^\r\n])*+)(?:{_LINE_END.pattern}|\Z)")
 
 
 def rows(path: Path, text: str, words: int = 0) -> Iterator[tuple[int, list[str]]]:
@@ -16,21 +20,41 @@ def rows(path: Path, text: str, words: int = 0) -> Iterator[tuple[int, list[str]
 
     A row with no other separator is split at its spaces: into at most `words` cells, from the right, if that is given.
     """
-    # Lines that end in CR CR LF, as ICVL's do, keep their numbers.
-    for line_number, line in enumerate(re.split(r"\r*\n|\r", text), 1):
-        separator = max(";|", key=line.count)
-        if line.count(separator) < 2 and not line.lower().endswith(separator + "none"):
-            separator = "," if line.count(",") > line.count("\t") and "\t" not in line.strip() else "\t"
-        spaced = separator not in line or (separator == "," and _DECIMAL_COMMAS.search(line))
+    separator, columns = "", 0
+    for line_number, line in _lines(text):
+        bare = _QUOTED_CELL.sub("x", line) if '"' in line else line
+        # A row that fits the table above it keeps that separator, whatever its names hold.
+        if not separator or columns < 3 or bare.count(separator) + 1 != columns:
+            separator = _separator(bare)
+        columns = bare.count(separator) + 1
         with error_context(f"{path}, line {line_number}", "cannot be read", csv.Error):
-            cells = [] if spaced else next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True)) if separator else []
         cells = [cell.strip() for cell in cells]
         while cells and not cells[-1]:
             cells.pop()
-        if spaced or len(cells) < 3:
-            cells = (line if spaced else " ".join(cells)).rsplit(None, words - 1)
+        if len(cells) < 3:
+            cells = (" ".join(cells) if separator else line).rsplit(None, words - 1)
         if cells and not line.startswith("# "):
             yield line_number, cells
+
+
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    """Each row's text, with the number of its first line. A cell in quotes may hold line breaks."""
+    if '"' not in text:
+        yield from enumerate(_LINE_END.split(text), 1)
+        return
+    line_number = 1
+    for row in _ROW.finditer(text):
+        yield line_number, row[1]
+        line_number += len(_LINE_END.findall(row[0]))
+
+
+def _separator(line: str) -> str:
+    """Empty for a row that is set apart by spaces."""
+    separator = max(";|", key=line.count)
+    if line.count(separator) < 2 and not line.lower().endswith(separator + "none"):
+        separator = "," if line.count(",") > line.count("\t") and "\t" not in line.strip() else "\t"
+    return "" if separator not in line or (separator == "," and _DECIMAL_COMMAS.search(line)) else separator
 
 
 def records(table: Iterator[tuple[int, list[str]]], columns: set[str]) -> Iterator[tuple[int, dict[str, str]]] | None:

@@ -1,5 +1,6 @@
 """Predictions and scores in the benchmarks' own formats."""
 
+import csv
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -8,7 +9,6 @@ import numpy as np
 
 from handspan.core.camera import Camera
 from handspan.core.files import made, replacing
-from handspan.core.geometry import Points
 from handspan.core.pose import Pose
 from handspan.core.vocabulary import Segment
 from handspan.datasets.annotations import FRAME_RATE, Classes
@@ -22,24 +22,30 @@ def _write(path: Path, lines: Iterable[str]) -> None:
 
 
 def write_segments(path: Path, videos: Mapping[str, Sequence[Segment]], classes: Classes) -> None:
-    """`path class start end`, with frames counted from 1 and both ends included."""
+    """`path class start end`, with frames counted from 1 and both ends included.
 
-    def line(name: str, segment: Segment) -> str:
-        first = round(segment.start * FRAME_RATE) + 1
-        return (
-            f"{name} {classes.names.index(segment.gesture) + 1} {first} {max(first, round(segment.end * FRAME_RATE))}"
-        )
+    A user's own classes have no numbers, so they are written by name, with commas between the columns.
+    """
+    with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        for name, segment in ((name, segment) for name, segments in videos.items() for segment in segments):
+            first = round(segment.start * FRAME_RATE) + 1
+            last = max(first, round(segment.end * FRAME_RATE))
+            if classes.numbered:
+                file.write(f"{name} {classes.names.index(segment.gesture) + 1} {first} {last}\n")
+            else:
+                csv.writer(file).writerow([name, segment.gesture, first, last])
 
-    _write(path, (line(name, segment) for name, segments in videos.items() for segment in segments))
 
+def write_depth(
+    path: Path, answers: Iterable[Sequence[Pose]], cameras: Iterable[Camera], names: Sequence[str] = ()
+) -> None:
+    """A line of (u, v, depth in mm) for each frame's hands, most confident first, after its name if there are any."""
 
-def write_depth(path: Path, answers: Iterable[Sequence[Pose]], camera: Camera) -> None:
-    """A line of (u, v, depth in mm) for each frame's hands, most confident first."""
+    def line(hands: Sequence[Pose], camera: Camera) -> str:
+        return joint_line(np.array([np.column_stack([camera.project(h.joints), 1000 * h.joints[:, 2]]) for h in hands]))
 
-    def uvd(hand: Pose) -> Points:
-        return np.column_stack([camera.project(hand.joints), 1000 * hand.joints[:, 2]])
-
-    _write(path, (joint_line(np.array(list(map(uvd, hands)))) for hands in answers))
+    lines = map(line, answers, cameras)
+    _write(path, map("{} {}".format, names, lines) if names else lines)
 
 
 def write_freihand(path: Path, answers: Sequence[Sequence[Pose]]) -> None:

@@ -1,7 +1,8 @@
 """Curves and hands, in SVG."""
 
 import base64
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,52 +10,69 @@ from numpy.typing import NDArray
 
 from handspan.core.frame import Image
 from handspan.core.skeletons import Skeleton
-from handspan.report.markup import Markup, colour, tag
+from handspan.report.markup import Markup, colour, figure, key, scrolling, tag
 
-_LEFT, _TOP, _HEIGHT = 52, 10, 220
+_LEFT, _TOP, _HEIGHT = 52, 10, 200
+_PLOT_WIDTH, _WIDE_WIDTH = 310, 1030
 _HAND_PIXELS = 164
 
 
-def curves(
+def round_ticks(low: float, high: float, most: int) -> list[float]:
+    """About `most` or fewer multiples of 1, 2 or 5 times a power of ten."""
+    least = (high - low) / most
+    power = 10.0 ** math.floor(math.log10(least))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
+    return [step * count for count in range(math.ceil(low / step), math.floor(high / step + 1e-9) + 1)]
+
+
+def plot(
+    title: str,
     x: NDArray[Any],
-    ys: Sequence[NDArray[Any] | None],
-    labels: tuple[str, str],
-    ticks: Sequence[float],
+    lines: Mapping[str, NDArray[Any] | None],
+    axes: tuple[str, str],
+    ticks: Sequence[float] = (),
     top: float = 100,
-    width: int = 400,
-) -> Markup:
-    """One line for each method that has one, over `x` from 0, with grid lines at `ticks`. Values stop at `top`."""
-    across, bottom = width / max(float(x[-1]), 1), _TOP + _HEIGHT
-    parts = []
+    wide: bool = False,
+) -> list[Markup]:
+    """A line for each method that has one, with their key; nothing if none has. Values stop at `top`."""
+    drawn = {name: (colour(method), y) for method, (name, y) in enumerate(lines.items()) if y is not None}
+    if not drawn:
+        return []
+    width, low, span = _WIDE_WIDTH if wide else _PLOT_WIDTH, float(x[0]), max(float(x[-1] - x[0]), 1)
+    bottom, parts = _TOP + _HEIGHT, []
     for value in np.linspace(0, top, 5).tolist():
         level = bottom - value / top * _HEIGHT
         parts += [
             tag("path", d=f"M{_LEFT} {level}h{width}", class_="grid"),
             tag("text", f"{value:g}", x=_LEFT - 6, y=level + 4, text_anchor="end"),
         ]
-    for tick in ticks:
-        place = _LEFT + tick * across
+    for tick in ticks or round_ticks(low, low + span, min(width // 60, math.ceil(span))):
+        place = _LEFT + (tick - low) / span * width
         parts += [
             tag("path", d=f"M{place:.1f} {_TOP}v{_HEIGHT}", class_="grid"),
             tag("text", f"{tick:g}", x=float(place), y=bottom + 16, text_anchor="middle"),
         ]
-    for index, y in enumerate(ys):
-        if y is not None:
-            points = zip(_LEFT + x * across, bottom - np.minimum(y, top) / top * _HEIGHT, strict=True)
-            line = " ".join(f"{a:.1f},{b:.1f}" for a, b in points)
-            parts.append(tag("polyline", points=line, fill="none", stroke=colour(index), stroke_width=1.6))
-    parts.append(tag("text", labels[0], x=_LEFT + width / 2, y=bottom + 34, text_anchor="middle"))
+    for ink, y in drawn.values():
+        points = zip(_LEFT + (x - low) / span * width, bottom - np.minimum(y, top) / top * _HEIGHT, strict=True)
+        line = " ".join(f"{a:.1f},{b:.1f}" for a, b in points)
+        parts.append(tag("polyline", points=line, fill="none", stroke=ink, stroke_width=1.6))
+    parts.append(tag("text", axes[0], x=_LEFT + width / 2, y=bottom + 34, text_anchor="middle"))
     parts.append(
-        tag("text", labels[1], transform=f"translate(14 {_TOP + _HEIGHT / 2}) rotate(-90)", text_anchor="middle")
+        tag("text", axes[1], transform=f"translate(14 {_TOP + _HEIGHT / 2}) rotate(-90)", text_anchor="middle")
     )
-    return tag("svg", *parts, viewBox=f"0 0 {_LEFT + width + 20} {bottom + 42}", width=_LEFT + width + 20)
+    drawing = tag("svg", *parts, viewBox=f"0 0 {_LEFT + width + 24} {bottom + 42}", width=_LEFT + width + 24)
+    caption = tag("div", tag("strong", title), key({name: ink for name, (ink, _) in drawn.items()}))
+    return [figure(caption, scrolling(drawing), "wide" if wide else "plot", caption_first=True)]
 
 
 def hands(
-    skeleton: Skeleton, truths: Sequence[NDArray[Any]], found: NDArray[Any], method: int, image: Image | None
+    skeleton: Skeleton, truths: Sequence[NDArray[Any]], found: Sequence[NDArray[Any]], method: int, image: Image | None
 ) -> Markup:
-    """True hands (J, 2) in grey and one predicted hand in its method's colour, in pixels of `image` if there is one."""
-    drawn = [*((hand, "#9a9a9a" if image is None else "#ffffff") for hand in truths), (found, colour(method))]
+    """True hands (J, 2) in grey and predicted ones in their method's colour, in pixels of `image` if there is one."""
+    drawn = [
+        *((hand, "#9a9a9a" if image is None else "#ffffff") for hand in truths),
+        *((hand, colour(method)) for hand in found),
+    ]
     points = np.concatenate([hand for hand, _ in drawn])
     points = points[np.isfinite(points).all(axis=1)]
     low, high = (points.min(axis=0), points.max(axis=0)) if len(points) else (np.zeros(2), np.ones(2))
@@ -87,7 +105,7 @@ def shaded(depth: NDArray[Any], near: float) -> Image:
 
 
 def _behind(image: Image, left: float, top: float, side: float) -> list[Markup]:
-    """Only the part of the picture that shows, and no finer than a screen shows it."""
+    """Only the part of the image that shows, and no finer than a screen shows it."""
     from handspan.export.drawing import jpeg
 
     corners = np.clip([(left, top), (left + side + 1, top + side + 1)], 0, image.shape[1::-1])

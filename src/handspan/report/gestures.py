@@ -1,102 +1,106 @@
 """A gesture report's panels."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from handspan.core.vocabulary import NO_GESTURE
 from handspan.report import charts
-from handspan.report.markup import Markup, colour, figure, section, table, tag
-from handspan.scoring.gestures import GestureScore, VideoResult
+from handspan.report.figures import formatted
+from handspan.report.markup import Markup, figure, key, section, table, tag
+from handspan.report.timeline import timeline
+from handspan.scoring.gestures import GRACE_SECONDS, GestureScore, lags
 
 _VIDEOS, _MAX_CLASSES = 20, 60
-_WIDTH, _ROW = 1100, 20
-_LAGS = np.linspace(0, 5, 101)
+_LAG_PLOTS = {
+    "action_lag_from_end": (np.linspace(-3, GRACE_SECONDS, 201), "seconds after the gesture's end"),
+    "pointing_lag_from_start": (np.linspace(0, 4, 201), "seconds after the pointing's start"),
+}
 
 
 def panels(scores: Mapping[str, GestureScore], order: Sequence[str]) -> list[Markup]:
     """`order` is that of the benchmark's classes; any others follow."""
-    seen = {name for score in scores.values() for true, row in score.confusion.items() for name in (true, *row)}
-    classes = [*(name for name in order if name in seen), *sorted(seen - set(order))][:_MAX_CLASSES]
-    first = next(iter(scores.values()))
-    worst = sorted(first.videos, key=lambda video: -sum(score.videos[video].edits for score in scores.values()))
-    timelines = [
-        _timeline(video, [score.videos[video] for score in scores.values()], classes) for video in worst[:_VIDEOS]
-    ]
-    found = [_found_by_lag(score) for score in scores.values()]
-    lag = charts.curves(_LAGS, found, ("seconds after the start", "gestures recognised, %"), range(6))
-    return [
-        *(
-            [section("Lag", "How soon gestures get their right event.", lag)]
-            if any(f is not None for f in found)
-            else []
-        ),
-        section(
-            "Confusion",
-            "Rows are the true segments; columns are what they were called.",
-            *(figure(name, _matrix(score, classes)) for name, score in scores.items()),
-        ),
-        section(
-            "Timelines",
-            f"The {len(timelines)} videos with the most errors. Under the truth are each method's events, "
-            "filled if right. Point at one for its name.",
-            *timelines,
-        ),
-    ]
+    videos = [video for score in scores.values() for video in score.videos.values()]
+    seen = {NO_GESTURE} | {each.gesture for video in videos for each in (*video.segments, *video.detections)}
+    classes = [*(name for name in order if name in seen), *sorted(seen - set(order))]
+    return [*_lags(scores), _confusion(scores, classes), _timelines(scores, classes)]
 
 
-def _found_by_lag(score: GestureScore) -> np.ndarray | None:
-    pairs = (pair for video in score.timed for pair in zip(video.detections, video.matches, strict=True))
-    lags = sorted(detection.time - segment.start for detection, segment in pairs if segment and not detection.segment)
-    gestures = sum(len(video.gestures) for video in score.timed)
-    return 100 * np.searchsorted(lags, _LAGS, side="right") / gestures if lags else None
+def _lags(scores: Mapping[str, GestureScore]) -> list[Markup]:
+    plots = []
+    for name, (seconds, axis) in _LAG_PLOTS.items():
+        lines = {}
+        for method, score in scores.items():
+            found = sorted(lag for video in score.timed for lag in lags(video)[name])
+            label = f"{method}: median {formatted(score[name])} s of {len(found)} events"
+            lines[label] = 100 * np.searchsorted(found, seconds, side="right") / len(found) if found else None
+        plots += charts.plot(name, seconds, lines, (axis, "right events by then, %"))
+    return (
+        [section("Lag", "When the right events came. Each curve crosses 50% at its median.", *plots)] if plots else []
+    )
+
+
+def _confusion(scores: Mapping[str, GestureScore], classes: Sequence[str]) -> Markup:
+    note = f"Rows are the true segments, and columns what they were called; a gesture called {NO_GESTURE} had no event."
+    if len(classes) > _MAX_CLASSES:
+        note += f" Only {_MAX_CLASSES} of the {len(classes)} classes are shown; the totals count all."
+    matrices = (
+        figure(_confusion_sums(method, score), _matrix(score, classes[:_MAX_CLASSES]), "wide", caption_first=True)
+        for method, score in scores.items()
+    )
+    return section("Confusion", note, *matrices)
+
+
+def _confusion_sums(method: str, score: GestureScore) -> Markup:
+    """How the matrix adds up to the table."""
+    gestures = {true: calls for true, calls in score.confusion.items() if true != NO_GESTURE}
+    total = sum(sum(calls.values()) for calls in gestures.values())
+    right = sum(calls.get(true, 0) for true, calls in gestures.items())
+    text = f": {right} of {total} gestures are on the diagonal"
+    if total:
+        text += f" ({'isolated_accuracy' if score.isolated else 'event_recall'}, {formatted(100 * right / total)}%)"
+    if left_out := score.counts["gestures"] - total:
+        text += f"; {left_out} more, in videos whose labels drift, are left out"
+    if not score.isolated:
+        text += ". A segment counts once, and unlabelled time not at all, so the last row counts every wrong event"
+    return tag("span", tag("strong", method), f"{text}.")
 
 
 def _matrix(score: GestureScore, classes: Sequence[str]) -> Markup:
-    rows = []
-    for true in filter(score.confusion.__contains__, classes):
-        calls = score.confusion[true]
-        cells = [tag("th", true)]
+    def row(name: str, calls: Mapping[str, int]) -> list[Markup]:
+        total, cells = sum(calls.values()), []
         for called in classes:
-            share = calls.get(called, 0) / sum(calls.values())
-            hue = 205 if called == true else 20
-            cells.append(
-                tag("td", calls.get(called) or "", style=f"background:hsl({hue} 80% {100 - 38 * share**0.5:.0f}%)")
-            )
-        rows.append(cells)
-    return tag("div", table(["", *classes], rows), class_="matrix")
+            lightness = 100 - 38 * (calls.get(called, 0) / max(total, 1)) ** 0.5
+            style = f"background:hsl({205 if called == name else 20} 80% {lightness:.0f}%)"
+            cells.append(tag("td", calls.get(called) or "", style=style))
+        return [tag("th", name), *cells, tag("td", total, class_="total")]
+
+    rows = [row(true, score.confusion[true]) for true in classes if true in score.confusion]
+    if not score.isolated:
+        rows.append(row("all wrong events", Counter(event.gesture for video in score.timed for event in video.wrong)))
+    return tag("div", table(["", *classes, "total"], rows), class_="matrix")
 
 
-def _timeline(name: str, results: Sequence[VideoResult], classes: Sequence[str]) -> Markup:
-    seconds = max((segment.end for segment in results[0].segments), default=1)
-
-    def fill(gesture: str) -> str:
-        return f"hsl({137.5 * classes.index(gesture) % 360:.0f} 60% 66%)" if gesture in classes else "#999"
-
-    parts = []
-    for segment in (segment for segment in results[0].segments if segment.gesture != NO_GESTURE):
-        left, width = _WIDTH * segment.start / seconds, _WIDTH * (segment.end - segment.start) / seconds
-        title = tag("title", f"{segment.gesture}, {segment.start:.1f} to {segment.end:.1f} s")
-        label = tag("text", segment.gesture, x=2, y=13, font_size=10)
-        bar = tag("rect", title, width=width, height=_ROW - 2, fill=fill(segment.gesture), stroke="white")
-        parts.append(tag("svg", bar, label, x=left, width=width, height=_ROW))
-    for method, result in enumerate(results):
-        level = _ROW * (method + 1.5)
-        parts.append(tag("path", d=f"M0 {level}h{_WIDTH}", stroke=colour(method)))
-        for event, right in zip(result.detections, result.matches, strict=True):
-            title, ink = tag("title", f"{event.gesture} at {event.time:.1f} s"), fill(event.gesture)
-            place = _WIDTH * min(event.time / seconds, 1.0)
-            parts.append(
-                tag(
-                    "circle",
-                    title,
-                    cx=place,
-                    cy=level,
-                    r=5,
-                    fill=ink if right else "white",
-                    stroke=ink if right else "#c00",
-                    stroke_width=2,
-                )
-            )
-    drawing = tag("svg", *parts, viewBox=f"0 0 {_WIDTH + 6} {_ROW * (len(results) + 1)}", width=_WIDTH)
-    return figure(f"{name}, {seconds:.0f} s; errors: {', '.join(str(result.edits) for result in results)}", drawing)
+def _timelines(scores: Mapping[str, GestureScore], classes: Sequence[str]) -> Markup:
+    names = next(iter(scores.values())).videos
+    results = {name: {method: score.videos[name] for method, score in scores.items()} for name in names}
+    errors = {
+        name: (sum(r.edits for r in each.values()), sum(len(r.missed) + len(r.wrong) for r in each.values()))
+        for name, each in results.items()
+    }
+    faulty = sorted((name for name in names if any(errors[name])), key=errors.__getitem__, reverse=True)
+    if not faulty:
+        return section("Timelines", "No video has an error.")
+    gestures = [name for name in classes if name != NO_GESTURE]
+    fills = {name: f"hsl({137.5 * i % 360:.0f} 60% {(70, 52)[i // 8 % 2]}%)" for i, name in enumerate(gestures)}
+    note = f"{len(faulty)} of the {len(names)} videos have an error"
+    if len(faulty) > _VIDEOS:
+        shown, total = (sum(errors[name][0] for name in some) for some in (faulty[:_VIDEOS], faulty))
+        note += f"; these are the worst {_VIDEOS}, with {shown} of the {total} edits"
+    note += (
+        ". A filled dot is a right event, a red ring a wrong one, and a red cross a missed gesture. "
+        "Point at any of them for its time."
+    )
+    drawings = (timeline(name, results[name], fills.__getitem__) for name in faulty[:_VIDEOS])
+    return section("Timelines", note, key(dict(list(fills.items())[:_MAX_CLASSES])), *drawings)

@@ -1,5 +1,6 @@
 """Building HTML and SVG in which every string is text unless it is `Markup`."""
 
+from collections.abc import Mapping
 from html import escape
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f3c8d", "#666666")
@@ -27,10 +28,23 @@ def section(title: str, note: str, *children: Markup) -> Markup:
     return tag("section", tag("h2", title), tag("p", note), tag("div", *children, class_="row"))
 
 
-def figure(caption: str, content: Markup) -> Markup:
-    return tag("figure", content, tag("figcaption", caption))
+def figure(caption: str, content: Markup, kind: str, caption_first: bool = False) -> Markup:
+    """`kind` sets its width: "plot", "sample" or "wide"."""
+    parts = [content, tag("figcaption", caption)]
+    return tag("figure", *(parts[::-1] if caption_first else parts), class_=kind)
+
+
+def scrolling(content: Markup) -> Markup:
+    """For what would be illegible if it were shrunk to a narrow screen."""
+    return tag("div", content, class_="scroll")
+
+
+def key(colours: Mapping[str, str]) -> Markup:
+    """A legend: each name after a square of its colour."""
+    entries = (tag("span", tag("i", style=f"background:{ink}"), name) for name, ink in colours.items())
+    return tag("div", *entries, class_="key")
 
 
 def table(header: list[str], rows: list[list[Markup]]) -> Markup:
     head = tag("tr", *(tag("th", tag("span", name)) for name in header))
-    return tag("table", tag("thead", head), tag("tbody", *(tag("tr", *row) for row in rows)))
+    return scrolling(tag("table", tag("thead", head), tag("tbody", *(tag("tr", *row) for row in rows))))

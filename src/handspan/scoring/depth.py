@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ class DepthScore(Score):
     """(N,), over each frame's visible joints: 0 if it rightly has no hand, infinite for a miss or a false hand."""
     mean_errors: Floats
     predictions: Points
-    """(N, J, 3), as they were given."""
+    """(N, J, 3) or (N, H, J, 3), as they were given."""
 
     def curves(self) -> dict[str, Floats]:
         """The percentage of frames within each of `THRESHOLDS_MM`."""
@@ -52,25 +53,37 @@ def score_depth(
 
     Points are in metres in the camera's frame. A hand that is all NaN is absent; in the truth, one NaN joint is
     unlabelled. `visible` (N, H, J) marks the joints that Algorithm 1 counts.
+
+    With predictions (N, H, J, 3), such as a second set of labels, every hand is scored. Hands are paired one to one,
+    those left over are missed or false, and a frame has its worst hand's error.
     """
     hands, found = np.asarray(truth, float), np.asarray(predictions, float)
     shown = np.asarray(visible, bool)
     if hands.ndim == 3:
         hands, shown = hands[:, None], shown[:, None] if shown.ndim == 2 else shown
+    every_hand = found.ndim == 4
+    given, found = found, found if every_hand else found[:, None]
     _check(hands, found, skeleton)
     labelled = ~np.isnan(hands).any(axis=-1)
     # A hand with no visible joint is still there to be found, and is scored on all of them.
     counted = labelled & (shown | ~(labelled & shown).any(axis=-1, keepdims=True))
-    exists, predicted = labelled.any(axis=(1, 2)), ~np.isnan(found[:, 0, 0])
-    matched = exists & predicted
+    two_hands = int((labelled.any(axis=-1).sum(axis=1) > 1).sum())
+    if every_hand:
+        found = _assigned(hands, found)
+    exists, predicted = labelled.any(axis=-1), ~np.isnan(found[..., 0, 0])
 
-    distances = 1000 * np.linalg.norm(hands - found[:, None], axis=-1)
-    seen, usable = np.where(counted, distances, 0), counted.any(axis=-1) & matched[:, None]
-    largest = np.where(usable, seen.max(axis=-1), np.inf)
-    means = np.where(usable, seen.sum(axis=-1) / np.maximum(counted.sum(axis=-1), 1), np.inf)
-    max_errors, mean_errors = (np.where(exists | predicted, errors.min(axis=1), 0) for errors in (largest, means))
-    nearest = np.arange(len(hands)), means.argmin(axis=1)
-    errors, measured = np.nan_to_num(distances[nearest]), labelled[nearest] & matched[:, None]
+    distances = 1000 * np.linalg.norm(hands - found, axis=-1)
+    seen, matched = np.where(counted, distances, 0), exists & predicted
+    largest = np.where(matched, seen.max(axis=-1), np.inf)
+    means = np.where(matched, seen.sum(axis=-1) / np.maximum(counted.sum(axis=-1), 1), np.inf)
+    if not every_hand:
+        # Algorithm 1: only the true hand nearest to the prediction counts.
+        matched &= np.arange(hands.shape[1]) == means.argmin(axis=1, keepdims=True)
+        largest, means = largest.min(axis=1, keepdims=True), means.min(axis=1, keepdims=True)
+        exists = exists.any(axis=1, keepdims=True)
+    max_errors, mean_errors = (np.where(exists | predicted, errors, 0).max(axis=1) for errors in (largest, means))
+    scored = labelled & matched[..., None]
+    errors, measured = np.where(scored, distances, 0).sum(axis=1), scored.sum(axis=1)
 
     unit, groups = _resampling_units(sequences or [""] * len(hands))
     statistics = {
@@ -82,8 +95,11 @@ def score_depth(
                 100 * np.bincount(groups, values <= mark), np.bincount(groups)
             )
     missed, false = int((exists & ~predicted).sum()), int((predicted & ~exists).sum())
-    whole = measured.all(axis=1)
-    warnings = mirror_warnings(int(procrustes(found[whole], hands[nearest][whole]).reflects.sum()), int(whole.sum()))
+    whole = scored.all(axis=-1)
+    reflected = procrustes(np.broadcast_to(found, hands.shape)[whole], hands[whole]).reflects
+    warnings = mirror_warnings(int(reflected.sum()), int(whole.sum()))
+    if two_hands and not every_hand:
+        warnings.append(f"{two_hands} frame(s) have two true hands, and only the one nearer to the prediction counts")
     if missed or false:
         warnings.append(
             f"{missed} missed and {false} false hands are infinite errors in the curves, and not in mean_error_mm"
@@ -98,19 +114,32 @@ def score_depth(
         {joint: total / count if count else None for joint, total, count in by_joint},
         max_errors,
         mean_errors,
-        found,
+        given,
     )
+
+
+def _assigned(hands: Points, found: Points) -> Points:
+    """`found` (N, H, J, 3) in the order that pairs the most hands with the truth's, and those most closely."""
+    if found.shape != hands.shape:
+        raise HandspanError(
+            f"to score every hand, the predictions need the truth's shape {hands.shape}, not {found.shape}"
+        )
+    orders = found[:, list(permutations(range(found.shape[1])))]
+    distances = np.linalg.norm(orders - hands[:, None], axis=-1)
+    # An unpaired joint costs more than any distance between two hands.
+    costs = np.nan_to_num(distances, nan=1e6).sum(axis=(2, 3))
+    return orders[np.arange(len(found)), costs.argmin(axis=1)]
 
 
 def _check(hands: Points, found: Points, skeleton: Skeleton) -> None:
     shape = (len(skeleton.joints), 3)
-    if hands.shape[2:] != shape or found.shape[1:] != shape or not hands.size:
+    if hands.shape[2:] != shape or found.shape[2:] != shape or not hands.size:
         raise HandspanError(
-            f"{skeleton.name} needs joints (frames, {shape[0]}, 3), not {hands.shape} and {found.shape}"
+            f"{skeleton.name} needs joints (frames, {shape[0]}, 3), not {hands.shape[2:]} and {found.shape[2:]} a hand"
         )
     if len(found) != len(hands):
         raise HandspanError(f"there are {len(found)} predictions for {len(hands)} frames")
-    broken = ~np.isfinite(found).all(axis=(1, 2)) & ~np.isnan(found).all(axis=(1, 2))
+    broken = (~np.isfinite(found).all(axis=(2, 3)) & ~np.isnan(found).all(axis=(2, 3))).any(axis=1)
     if (bad := np.flatnonzero(broken | np.isinf(hands).any(axis=(1, 2, 3)))).size:
         raise HandspanError(f"frame {bad[0] + 1} holds NaN or infinity in some joints")
     for whose, points in (("true", hands), ("predicted", found)):

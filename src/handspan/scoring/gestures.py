@@ -26,6 +26,18 @@ class VideoResult:
     detections: Sequence[Detection]
     matches: Sequence[Segment | None]
     edits: int
+    seconds: float
+    timed: bool
+    """Whether the labels' times can be trusted. If not, `matches` follow the edit distance's alignment."""
+
+    @property
+    def missed(self) -> list[Segment]:
+        right = set(self.matches)
+        return [segment for segment in self.gestures if segment not in right]
+
+    @property
+    def wrong(self) -> list[Detection]:
+        return [detection for detection, segment in zip(self.detections, self.matches, strict=True) if not segment]
 
     @property
     def gestures(self) -> list[Segment]:
@@ -41,6 +53,8 @@ class GestureScore(Score):
     """The same, with nothing in those whose labels' times are unreliable."""
     confusion: Mapping[str, Mapping[str, int]]
     """For each true class, how many of its segments were called each class."""
+    isolated: bool
+    """Whether the predictions label the truth's own segments. The confusion matrix then holds every video."""
 
     def as_dict(self) -> dict[str, Any]:
         return super().as_dict() | {"confusion": self.confusion}
@@ -80,15 +94,20 @@ def score_gestures(
     truth: Mapping[str, Sequence[Segment]],
     predictions: Mapping[str, Sequence[Detection]],
     untimed: Collection[str] = (),
+    durations: Mapping[str, float] | None = None,
 ) -> GestureScore:
     """Score every video of `truth`; one without predictions counts as all missed.
 
     `untimed` videos, whose labels' times are unreliable, count only towards the figures that need no times.
+    `durations` are in seconds, for the rates per minute; without one, a video ends with its last label.
     """
     if not truth:
         raise HandspanError("the truth holds no videos")
-    videos = {name: _video_result(segments, predictions.get(name, ())) for name, segments in truth.items()}
-    timed = [video if name not in untimed else VideoResult((), (), (), 0) for name, video in videos.items()]
+    videos = {
+        name: _video_result(segments, predictions.get(name, ()), (durations or {}).get(name, 0), name not in untimed)
+        for name, segments in truth.items()
+    }
+    timed = [video if video.timed else VideoResult((), (), (), 0, 0, True) for video in videos.values()]
     isolated = _isolated_calls(truth, predictions)
     calls = isolated or [_calls_by_time(video) for video in timed]
     lengths = [len(video.gestures) for video in videos.values()]
@@ -104,35 +123,57 @@ def score_gestures(
     confusion: dict[str, Counter[str]] = defaultdict(Counter)
     for true, called in (pair for pairs in calls for pair in pairs):
         confusion[true][called] += 1
-    missing = len(truth.keys() - predictions.keys())
-    counts = {"videos": len(truth), "gestures": sum(lengths), "missing_videos": missing}
-    warnings = _check_names(truth, predictions) + _check_times(videos) + _check_mirroring(videos)
-    return GestureScore(statistics, "video", len(truth), counts, warnings, videos, timed, dict(confusion))
-
-
-def _video_result(segments: Sequence[Segment], detections: Sequence[Detection]) -> VideoResult:
-    segments = sorted(segments, key=lambda segment: segment.start)
-    found = sorted((detection for detection in detections if detection.gesture != NO_GESTURE), key=lambda d: d.time)
-    wanted = [segment.gesture for segment in segments if segment.gesture != NO_GESTURE]
-    return VideoResult(
-        segments, found, match(segments, found), Levenshtein.distance(wanted, [d.gesture for d in found])
+    # A file of events has no line for a video in which there was rightly none.
+    missing = [name for name, video in videos.items() if video.gestures and name not in predictions]
+    counts = {
+        "videos": len(truth),
+        "gestures": sum(lengths),
+        "edits": sum(video.edits for video in videos.values()),
+        "missing_videos": len(missing),
+        "timed_videos": sum(video.timed for video in videos.values()),
+        "timed_gestures": sum(len(video.gestures) for video in timed),
+        "missed_gestures": sum(len(video.missed) for video in timed),
+        "wrong_events": sum(len(video.wrong) for video in timed),
+    }
+    warnings = _check_names(truth, predictions, missing) + _check_times(videos) + _check_mirroring(videos)
+    warnings += _untimed_warnings(counts, bool(isolated))
+    return GestureScore(
+        statistics, "video", len(truth), counts, warnings, videos, timed, dict(confusion), bool(isolated)
     )
 
 
+def _video_result(
+    segments: Sequence[Segment], detections: Sequence[Detection], seconds: float, timed: bool
+) -> VideoResult:
+    segments = sorted(segments, key=lambda segment: segment.start)
+    found = sorted((detection for detection in detections if detection.gesture != NO_GESTURE), key=lambda d: d.time)
+    gestures = [segment for segment in segments if segment.gesture != NO_GESTURE]
+    edits = Levenshtein.editops([segment.gesture for segment in gestures], [d.gesture for d in found])
+    in_order = {b.b + i: gestures[b.a + i] for b in edits.as_matching_blocks() for i in range(b.size)}
+    matches = match(segments, found) if timed else [in_order.get(index) for index in range(len(found))]
+    seconds = max([seconds, *(segment.end for segment in segments)])
+    return VideoResult(segments, found, matches, len(edits), seconds, timed)
+
+
+def lags(video: VideoResult) -> dict[str, list[float]]:
+    """The seconds by which each right event trails its segment, by the name of the figure that is their median."""
+    fired = [(d.time, s) for d, s in zip(video.detections, video.matches, strict=True) if s and not d.segment]
+    return {
+        "action_lag_from_end": [time - s.end for time, s in fired if s.gesture not in POINTING],
+        "pointing_lag_from_start": [time - s.start for time, s in fired if s.gesture in POINTING],
+    }
+
+
 def _event_statistics(videos: Sequence[VideoResult]) -> dict[str, Statistic]:
-    pairs = [list(zip(video.detections, video.matches, strict=True)) for video in videos]
-    fired = [[(d.time, segment) for d, segment in found if segment and not d.segment] for found in pairs]
-    wrong_actions = [sum(not segment and d.gesture not in POINTING for d, segment in found) for found in pairs]
+    by_video = list(map(lags, videos))
+    wrong_actions = [sum(d.gesture not in POINTING for d in video.wrong) for video in videos]
     right = np.array([sum(segment is not None for segment in video.matches) for video in videos])
     found = np.array([len(video.detections) for video in videos])
-    minutes = [max((segment.end for segment in video.segments), default=0) / 60 for video in videos]
+    minutes = [video.seconds / 60 for video in videos]
     return {
         "event_precision": Ratio(100 * right, found),
         "event_recall": Ratio(100 * right, [len(video.gestures) for video in videos]),
-        "action_lag_from_end": Median([[t - s.end for t, s in video if s.gesture not in POINTING] for video in fired]),
-        "pointing_lag_from_start": Median(
-            [[t - s.start for t, s in video if s.gesture in POINTING] for video in fired]
-        ),
+        **{name: Median([video[name] for video in by_video]) for name in by_video[0]},
         "wrong_events_per_minute": Ratio(found - right, minutes),
         "wrong_actions_per_minute": Ratio(wrong_actions, minutes),
     }
@@ -165,8 +206,7 @@ def _isolated_calls(
 
 def _calls_by_time(video: VideoResult) -> list[tuple[str, str]]:
     """A segment is called its own class if an event gets it right, or else that of its first wrong event."""
-    right = set(video.matches)
-    wrong = [detection for detection, segment in zip(video.detections, video.matches, strict=True) if not segment]
+    right, wrong = set(video.matches), video.wrong
     calls = []
     for segment in video.segments:
         first = bisect_left(wrong, segment.start, key=lambda detection: detection.time)
@@ -175,24 +215,33 @@ def _calls_by_time(video: VideoResult) -> list[tuple[str, str]]:
     return calls
 
 
-def _check_names(truth: Mapping[str, object], predictions: Mapping[str, object]) -> list[str]:
-    missing, unknown = sorted(truth.keys() - predictions.keys()), sorted(predictions.keys() - truth.keys())
-    if unknown and len(missing) == len(truth):
-        raise HandspanError(f"names no video of the truth ({unknown[0]!r} against {missing[0]!r})")
+def _check_names(truth: Mapping[str, object], predictions: Mapping[str, object], missing: list[str]) -> list[str]:
+    unknown = list(predictions.keys() - truth.keys())
+    if unknown and len(unknown) == len(predictions):
+        raise HandspanError(f"names no video of the truth ({min(unknown)!r} against {min(truth)!r})")
     return [
-        f"{len(names)} video(s), such as {names[0]}, {outcome}"
+        f"{len(names)} video(s), such as {min(names)}, {outcome}"
         for names, outcome in (
-            (missing, "are missing from the predictions and scored as all missed"),
+            (missing, "have gestures but no prediction (not run, or nothing recognised), and count as all missed"),
             (unknown, "are not in the truth and are left out"),
         )
         if names
     ]
 
 
-def _check_times(videos: Mapping[str, VideoResult]) -> list[str]:
-    late = [
-        d.time > 2 * video.segments[-1].end for video in videos.values() if video.segments for d in video.detections
+def _untimed_warnings(counts: Mapping[str, int], isolated: bool) -> list[str]:
+    if counts["timed_videos"] == counts["videos"]:
+        return []
+    affected = "the event figures" if isolated else "the event figures, lags, detection_accuracy and confusion matrix"
+    return [
+        f"{counts['videos'] - counts['timed_videos']} video(s) have labels that drift against their frames, so "
+        f"{affected} cover {counts['timed_gestures']} of the {counts['gestures']} gestures; "
+        "levenshtein_accuracy covers all"
     ]
+
+
+def _check_times(videos: Mapping[str, VideoResult]) -> list[str]:
+    late = [d.time > 2 * video.seconds for video in videos.values() if video.seconds for d in video.detections]
     if sum(late) <= len(late) / 2:
         return []
     return ["most events come long after their video's last label: times must be in seconds"]
@@ -204,4 +253,4 @@ def _check_mirroring(videos: Mapping[str, VideoResult]) -> list[str]:
     saved = sum(video.edits for video in videos.values()) - sum(map(Levenshtein.distance, truths, swapped))
     if saved <= max(1, sum(gesture in IN_A_MIRROR for truth in truths for gesture in truth) / 4):
         return []
-    return [f"swapping throw_left and throw_right would mend {saved} errors: was the input mirrored?"]
+    return [f"swapping throw_left and throw_right would fix {saved} errors: was the input mirrored?"]

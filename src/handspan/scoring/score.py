@@ -1,4 +1,4 @@
-"""What every protocol gives: named figures that can be recomputed on a resampling of their videos or sequences."""
+"""What every protocol gives: named figures with bootstrap intervals over videos or sequences."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -109,6 +109,15 @@ def compare(scores: Sequence[Score], seed: int = 0) -> list[Intervals]:
         )
         for values in drawn
     ]
+
+
+def warning_lines(scores: Mapping[str, Score]) -> list[str]:
+    """Each warning once, after the names of the methods that have it."""
+    methods: dict[str, list[str]] = {}
+    for name, score in scores.items():
+        for warning in score.warnings:
+            methods.setdefault(warning, []).append(name)
+    return [f"{', '.join(names)}: {warning}" for warning, names in methods.items()]
 
 
 def mirror_warnings(reflected: int, hands: int) -> list[str]:
