@@ -120,7 +120,7 @@ def test_ray_gives_the_same_though_a_node_dies_midway(tmp_path, monkeypatch):
     "arguments",
     [
         ("gestures", "--intrinsics", "600,600,320,240"),
-        ("gestures", "--side", "left"),
+        ("track", "--only-taught"),
         ("track", "--taught", "my.gestures"),
         ("track", "--model", "mine.npz"),
         ("track", "--hand-size", 0.2, "--format", "landmarks"),

@@ -29,6 +29,8 @@ _COLUMNS = [
     *(f"{bone}_q{axis}" for bone in HAND_BONES for axis in "xyzw"),
     "version",
 ]
+# These come last so that the earlier columns stay where release 0.4 had them.
+_VISIBILITY = [f"{joint}_visibility" for joint in JOINTS]
 
 
 def frame_record(source: str, frame: Frame) -> dict[str, Any]:
@@ -45,6 +47,7 @@ def _hand_record(hand: Hand) -> dict[str, Any]:
         "score": hand.score and round(hand.score, 4),
         "pixels": hand.pixels.astype(float).round(2).tolist(),
         "joints": hand.joints.round(5).tolist(),
+        "visibility": None if hand.visibility is None else hand.visibility.astype(float).round(3).tolist(),
         "angles": dict(zip(angles, np.round(list(angles.values()), 4).tolist(), strict=True)),
         "rotations": dict(
             zip(rotations, quaternions(np.array(list(rotations.values()))).round(5).tolist(), strict=True)
@@ -74,7 +77,7 @@ def writing_tracks(path: Path, *, sources: int, one_frame: bool, forearm: bool) 
 
 @contextmanager
 def _as_records(path: Path) -> Iterator[AddFrame]:
-    with records.writing_table(path, _COLUMNS) as add:
+    with records.writing_table(path, _COLUMNS + _VISIBILITY) as add:
 
         def add_rows(source: str, frame: Frame) -> None:
             """A row a hand, or an empty one for a frame with none."""
@@ -84,7 +87,8 @@ def _as_records(path: Path) -> Iterator[AddFrame]:
                 values = [*(hand[name] for name in ("id", "side", "score", "hand_size")), " ".join(hand["assumed"])]
                 values += [value for name in ("joints", "pixels") for point in hand[name] for value in point]
                 values += [*hand["angles"].values(), *(value for each in hand["rotations"].values() for value in each)]
-                add(shared | dict(zip(_COLUMNS[3:-1], values, strict=True)))
+                row = shared | dict(zip(_COLUMNS[3:-1], values, strict=True))
+                add(row | dict(zip(_VISIBILITY, hand["visibility"] or (), strict=False)))
             if not record["hands"]:
                 add(shared)
 
@@ -99,6 +103,7 @@ def _as_arrays(path: Path) -> Iterator[AddFrame]:
         [
             *(("row", "i8"), ("id", "i8"), ("side", "U5"), ("score", "f4"), ("hand_size", "f4"), ("assumed", "U20")),
             *(("pixels", "f4", (21, 2)), ("joints", "f4", (21, 3)), ("angles", "f4", len(HAND_ANGLES))),
+            ("visibility", "f4", 21),
             *(("rotations", "f4", (len(HAND_BONES), 4)), ("intrinsics", "f4", 4), ("relative_depth", "f4", 21)),
         ]
     )

@@ -122,5 +122,8 @@ def _inferred_depths(arrays: Arrays) -> NDArray[Any]:
     with np.errstate(all="ignore"):
         distances = arrays["joints"][..., 2]
         depths = abs(arrays["intrinsics"][:, :1]) * (distances - distances[:, :1]) / distances.mean(1, keepdims=True)
-        depths[firsts] = arrays["landmarks"][rows, :, 2] * arrays["image_size"][rows, :1]
+        measured = arrays["landmarks"][rows, :, 2] * arrays["image_size"][rows, :1]
+        # The landmark network's depths are flatter than the fit's, and the recogniser expects the network's.
+        depths *= np.linalg.norm(measured) / np.linalg.norm(depths[firsts])
+        depths[firsts] = measured
     return depths
