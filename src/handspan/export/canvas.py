@@ -1,4 +1,4 @@
-"""Anti-aliased strokes and text labels, drawn into an image array in place."""
+"""Anti-aliased lines and circles, and text labels, drawn into an image array in place."""
 
 from functools import lru_cache
 
@@ -7,19 +7,21 @@ import PIL.Image
 from numpy.typing import ArrayLike
 from PIL import ImageDraw, ImageFont
 
+from handspan.core.arrays import Array
 from handspan.core.frame import Image
 
 Colour = tuple[int, int, int]
 DARK, WHITE = (24, 26, 32), (255, 255, 255)
+_FARTHEST = 1e7
 
 
 def strokes(image: Image, starts: ArrayLike, ends: ArrayLike, width: float, colour: Colour) -> None:
-    """Lines with round caps between points (N, 2), in pixels. One that ends where it starts is a dot.
+    """Lines with round caps between points (N, 2), in pixels.
 
     Pillow's lines are not anti-aliased. This visits only a band of pixels along each line, so it is quick at any size.
     """
     lines = np.stack([starts, ends], axis=1).astype(np.float32)
-    lines = lines[(abs(lines) < 1e7).all(axis=(1, 2))]
+    lines = lines[(abs(lines) < _FARTHEST).all(axis=(1, 2))]
     # From here on the first coordinate is the one along which a line runs further.
     steep = np.subtract(*np.ptp(lines, axis=1).T) < 0
     lines[steep] = lines[steep, :, ::-1]
@@ -36,23 +38,27 @@ def strokes(image: Image, starts: ArrayLike, ends: ArrayLike, width: float, colo
     along = (((u - u0) * du + (v - v0) * dv) / squared).clip(0, 1)
     coverage = reach - np.sqrt((u - u0 - along * du) ** 2 + (v - v0 - along * dv) ** 2)
     x, y = np.where(swapped, v, u).astype(np.int32), np.where(swapped, u, v).astype(np.int32)
+    _blend(image, x, y, coverage, colour)
+
+
+def rings(image: Image, centres: ArrayLike, radius: float, width: float, colour: Colour) -> None:
+    """Circles of line `width` around points (N, 2). With no `radius`, they are dots."""
+    points, reach = np.asarray(centres, np.float32), width / 2 + 0.5
+    points = points[(abs(points) < _FARTHEST).all(axis=1)].T[..., None]
+    side = 2 * round(radius + reach) + 1
+    pixels = np.rint(points).astype(np.int32) + (np.indices((side, side), np.int32).reshape(2, 1, -1) - side // 2)
+    across, down = pixels.astype(np.float32) - points
+    _blend(image, pixels[0], pixels[1], reach - abs(np.sqrt(across**2 + down**2) - radius), colour)
+
+
+def _blend(image: Image, x: Array, y: Array, coverage: Array, colour: Colour) -> None:
     shown = (coverage > 0) & (x >= 0) & (y >= 0) & (x < image.shape[1]) & (y < image.shape[0])
-    _blend(image, (y * image.shape[1] + x)[shown], (255 * coverage[shown].clip(0, 1)).astype(np.uint8), colour)
-
-
-def _blend(image: Image, places: np.ndarray, alpha: np.ndarray, colour: Colour) -> None:
-    # Where strokes overlap the last write stays, so the most opaque goes last.
+    alpha = (255 * np.minimum(coverage[shown], 1)).astype(np.uint8)
+    # Where shapes overlap the last write stays, so the most opaque goes last.
     order = alpha.argsort(kind="stable")
-    places, share, values = 3 * places[order].astype(np.intp), alpha[order] / np.float32(255), image.reshape(-1)
-    for channel, level in enumerate(colour):
-        behind = values[channel:].take(places)
-        values[channel:][places] = behind + (np.float32(level) - behind) * share + 0.5
-
-
-def ring(image: Image, centre: tuple[float, float], radius: float, width: float, colour: Colour) -> None:
-    angles = np.linspace(0, 2 * np.pi, 25)
-    points = radius * np.column_stack([np.cos(angles), np.sin(angles)]) + centre
-    strokes(image, points[:-1], points[1:], width, colour)
+    places = 3 * (y * image.shape[1] + x)[shown][order] + np.arange(3)[:, None]
+    behind, ink = image.take(places), np.array(colour, np.float32)[:, None]
+    image.put(places, (behind + (ink - behind) * (alpha[order] / np.float32(255)) + 0.5).astype(np.uint8))
 
 
 def fill(image: Image, colour: Colour) -> None:

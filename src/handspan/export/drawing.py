@@ -11,7 +11,7 @@ from handspan.core.frame import Frame, Image
 from handspan.core.hand import Hand
 from handspan.core.imaging import block_means, resize
 from handspan.core.skeleton import BONES
-from handspan.export.canvas import DARK, WHITE, Colour, label, label_image, strokes
+from handspan.export.canvas import DARK, WHITE, Colour, label, label_image, rings, strokes
 
 _HANDS = ((80, 220, 255), (255, 130, 200), (170, 255, 120), (200, 160, 255))
 # Small frames are enlarged so that text fits, and huge ones shrunk so that encoding keeps up.
@@ -79,13 +79,13 @@ def _draw_hands(
         if labels:
             text, size = f"{hand.side or 'hand'} {hand.id}", 14 * scale
             room = np.subtract(image.shape, label_image(text, size, paper, colour).shape)[1::-1]
-            left, top = np.nan_to_num(points[0] + (0, 8 * scale)).clip(0, room.clip(0))
+            left, top = np.fmax(np.fmin(points[0] + (0, 8 * scale), room), 0)
             label(image, text, left, top, size, paper, colour)
 
 
 def _draw_skeleton(image: Image, points: Array, colour: Colour, weight: float) -> None:
     strokes(image, points[_PARENTS], points[_CHILDREN], max(1.2, 2.5 * weight), colour)
-    strokes(image, points, points, max(2.5, 5.2 * weight), WHITE)
+    rings(image, points, 0, max(2.5, 5.2 * weight), WHITE)
 
 
 def _draw_mesh(image: Image, hand: Hand, zoom: float, colour: Colour, forearm: bool) -> Array:

@@ -10,7 +10,7 @@ from handspan.core.event import Event, Pointer
 from handspan.core.frame import Frame, Image
 from handspan.core.hand import Hand
 from handspan.core.vocabulary import POINTING
-from handspan.export.canvas import DARK, WHITE, Colour, fill, label, ring
+from handspan.export.canvas import DARK, WHITE, Colour, fill, label, rings
 from handspan.export.drawing import with_hands
 
 _POINTING, _ACTION = (70, 130, 220), (235, 140, 30)
@@ -41,7 +41,7 @@ class Overlay:
         unit = max(width, height) / 640
         timeline = np.empty((round(72 * unit), width, 3), np.uint8)
         for pointer in pointers:
-            ring(image, (pointer.x * width, pointer.y * height), 9 * unit, 2.5 * unit, WHITE)
+            rings(image, [(pointer.x * width, pointer.y * height)], 9 * unit, 2.5 * unit, WHITE)
         latest = {span.begin.hand: span for span in self._spans if frame.time - span.end < _LINGER_SECONDS}
         for row, span in enumerate(latest.values()):
             text = f"{span.begin.gesture}  {span.begin.score:.0%}  hand {span.begin.hand}"

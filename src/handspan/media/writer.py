@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import numpy as np
 
 from handspan.core.errors import HandspanError, error_context
 from handspan.core.files import SIGNATURE, replacing
@@ -37,7 +38,7 @@ def writing_video(path: Path) -> Iterator[Callable[[Image, float], None]]:
             if last_tick < 0:
                 # H.264 as players expect it needs even sides.
                 stream.codec_context.height, stream.codec_context.width = (side + side % 2 for side in image.shape[:2])
-            frame = av.VideoFrame.from_ndarray(image, "rgb24")
+            frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(image), "rgb24")
             frame.pts = last_tick = max(round(time / _TICK), last_tick + 1)
             frame.time_base = _TICK
             container.mux(stream.encode(frame))
