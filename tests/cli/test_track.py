@@ -77,10 +77,14 @@ def test_tables_and_arrays_hold_what_json_does(tmp_path, clip):
         second["angles"]["ring_pip_flexion"],
         second["rotations"]["wrist"][3],
     ]
+    assert (rows[1]["pose"], float(rows[1]["pinch"])) == ("open_palm", second["pinch"])
+    assert float(rows[1]["thumb_tip_visibility"]) == second["visibility"][4] > 0.5
     assert "hands in 3 of 4 frames" in run("track", clip, "-o", tmp_path / "a.npz").stdout
     arrays = np.load(tmp_path / "a.npz")
     assert (arrays["version"], arrays["row"].tolist(), arrays["frame"].tolist()) == (1, [0, 1, 2], [0, 1, 2, 3])
     np.testing.assert_allclose(arrays["joints"][1], second["joints"], atol=1e-6)
+    np.testing.assert_allclose(arrays["visibility"][1], second["visibility"], atol=1e-6)
+    assert (arrays["pose"][1], arrays["pinch"][1]) == (second["pose"], pytest.approx(second["pinch"]))
     assert [len(frame.hands) for frame in handspan.frames(tmp_path / "a.npz")] == [1, 1, 1, 0]
 
 

@@ -115,7 +115,7 @@ def _extract(job: Job) -> None:
     from handspan.tracking.tracker import Tracker
 
     s = job.settings
-    tracker = Tracker(hands=1, side=s.side, mirrored=s.mirrored, lazy=True)
+    tracker = Tracker(hands=s.hands, side=s.side, mirrored=s.mirrored, lazy=True)
     with closing(tracker.follow(frames(job.source, fps=s.fps))) as stream:
         write_landmarks(job.output, stream, s.mirrored)
 

@@ -45,7 +45,6 @@ def batch(
     in_3d = task != "gestures" and format != "landmarks"
     given_and_used = {
         "--workers": (workers, not ray),
-        "--hands": (hands not in (1, DEFAULT_HANDS), format != "landmarks"),
         "--intrinsics": (intrinsics is not None, in_3d),
         "--hand-size": (hand_size is not None, in_3d and task == "track"),
         "--depth-scale": (depth_scale is not None, task == "depth"),

@@ -77,7 +77,7 @@ def _draw_hands(
             points = ((hand.pixels if hand.smoothed is None else hand.smoothed) + 0.5) * zoom - 0.5
             _draw_skeleton(image, points, colour, scale)
         if labels:
-            text, size = f"{hand.side or 'hand'} {hand.id}", 14 * scale
+            text, size = f"{hand.side or 'hand'} {hand.id}  {hand.pose or ''}".rstrip(), 14 * scale
             room = np.subtract(image.shape, label_image(text, size, paper, colour).shape)[1::-1]
             left, top = np.fmax(np.fmin(points[0] + (0, 8 * scale), room), 0)
             label(image, text, left, top, size, paper, colour)

@@ -14,6 +14,7 @@ from handspan.core.hand import Hand
 from handspan.core.npz import write_arrays
 from handspan.core.rotations import quaternions
 from handspan.core.skeleton import JOINTS
+from handspan.core.vocabulary import POSES
 from handspan.export import records
 from handspan.export.takes import Takes
 from handspan.media.stored_tracks import VERSION
@@ -30,7 +31,14 @@ _COLUMNS = [
     "version",
 ]
 # These come last so that the earlier columns stay where release 0.4 had them.
-_VISIBILITY = [f"{joint}_visibility" for joint in JOINTS]
+_LATER_COLUMNS = ["pose", "pinch", *(f"{joint}_visibility" for joint in JOINTS)]
+_HAND_ARRAYS = {
+    **{"row": "i8", "id": "i8", "side": "U5", "score": "f4", "hand_size": "f4", "assumed": "U20", "intrinsics": "4f4"},
+    **{"pixels": "(21,2)f4", "relative_depth": "21f4", "joints": "(21,3)f4", "visibility": "21f4"},
+    **{"pose": f"U{max(map(len, POSES))}", "pinch": "f4"},
+    **{"angles": f"{len(HAND_ANGLES)}f4", "rotations": f"({len(HAND_BONES)},4)f4"},
+}
+_HAND_ROW = np.dtype(list(_HAND_ARRAYS.items()))
 
 
 def frame_record(source: str, frame: Frame) -> dict[str, Any]:
@@ -48,6 +56,8 @@ def _hand_record(hand: Hand) -> dict[str, Any]:
         "pixels": hand.pixels.astype(float).round(2).tolist(),
         "joints": hand.joints.round(5).tolist(),
         "visibility": None if hand.visibility is None else hand.visibility.astype(float).round(3).tolist(),
+        "pose": hand.pose,
+        "pinch": round(hand.pinch, 3),
         "angles": dict(zip(angles, np.round(list(angles.values()), 4).tolist(), strict=True)),
         "rotations": dict(
             zip(rotations, quaternions(np.array(list(rotations.values()))).round(5).tolist(), strict=True)
@@ -77,7 +87,7 @@ def writing_tracks(path: Path, *, sources: int, one_frame: bool, forearm: bool) 
 
 @contextmanager
 def _as_records(path: Path) -> Iterator[AddFrame]:
-    with records.writing_table(path, _COLUMNS + _VISIBILITY) as add:
+    with records.writing_table(path, _COLUMNS + _LATER_COLUMNS) as add:
 
         def add_rows(source: str, frame: Frame) -> None:
             """A row a hand, or an empty one for a frame with none."""
@@ -88,7 +98,8 @@ def _as_records(path: Path) -> Iterator[AddFrame]:
                 values += [value for name in ("joints", "pixels") for point in hand[name] for value in point]
                 values += [*hand["angles"].values(), *(value for each in hand["rotations"].values() for value in each)]
                 row = shared | dict(zip(_COLUMNS[3:-1], values, strict=True))
-                add(row | dict(zip(_VISIBILITY, hand["visibility"] or (), strict=False)))
+                later = [hand["pose"], hand["pinch"], *(hand["visibility"] or ())]
+                add(row | dict(zip(_LATER_COLUMNS, later, strict=False)))
             if not record["hands"]:
                 add(shared)
 
@@ -97,34 +108,31 @@ def _as_records(path: Path) -> Iterator[AddFrame]:
 
 @contextmanager
 def _as_arrays(path: Path) -> Iterator[AddFrame]:
-    frames: list[tuple[Any, ...]] = []
-    hands = []
-    row = np.dtype(
-        [
-            *(("row", "i8"), ("id", "i8"), ("side", "U5"), ("score", "f4"), ("hand_size", "f4"), ("assumed", "U20")),
-            *(("pixels", "f4", (21, 2)), ("joints", "f4", (21, 3)), ("angles", "f4", len(HAND_ANGLES))),
-            ("visibility", "f4", 21),
-            *(("rotations", "f4", (len(HAND_BONES), 4)), ("intrinsics", "f4", 4), ("relative_depth", "f4", 21)),
-        ]
-    )
+    from handspan.export.landmarks import active_points, landmarks_only
+
+    sources, takes, hands = list[str](), list[list[Frame]](), []
 
     def add(source: str, frame: Frame) -> None:
         for hand in frame.hands:
             record = _hand_record(hand) | {"pixels": hand.pixels, "relative_depth": hand.relative_depth}
             record |= {name: list(record[name].values()) for name in ("angles", "rotations")}
-            record |= {"row": len(frames), "side": record["side"] or "", "assumed": " ".join(record["assumed"])}
-            hands.append(np.array(tuple(record[name] for name in row.names or ()), row))
-        first = frame.hands[0].points if frame.hands else np.full((21, 3), np.nan)
-        landmarks = (first / (*frame.size, frame.size[0])).astype(np.float32)
-        frames.append((source, frame.index, frame.time, landmarks, frame.size))
+            record |= {name: record[name] or "" for name in ("side", "pose")}
+            record |= {"row": len(sources), "assumed": " ".join(record["assumed"])}
+            hands.append(np.array(tuple(record[name] for name in _HAND_ARRAYS), _HAND_ROW))
+        if sources[-1:] != [source] or frame.time < takes[-1][-1].time:
+            takes.append([])
+        sources.append(source)
+        takes[-1].append(landmarks_only(frame))
 
     check_writable(path)
     yield add
-    table = np.array(hands, row)
+    table, frames = np.array(hands, _HAND_ROW), [frame for take in takes for frame in take]
+    sizes = np.array([frame.size for frame in frames], int).reshape(-1, 2)
+    points = np.concatenate([active_points(take) for take in takes or [[]]])
     arrays: dict[str, Any] = {"version": VERSION, "angle_names": HAND_ANGLES, "bone_names": HAND_BONES}
-    arrays |= {name: table[name] for name in row.names or ()}
-    arrays |= dict(zip(("source", "frame", "time", "landmarks", "image_size"), zip(*frames, strict=True), strict=False))
-    write_arrays(path, arrays, signed=True)
+    arrays |= {"source": sources, "frame": [frame.index for frame in frames], "time": [frame.time for frame in frames]}
+    arrays |= {"image_size": sizes, "landmarks": (points / sizes[:, None, [0, 1, 0]]).astype(np.float32)}
+    write_arrays(path, arrays | {name: table[name] for name in _HAND_ARRAYS}, signed=True)
 
 
 @contextmanager

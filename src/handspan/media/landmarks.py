@@ -29,12 +29,12 @@ def landmark_frames(path: Path, fps: float | None, size: tuple[int, int]) -> Gen
 
 
 def stored_hands(frame: Frame, mirrored: bool) -> list[Hand]:
-    """The hands of a frame without an image, for a reader whose own setting is `mirrored`.
+    """The hands of a frame that is tracked already, for a reader whose own setting is `mirrored`.
 
     A file that was tracked as a mirror image gives the person's true sides and directions whatever that setting.
     One that was not gives what its video would, had it been tracked with that setting.
     """
-    if getattr(frame, "mirrored", None) in (None, mirrored):
+    if frame.mirrored in (None, mirrored):
         return frame.hands
     if mirrored:
         return [replace(hand, side=_OTHER_SIDE[hand.side], fit=None) for hand in frame.hands]

@@ -25,13 +25,6 @@ _OPTIONAL = {"image_size", "relative_depth", "visibility"}
 _MAX_SECONDS = 10**8
 
 
-class TrackedFrame(Frame):
-    """A frame of such a file, which knows whether its video was tracked as a mirror image."""
-
-    __slots__ = ("mirrored",)
-    mirrored: bool
-
-
 def holds_tracks(arrays: Arrays) -> bool:
     return "angle_names" in arrays and "version" in arrays
 
@@ -85,7 +78,7 @@ def _frames(arrays: Arrays, times: NDArray[Any], ids: NDArray[Any]) -> Generator
     # A mirror image's camera has a negative focal length.
     mirrored = bool((arrays["intrinsics"][:, 0] < 0).any())
     for index, (width, height) in enumerate(arrays["image_size"].tolist()):
-        frame = TrackedFrame(None, (width, height), float(times[index]), index)
+        frame = Frame(None, (width, height), float(times[index]), index)
         frame.mirrored = mirrored
         frame.hands = [_hand(arrays, at, int(ids[at])) for at in range(firsts[index], firsts[index + 1])]
         yield frame
@@ -106,7 +99,7 @@ def _hand(arrays: Arrays, at: int, id: int) -> Hand:
 
 
 def _inferred_sizes(arrays: Arrays, otherwise: tuple[int, int]) -> NDArray[Any]:
-    """`landmarks` holds each frame's first hand in fractions of the frame, and `pixels` holds it in pixels."""
+    """There, `landmarks` has each frame's first hand in fractions of the frame, and `pixels` has it in pixels."""
     rows, firsts = np.unique(arrays["row"], return_index=True)
     if not len(rows):
         return np.tile(otherwise, (len(arrays["time"]), 1))
