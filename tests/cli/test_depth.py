@@ -97,15 +97,14 @@ def test_a_live_camera_and_its_missing_extra(monkeypatch):
 
 @pytest.fixture
 def labelled(tmp_path):
-    """Two frames in CVAR's layout, the second with its hand missing."""
+    """Two sequences in CVAR's layout, each of two frames, the second with its hand missing."""
     camera, truth = handspan.Camera(224.5, 230.5, 160, 120), handspan.default_model().joints(shown(), "cvar")
     uvd = " ".join(map(str, np.column_stack([camera.project(truth), 1000 * truth[:, 2]]).ravel()))
-    write(tmp_path / "set/P1/joint.txt", f"2\nP1/a.png {uvd}\nP1/b.png {uvd}\n")
-    for name, postures in (("a", [shown()]), ("b", [])):
-        save(
-            tmp_path / f"set/P1/{name}.png",
-            (1000 * depth_of(*postures, camera=camera, size=(320, 240))).astype(np.uint16),
-        )
+    for part in "P1", "P2":
+        write(tmp_path / f"set/{part}/joint.txt", f"2\n{part}/a.png {uvd}\n{part}/b.png {uvd}\n")
+        for name, postures in (("a", [shown()]), ("b", [])):
+            depth = depth_of(*postures, camera=camera, size=(320, 240))
+            save(tmp_path / f"set/{part}/{name}.png", (1000 * depth).astype(np.uint16))
     return tmp_path / "set"
 
 

@@ -7,23 +7,30 @@ from pathlib import Path
 from handspan.batch.jobs import Job, Settings
 from handspan.core.errors import HandspanError
 from handspan.media.depth_files import SUFFIXES as DEPTH_SUFFIXES
-from handspan.media.depth_source import depth_among
-from handspan.media.images import IMAGE_SUFFIXES, in_natural_order
+from handspan.media.depth_source import RECORDING_SUFFIXES, depth_among
+from handspan.media.folders import describe_left_out
+from handspan.media.images import IMAGE_SUFFIXES, is_animation
+from handspan.media.ordering import in_natural_order
 from handspan.media.video_suffixes import VIDEO_SUFFIXES
 
 MAX_INPUTS = 2_000_000
 LEDGER = ".handspan-batch"
 
 
-def plan(settings: Settings, folder: Path, output: Path) -> list[Job]:
-    """With a frame rate, the stills in each folder are one input. Hidden files and earlier results are left out."""
+def plan(settings: Settings, folder: Path, output: Path) -> tuple[list[Job], str | None]:
+    """The jobs, and a line on the files that are of other kinds. Hidden files and earlier results do not count.
+
+    With a frame rate, the stills in each folder are one input.
+    """
     if not os.path.isdir(folder):  # noqa: PTH112
         raise HandspanError(f"{folder}: is not a folder")
-    root, results, sources = folder.resolve(), output.resolve(), []
+    root, results, sources, left_out = folder.resolve(), output.resolve(), [], []
     if root == results:
         raise HandspanError(f"{output}: is the folder of inputs; results need one of their own")
     stills, streams = (
-        (set(DEPTH_SUFFIXES), {".bag"}) if settings.task == "depth" else (IMAGE_SUFFIXES, VIDEO_SUFFIXES | {".npz"})
+        (set(DEPTH_SUFFIXES), RECORDING_SUFFIXES)
+        if settings.task == "depth"
+        else (IMAGE_SUFFIXES, VIDEO_SUFFIXES | {".npz"})
     )
     takes_stills = settings.task != "gestures" and settings.format != "landmarks"
 
@@ -40,8 +47,11 @@ def plan(settings: Settings, folder: Path, output: Path) -> list[Job]:
         images = [path for path in paths if path.suffix.lower() in stills]
         if settings.task == "depth":
             images = depth_among(images)
-        sources += [path for path in paths if path.suffix.lower() in streams]
-        sources += [Path(parent)] * bool(images) if settings.fps else images * takes_stills
+        elif not (takes_stills or settings.fps):
+            images = list(filter(is_animation, images))
+        recordings = [path for path in paths if path.suffix.lower() in streams]
+        sources += recordings + ([Path(parent)] if settings.fps and images else images)
+        left_out += set(paths).difference(recordings, images)
         if len(sources) > MAX_INPUTS:
             raise HandspanError(f"{folder}: holds more than the limit of {MAX_INPUTS:,} inputs")
     if not sources:
@@ -60,4 +70,4 @@ def plan(settings: Settings, folder: Path, output: Path) -> list[Job]:
     uses = Counter([*names, *(job.output for job in jobs)])
     if clash := next((job for job in jobs if uses[job.output] > 1), None):
         raise HandspanError(f"{clash.output}: would be the result of {clash.name}, and is also another input or result")
-    return jobs
+    return jobs, describe_left_out(folder, sorted(left_out))

@@ -68,7 +68,7 @@ def batch(
     known = (camera.values if camera else None, hand_size, depth_scale, side)
     settings = Settings(task, format, hands, mirrored, fps, *known, next(files), next(files), only_taught)
     check(settings)
-    jobs, console, began = plan(settings, folder, output), Console(stderr=True), time.monotonic()
+    (jobs, left_out), console, began = plan(settings, folder, output), Console(stderr=True), time.monotonic()
     bar = Progress(
         *Progress.get_default_columns(), MofNCompleteColumn(), console=console, disable=not console.is_terminal
     )
@@ -77,6 +77,8 @@ def batch(
         left = [job for job in jobs if not ledger.is_done(job)]
         for job in () if force else left:
             check_replaceable(job.output)
+        if left_out:
+            complain(left_out)
         outcomes = on_ray(run_job, left, ray) if ray else on_cores(run_job, left, workers or cores())
         try:
             with closing(outcomes):

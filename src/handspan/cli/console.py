@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import zip_longest
@@ -15,6 +15,7 @@ import typer
 
 from handspan.core.errors import HandspanError, error_context
 from handspan.core.files import check_writable, numbered_files
+from handspan.media.urls import hide_credentials
 
 INTERRUPTED, CLOSED_PIPE = 130, 141
 _HANG_UPS = {each for each in signal.Signals if each.name in ("SIGHUP", "SIGBREAK")}
@@ -48,7 +49,7 @@ def say_table(rows: Sequence[Sequence[str]]) -> None:
 def complain(message: str) -> None:
     """Write a message. A terminal that has gone must not stop the files from being finished."""
     try:
-        print(f"handspan: {printable(message)}", file=sys.stderr, flush=True)
+        print(f"handspan: {printable(hide_credentials(message))}", file=sys.stderr, flush=True)
     except OSError:
         _discard(sys.stderr)
 
@@ -56,6 +57,13 @@ def complain(message: str) -> None:
 def _discard(stream: TextIO) -> None:
     # Python would try the failed write again as it exits.
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def complain_of_left_out(arguments: Iterable[object], note_on: Callable[[Path], str | None]) -> None:
+    """For each folder among a command's sources, say which of its files are not read."""
+    for folder in arguments:
+        if isinstance(folder, str) and os.path.isdir(folder) and (note := note_on(Path(folder))):  # noqa: PTH112
+            complain(note)
 
 
 def report_step(network: str, steps: int, done: int, loss: float) -> None:
@@ -81,12 +89,15 @@ def interrupt_on_termination() -> None:
 @contextmanager
 def stop_requests() -> Iterator[threading.Event]:
     """Turn Ctrl-C, SIGTERM and SIGHUP into a flag to check at a safe point. A second Ctrl-C interrupts at once."""
+    from handspan.media.background import end_live_sources
+
     requested = threading.Event()
 
     def handle(number: int, _: object) -> None:
         if requested.is_set() and number not in _HANG_UPS:
             raise KeyboardInterrupt
         requested.set()
+        end_live_sources()
 
     previous = {number: signal.signal(number, handle) for number in _stop_signals()}
     try:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from handspan.cli import options
-from handspan.cli.console import complain, needing_extra, protect_inputs, say
+from handspan.cli.console import complain, complain_of_left_out, needing_extra, protect_inputs, say
 from handspan.cli.methods import depth_tracker
 from handspan.core.parallel import cores
 from handspan.core.settings import DEFAULT_HANDS, Poses, Sensor
@@ -16,7 +16,8 @@ from handspan.core.settings import DEFAULT_HANDS, Poses, Sensor
 
 def depth(
     sources: Annotated[
-        list[str], typer.Argument(help="Depth images or their folder, .npy files, a RealSense .bag, or `realsense`.")
+        list[str],
+        typer.Argument(help="Depth images or their folder, .npy files, RealSense .bag or .db3, or `realsense`."),
     ],
     intrinsics: options.Intrinsics = None,
     as_json: options.Json = False,
@@ -38,8 +39,8 @@ def depth(
     from handspan.cli.track_run import TrackRun
     from handspan.depth.streams import follow_depth
     from handspan.media.depth_files import holds_one_frame
-    from handspan.media.depth_source import depth_files, is_recording
-    from handspan.media.images import in_natural_order
+    from handspan.media.depth_source import depth_files, depth_left_out_note, is_recording
+    from handspan.media.ordering import in_natural_order
     from handspan.media.source import Source
 
     camera = options.parse_intrinsics(intrinsics)
@@ -55,6 +56,7 @@ def depth(
         streams = [in_natural_order(list(map(Path, loose))), *(source for source in sources if source not in loose)]
     tracker = depth_tracker(method, model, hands, mirrored, side, mano, "the default method's pose wherever it starts")
     follow = partial(follow_depth, tracker, camera=camera, fps=fps, depth_scale=depth_scale)
+    complain_of_left_out(folders, depth_left_out_note)
     TrackRun(
         follow,
         lambda source: isinstance(source, Path) and holds_one_frame(source),

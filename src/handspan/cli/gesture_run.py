@@ -5,12 +5,13 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from handspan.cli.console import complain, say
+from handspan.cli.console import complain, complain_of_left_out, say
 from handspan.cli.run import Run
 from handspan.core.event import Event, Pointer
 from handspan.core.frame import Frame, Image
 from handspan.export.records import Record, record, writing_records
 from handspan.gestures.streams import EventSource, events_by_frame, prepared
+from handspan.media.folders import left_out_note
 from handspan.media.source import Source, source_name
 
 
@@ -50,6 +51,7 @@ class GestureRun(Run):
             overlay = Overlay(self._mesh)
         last, found = None, False
         stream = self._until_stopped(source, prepared(recognizer, source, self._open_frames(source)))
+        complain_of_left_out([source], left_out_note)
         with closing(events_by_frame(recognizer, stream)) as results:
             for frame, events in results:
                 self._report([*events, *(recognizer.pointers if self._pointer else ())])

@@ -4,9 +4,10 @@ import gc
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import handspan
 from handspan.cli import score, train
@@ -21,9 +22,23 @@ from handspan.cli.predict import predict
 from handspan.cli.teach import teach
 from handspan.cli.track import track
 from handspan.core.errors import HandspanError
-from handspan.core.settings import MAX_PIXELS
+from handspan.media.urls import hide_credentials
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """Usage errors quote the arguments, which may hold a camera's password."""
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            if isinstance(message := vars(error).get("message"), str):
+                vars(error)["message"] = hide_credentials(message)
+            raise
+
+
+app = typer.Typer(
+    cls=_Commands, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
 app.command()(demo)
 app.command()(gestures)
 app.command()(live)
@@ -71,9 +86,6 @@ def limit_native_threads() -> None:
 
 def main() -> None:
     limit_native_threads()
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-    # OpenCV would otherwise decode up to eight times the limit before handspan could refuse it.
-    os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PIXELS))
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     interrupt_on_termination()
     try:

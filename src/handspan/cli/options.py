@@ -14,10 +14,14 @@ from handspan.core.settings import LEARNED_BASELINES, MAX_HANDS, READY_BASELINES
 if TYPE_CHECKING:
     from handspan.core.camera import Camera
 
+VIDEO_SOURCES = "videos, a camera index such as 0, an rtsp:// or http:// address, - for standard input"
+
 Json = Annotated[bool, typer.Option("--json", help="Write only JSON to standard output.")]
 Hands = Annotated[int, typer.Option(min=1, max=MAX_HANDS, help="The most hands to follow at once.")]
 Mirrored = Annotated[bool, typer.Option("--mirrored", help="The image is a mirror image, as in a selfie view.")]
-Fps = Annotated[float | None, typer.Option(help="Frames a second of an image sequence, or of landmark files (30).")]
+Fps = Annotated[
+    float | None, typer.Option(help="Frames a second of images, standard input or plain landmark files (30).")
+]
 Size = Annotated[
     str, typer.Option(metavar="WxH", help="The frame behind landmark files, or the one asked of a camera.")
 ]

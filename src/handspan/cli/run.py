@@ -13,7 +13,7 @@ from handspan.cli.console import INTERRUPTED, complain, printable, say, stop_req
 from handspan.core.errors import HandspanError
 from handspan.core.frame import Frame
 from handspan.media.background import in_real_time
-from handspan.media.source import Source
+from handspan.media.source import Source, is_live, source_name
 
 Written = ParamSpec("Written")
 
@@ -101,8 +101,8 @@ class Run(ABC):
             for item in stream:
                 if not self._stop:
                     self._stop = self._exits.enter_context(stop_requests())
-                    if isinstance(source, int) and sys.stderr.isatty():
-                        complain(f"watching camera {source}; Ctrl-C stops")
+                    if is_live(source) and sys.stderr.isatty():
+                        complain(f"watching {'camera ' * isinstance(source, int)}{source_name(source)}; Ctrl-C stops")
                 yield item
                 if self._stopping:
                     return

@@ -7,14 +7,14 @@ from typing import Annotated, Any
 import typer
 
 from handspan.cli import options
-from handspan.cli.console import protect_inputs
+from handspan.cli.console import complain_of_left_out, protect_inputs
 from handspan.core.settings import DEFAULT_FRAME_SIZE, DEFAULT_HANDS
 
 
 def track(
     sources: Annotated[
         list[str],
-        typer.Argument(help="Photos or their folder, videos, a camera index such as 0, or landmark .npz files."),
+        typer.Argument(help=f"Photos or their folder, {options.VIDEO_SOURCES}, or landmark .npz files."),
     ],
     as_json: options.Json = False,
     output: options.TrackOutput = None,
@@ -28,7 +28,7 @@ def track(
     box: Annotated[
         list[str] | None, typer.Option(metavar="L,T,R,B", help="A hand's box in a photo, in pixels. May be repeated.")
     ] = None,
-    depth: Annotated[Path | None, typer.Option(help="Aligned depth, one frame for each: a file or a folder.")] = None,
+    depth: Annotated[Path | None, typer.Option(help="Aligned depth: a file, or a folder paired by name.")] = None,
     depth_scale: options.DepthScale = None,
     osc: options.Osc = None,
     forearm: options.Forearm = False,
@@ -43,6 +43,7 @@ def track(
     """Find 3D joints, angles and meshes in photos, videos or a camera."""
     from handspan.cli.track_run import TrackRun
     from handspan.media.depth_source import depth_files, depth_frames
+    from handspan.media.folders import left_out_note
     from handspan.media.source import is_photo, parse_sources, separate_photos
     from handspan.model.choice import chosen_model
     from handspan.tracking.streams import track as track_source
@@ -72,4 +73,5 @@ def track(
     depths = depth_frames(depth, None, None, depth_scale) if depth else None
     protect_inputs([*inputs, *(depth_files(depth) if depth else ())], [output, overlay], force)
     follow = partial(track_source, fps=fps, size=options.parse_size(size), boxes=boxes, depth=depths, **settings)
+    complain_of_left_out(sources, left_out_note)
     TrackRun(follow, is_photo, output, overlay, as_json=as_json, forearm=forearm, osc=osc, force=force).run(streams)

@@ -8,12 +8,13 @@ from pathlib import Path
 from handspan.core.errors import HandspanError
 from handspan.core.files import is_signed
 from handspan.media.depth_files import SUFFIXES as DEPTH_SUFFIXES
+from handspan.media.depth_source import RECORDING_SUFFIXES
 from handspan.media.images import IMAGE_SUFFIXES
 from handspan.media.video_suffixes import VIDEO_SUFFIXES
 
 _KINDS = {
-    **dict.fromkeys([*DEPTH_SUFFIXES, ".bag", ".db3"], "a depth file"),
-    **dict.fromkeys([*IMAGE_SUFFIXES, ".avif", ".heic"], "an image"),
+    **dict.fromkeys([*DEPTH_SUFFIXES, *RECORDING_SUFFIXES], "a depth file"),
+    **dict.fromkeys(IMAGE_SUFFIXES, "an image"),
     **dict.fromkeys(VIDEO_SUFFIXES, "a video"),
 }
 
