@@ -1,48 +1,65 @@
 """Run `handspan gestures 0` on a stand-in camera at 30 frames a second, and print its CPU time a frame in ms.
 
-The camera shows the video named by the argument, decoding included, or with none a still, noisy, empty scene.
+The camera sends MJPG, as a USB webcam does, so decoding is included. It shows the video named by the argument, or
+with none a still, noisy, empty scene.
 """
 
+import io
 import os
 import signal
 import sys
 import time
+from collections.abc import Iterator
 
 from handspan.cli.main import limit_native_threads, main
 
 limit_native_threads()
 
-import cv2  # noqa: E402
+import av  # noqa: E402
 import numpy as np  # noqa: E402
+from PIL import Image  # noqa: E402
 
-VIDEO = cv2.VideoCapture(sys.argv[1]) if sys.argv[1:] else None
-EMPTY = np.random.default_rng(0).normal(120, 3, (8, 480, 640, 3)).astype(np.uint8)
+from handspan import frames  # noqa: E402
+from handspan.media import camera  # noqa: E402
+
 EMPTY_FRAMES, WARM_UP_FRAMES = 600, 30
 
 
-class Camera:
-    def __init__(self, index: int) -> None:
-        self.count, self.opened, self.warm = 0, time.perf_counter(), 0.0
-        self.over = False
-
-    def read(self) -> tuple[bool, object]:
-        self.count += 1
-        time.sleep(max(0, self.opened + self.count / 30 - time.perf_counter()))
-        if self.count == WARM_UP_FRAMES:
-            self.warm = time.process_time()
-        more, picture = VIDEO.read() if VIDEO else (self.count < EMPTY_FRAMES, EMPTY[self.count % len(EMPTY)])
-        if not more and not self.over:
-            print(1000 * (time.process_time() - self.warm) / (self.count - WARM_UP_FRAMES), file=sys.stderr)
-            self.over = True
-            os.kill(os.getpid(), signal.SIGINT)
-        return True, picture if more else EMPTY[0]
-
-    def isOpened(self, *_: object) -> bool:
-        return True
-
-    set = release = isOpened
+def jpeg(image: np.ndarray) -> bytes:
+    Image.fromarray(image).save(file := io.BytesIO(), "JPEG", quality=80, subsampling="4:2:2")
+    return file.getvalue()
 
 
-cv2.VideoCapture = Camera
+if sys.argv[1:]:
+    JPEGS = [jpeg(frame.image) for frame in frames(sys.argv[1])]
+else:
+    JPEGS = list(map(jpeg, np.random.default_rng(0).normal(120, 3, (8, 480, 640, 3)).astype(np.uint8)))
+    JPEGS *= EMPTY_FRAMES // len(JPEGS)
+
+
+class Device:
+    def __init__(self, *_: object) -> None:
+        self._container = av.open(io.BytesIO(JPEGS[0]), format="mjpeg")
+        self.streams = self._container.streams
+
+    def demux(self) -> Iterator[bytes]:
+        opened, warm = time.perf_counter(), 0.0
+        for count, packet in enumerate(JPEGS * 2):
+            time.sleep(max(0, opened + count / 30 - time.perf_counter()))
+            if count == WARM_UP_FRAMES:
+                warm = time.process_time()
+            if count == len(JPEGS):
+                print(1000 * (time.process_time() - warm) / (count - WARM_UP_FRAMES), file=sys.stderr)
+                os.kill(os.getpid(), signal.SIGINT)
+            yield packet
+
+    def __enter__(self) -> "Device":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._container.close()
+
+
+camera.open_camera = Device
 sys.argv[1:] = ["gestures", "0", "--json"]
 main()

@@ -10,7 +10,6 @@ import subprocess
 import sys
 import zipfile
 import zlib
-from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -127,13 +126,21 @@ def test_fuzzed_files_are_read_or_refused(name, tmp_path, edits):
 def test_corrupt_video_gives_ordered_frames_or_a_refusal(tmp_path, suffix):
     random = np.random.default_rng(0)
     whole = encode(tmp_path / f"whole{suffix}", random.integers(256, size=(12, 32, 32, 3), dtype=np.uint8)).read_bytes()
+    path, read, refused = tmp_path / f"bad{suffix}", 0, 0
     for _ in range(60):
         content = np.frombuffer(whole, np.uint8).copy()[: random.choice([len(whole), random.integers(1, len(whole))])]
         content[random.integers(len(content), size=20)] = random.integers(256, size=20)
-        (tmp_path / f"bad{suffix}").write_bytes(content.tobytes())
-        with suppress(handspan.HandspanError):
-            times = [frame.time for frame in handspan.frames(tmp_path / f"bad{suffix}")]
-            assert times == sorted(set(times))
+        path.write_bytes(content.tobytes())
+        times = []
+        try:
+            times.extend(frame.time for frame in handspan.frames(path))
+        except handspan.HandspanError as error:
+            assert str(error).startswith(str(path))
+            refused += 1
+        assert times == sorted(set(times))
+        read += len(times) >= 3
+    # Refusing everything would be no answer, and neither would noticing nothing.
+    assert read >= 15 and refused >= 10, (read, refused)
 
 
 def test_a_jump_of_days_and_a_change_of_size_are_followed(tmp_path):

@@ -1,11 +1,22 @@
 """The desktop of X11, macOS and Windows."""
 
+import sys
+import threading
 from collections.abc import Callable
 from typing import Any
 
 import mss
 
 from handspan.core.errors import HandspanError, error_context
+
+# On macOS pynput scrolls 10 pixels a unit, and a wheel's notch moves a page about 100 elsewhere.
+_MACOS_UNITS_A_NOTCH = 10
+_START_SECONDS, _FAILURE_SECONDS = 5.0, 0.25
+_REMEDIES = {
+    "darwin": "; allow your terminal in System Settings, Privacy & Security, under both Accessibility and Input "
+    "Monitoring",
+    "linux": "; the X server must have its RECORD extension",
+}
 
 
 class PynputDesktop:
@@ -37,6 +48,9 @@ class PynputDesktop:
         self._keyboard.touch(self._key(name), down)
 
     def scroll(self, right: int, up: int) -> None:
+        if sys.platform == "darwin":
+            # Quartz's horizontal axis points left, and pynput passes it on as it is.
+            right, up = -right * _MACOS_UNITS_A_NOTCH, up * _MACOS_UNITS_A_NOTCH
         self._mouse.scroll(right, up)
 
     def watch(self, key: str, pressed: Callable[[], None]) -> None:
@@ -45,14 +59,30 @@ class PynputDesktop:
             if found == self._key(key) or (len(key) == 1 and self._listener.canonical(found) == self._key(key)):
                 pressed()
 
+        def listen() -> None:
+            # Without its listener the key can no longer stop anything, so that stops it too.
+            try:
+                self._listener.join()
+            finally:
+                deaf.set()
+                pressed()
+
+        def await_start() -> None:
+            self._listener.wait()
+            started.set()
+
+        started, deaf = threading.Event(), threading.Event()
         self._listener = self._keys.Listener(on_press)
         self._listener.start()
-        self._listener.wait()
-        if not getattr(self._listener, "IS_TRUSTED", True):
-            raise HandspanError(
-                "desktop: macOS does not let this program use it; allow your terminal in System Settings, "
-                "Privacy & Security, under both Accessibility and Input Monitoring"
-            )
+        # pynput waits for ever for a listener that failed early, and calls one that macOS refused ready as it ends.
+        for work in (listen, await_start):
+            threading.Thread(target=work, daemon=True).start()
+        if (
+            not started.wait(_START_SECONDS)
+            or deaf.wait(_FAILURE_SECONDS)
+            or not getattr(self._listener, "IS_TRUSTED", True)
+        ):
+            raise HandspanError(f"desktop: the stop key cannot be read{_REMEDIES.get(sys.platform, '')}")
 
     def close(self) -> None:
         if self._listener:

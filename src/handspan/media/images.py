@@ -6,11 +6,9 @@ from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
-import PIL.Image
 from numpy.typing import NDArray
 
 from handspan.core.errors import HandspanError, error_context
-from handspan.core.files import replacing
 from handspan.core.frame import Frame, Image
 from handspan.media.image_decoding import is_timed, opened, pages, upright_rgb
 from handspan.media.ordering import in_natural_order as in_natural_order
@@ -69,11 +67,6 @@ def decode_rgb(content: bytes | NDArray[np.uint8], name: object) -> Image:
     """As `read_image`, from a file's bytes."""
     with opened(bytes(content), name) as image:
         return upright_rgb(image)
-
-
-def write_image(path: Path, image: Image) -> None:
-    with replacing(path) as temporary, error_context(path, "cannot be written", ValueError):
-        PIL.Image.fromarray(image).save(temporary, quality=95)
 
 
 def image_frames(paths: Sequence[Path], fps: float) -> Generator[Frame]:

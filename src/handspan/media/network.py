@@ -1,5 +1,7 @@
 """Frames from IP cameras and other RTSP or HTTP addresses."""
 
+import errno
+import ssl
 import time
 from collections.abc import Generator
 from contextlib import closing
@@ -24,13 +26,14 @@ _OPTIONS = SHORT_PROBE | {
     "rtsp_flags": "prefer_tcp",
     "allowed_media_types": "video",
     "user_agent": "handspan",
+    "tls_verify": "1",
 }
 
 
 def network_frames(url: str, lazy: bool, fps: float | None) -> Generator[Frame]:
     """A live stream's newest frames, reconnecting when it breaks; or every frame, if the address is of a file."""
     stream = _Stream(url, lazy, fps)
-    return newest(stream.frames(), lambda: stream.live)
+    return newest(stream.frames(), lambda: stream.live, stream.check_silence)
 
 
 class _Stream:
@@ -42,13 +45,15 @@ class _Stream:
     def frames(self) -> Generator[Frame | None]:
         while True:
             cause = "the stream ended" if self._count else "it sent no frame"
+            start = time.perf_counter()
             # FFmpeg's errors quote the address, so they are neither raised nor chained.
             try:
                 yield from self._connection()
                 if not self.live:
                     return
             except (av.FFmpegError, OSError) as error:
-                cause = _cause(error)
+                silence = time.perf_counter() - max(start, self._arrival) if self.live else 0
+                cause = _cause(error, silence, self._url.startswith(("https", "rtsps")))
             if not (self._count and self.live):
                 raise HandspanError(f"{self._name}: cannot be read ({cause})")
             if time.perf_counter() - self._arrival > RECONNECT_SECONDS:
@@ -57,8 +62,15 @@ class _Stream:
             time.sleep(_RETRY_SECONDS)
             yield None
 
+    def check_silence(self, seconds: float) -> None:
+        """Covers a server that keeps sending something, but never a frame."""
+        if seconds > RECONNECT_SECONDS + 2 * TIMEOUT_SECONDS:
+            raise HandspanError(f"{self._name}: sends no frame that can be decoded")
+
     def _connection(self) -> Generator[Frame]:
-        with open_container(self._url, _OPTIONS, timeout=TIMEOUT_SECONDS) as container:
+        # FFmpeg's wheels look for trusted certificates where their build machine kept them.
+        trusted = {"ca_file": file} if (file := ssl.get_default_verify_paths().cafile) else {}
+        with open_container(self._url, _OPTIONS | trusted, timeout=TIMEOUT_SECONDS) as container:
             self.live = bool(self._count) or not _is_file(container)
             decoder = VideoDecoder(container, self._name, live=self.live)
             if not self.live:
@@ -87,14 +99,17 @@ def _is_file(container: InputContainer) -> bool:
     """Whether it states its length, in seconds or in bytes. The size of an HLS stream is only its playlist's."""
     if container.duration and container.duration > 0:
         return True
-    return container.format.name not in ("rtsp", "hls") and (container.size or 0) > 0
+    return container.format.name not in ("rtsp", "hls", "mpjpeg") and (container.size or 0) > 0
 
 
-def _cause(error: Exception) -> str:
-    if isinstance(error, av.ExitError):
+def _cause(error: Exception, silence: float, encrypted: bool) -> str:
+    # RTSP reports a timeout as invalid data.
+    if isinstance(error, av.ExitError) or silence >= TIMEOUT_SECONDS:
         return f"no answer in {TIMEOUT_SECONDS:g} seconds"
     if isinstance(error, av.HTTPUnauthorizedError):
         return "the user name or password is missing or wrong"
     if isinstance(error, av.InvalidDataError):
         return "it is not a video stream"
+    if encrypted and getattr(error, "errno", None) == errno.EIO:
+        return "the encrypted connection failed; to trust a camera's own certificate, name it in SSL_CERT_FILE"
     return getattr(error, "strerror", None) or type(error).__name__

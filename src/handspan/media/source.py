@@ -10,7 +10,7 @@ from handspan.core.frame import Frame
 from handspan.core.settings import DEFAULT_FRAME_SIZE, MAX_PIXELS
 from handspan.media.background import read_ahead
 from handspan.media.images import animation_frames, image_frames, images_in, is_animation, is_image
-from handspan.media.landmarks import pose_frames, read_landmarks
+from handspan.media.landmarks import landmark_frames
 from handspan.media.ordering import in_natural_order
 from handspan.media.urls import checked_url, hide_credentials, is_url, public_name
 
@@ -18,7 +18,6 @@ PathLike = str | os.PathLike[str]
 Source = int | PathLike | Sequence[PathLike]
 
 STANDARD_INPUT = "-"
-LANDMARK_FPS = 30.0
 MAX_CAMERA_INDEX = 99
 MIN_FPS, MAX_FPS = 0.01, 1000
 
@@ -75,7 +74,7 @@ def frames(
     if is_image(path):
         return image_frames([path], 1)
     if path.suffix.lower() == ".npz":
-        return pose_frames(read_landmarks(path, size), fps or LANDMARK_FPS, size)
+        return landmark_frames(path, fps, size)
     from handspan.media.video import video_frames
 
     return read_ahead(video_frames(path, lazy, fps))

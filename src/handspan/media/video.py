@@ -47,10 +47,13 @@ def whole_video(
 ) -> Generator[Frame]:
     """Every frame. A damaged or cut-off video gives what it has, then an error."""
     frame = None
-    for frame in decoder.frames(lazy, fps):
-        yield frame
-    if frame is None and "mp4" in container.format.name and (container.size or 0) <= 0:
-        raise HandspanError(f"{name}: is an MP4 whose index is at its end, which cannot be streamed; give it as a file")
+    try:
+        for frame in decoder.frames(lazy, fps):
+            yield frame
+    except av.InvalidDataError:
+        if frame is None and "mp4" in container.format.name and not os.path.isfile(container.name):  # noqa: PTH113
+            raise HandspanError(f"{name}: is an MP4 whose index is at its end, so it cannot be streamed") from None
+        raise
     reached, promised = decoder.reached, _stated_seconds(container)
     if reached and promised - reached > _MISSING_SECONDS_ALLOWED:
         raise HandspanError(f"{name}: is cut off after {reached:.1f} of {promised:.1f} seconds")
