@@ -5,7 +5,7 @@ rotation: where the thumb points, and whether the hand just hangs.
 """
 
 import math
-from functools import cache
+from functools import cache, cached_property
 from itertools import combinations
 from pathlib import Path
 from typing import Protocol
@@ -37,7 +37,7 @@ FEATURES = 63 + 3 * len(BONES) + len(_PAIRS)
 
 _MIN_PROBABILITY = 0.5
 # Cosines. A resting hand can have these shapes by chance, so they do not count while it hangs.
-_HANGING, _RESTING_SHAPES = math.cos(math.radians(45)), ("fist", "open_palm", "one", "four", "thumb")
+_HANGING, _RESTING = math.cos(math.radians(45)), ("fist", "open_palm", "one", "four", "thumbs_down")
 _UPRIGHT = math.cos(math.radians(50))
 # From the thumb's tip to the index finger's, in hand lengths. Tips that touch are a finger's width apart.
 _TOUCHING, _APART = 0.1, 0.5
@@ -69,7 +69,7 @@ class StaticPose:
             state = np.maximum(state @ layer[:-1] + layer[-1], 0)
         self._logits = state @ last[:-1] + last[-1]
 
-    @property
+    @cached_property
     def best(self) -> tuple[str | None, float]:
         """The likeliest pose, however unsure, and its probability."""
         logits = self._logits[:CURLED]
@@ -82,18 +82,24 @@ class StaticPose:
         return name if probability >= _MIN_PROBABILITY else None
 
     @property
+    def closeness(self) -> float:
+        """Of the thumb's tip and the index finger's, from 0 to 1, even in a fist."""
+        return min(max((_APART - self._gap) / (_APART - _TOUCHING), 0), 1)
+
+    @property
+    def index_curled(self) -> bool:
+        return bool(self._logits[CURLED] > 0)
+
+    @property
     def pinch(self) -> float:
-        closeness = min(max((_APART - self._gap) / (_APART - _TOUCHING), 0), 1)
-        return closeness * (1 - math.tanh(float(self._logits[CURLED]))) / 2
+        return self.closeness * (1 - math.tanh(float(self._logits[CURLED]))) / 2
 
     def _oriented(self, shape: str) -> str | None:
-        points = self._points
-        if shape == "none" or (shape in _RESTING_SHAPES and _downward(points[9] - points[WRIST]) > _HANGING):
-            return None
-        if shape != "thumb":
-            return shape
-        downward = _downward(points[THUMB_TIP, :2] - points[2, :2])
-        return "thumbs_down" if downward > _UPRIGHT else "thumbs_up" if downward < -_UPRIGHT else None
+        points, name = self._points, None if shape == "none" else shape
+        if shape == "thumb":
+            downward = _downward(points[THUMB_TIP, :2] - points[2, :2])
+            name = "thumbs_down" if downward > _UPRIGHT else "thumbs_up" if downward < -_UPRIGHT else None
+        return None if name in _RESTING and _downward(points[9] - points[WRIST]) > _HANGING else name
 
 
 def pose_features(points: Array) -> Array:

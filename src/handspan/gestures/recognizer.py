@@ -16,11 +16,13 @@ from handspan.core.frame import Frame, Image
 from handspan.core.hand import MEMORY_SECONDS, Hand, Side
 from handspan.core.settings import DEFAULT_HANDS, DEFAULT_MIN_SCORE, Device
 from handspan.core.stateful import Stateful
-from handspan.core.vocabulary import GESTURES
-from handspan.gestures.decoder import Decision
+from handspan.gestures.arbiter import Settings
+from handspan.gestures.arming import Arming, WakeFilter
+from handspan.gestures.decoder import DEFAULT_SENSITIVITY, Decision, prior_shift
 from handspan.gestures.event_decoders import event_decoders
 from handspan.gestures.hand_state import HandState
 from handspan.gestures.model import GestureModel
+from handspan.gestures.selection import Gestures, Vocabulary, check_zone
 from handspan.gestures.steps import Steps
 from handspan.gestures.taught import Taught
 from handspan.inference.backend import BackendChoice
@@ -31,12 +33,19 @@ _FLUSH_STEPS = 12
 _ARRIVAL_SECONDS = 0.25
 # No gesture can be followed in frames this far apart, so their times are not seconds.
 _LONGEST_STEP = 1.0
+# With no hand for this long, the next visitor has to wake it again.
+_SLEEP_SECONDS = 10.0
 
 
 class Recognizer(Stateful):
     """Recognises gestures in one stream: frames, then hands, then events. Use it from one thread at a time.
 
     Args:
+        gestures: Names and groups to report, as a sequence or between commas: "ipn", "swipes", "pinch", "poses" or
+            "all". By default, the model's classes, which are the 13 of "ipn".
+        zone: Left, top, right and bottom, as fractions of the image. A hand outside it begins no gesture.
+        sensitivity: From 0 to 1. Higher values find more gestures, and more wrong ones.
+        wake: A gesture. No other is reported until it is made; making it again, or 10 s with no hand, stops them.
         hands: As for `Tracker`, and so are `side`, `mirrored`, `bgr`, `min_score`, `camera`, `hand_size`, `backend`
             and `device`.
         model: A file from `handspan train gestures`, in place of the shipped model.
@@ -58,6 +67,10 @@ class Recognizer(Stateful):
     def __init__(
         self,
         *,
+        gestures: Gestures = None,
+        zone: Sequence[float] | None = None,
+        sensitivity: float = DEFAULT_SENSITIVITY,
+        wake: str | None = None,
         hands: int = DEFAULT_HANDS,
         side: Side | None = None,
         mirrored: bool = False,
@@ -89,9 +102,17 @@ class Recognizer(Stateful):
         taught = Taught.load(Path(taught)) if isinstance(taught, str | os.PathLike) else taught
         if only_taught and taught is None:
             raise HandspanError("only taught: needs a file of taught gestures")
-        self._new_decoder = event_decoders(None if only_taught else model, taught)
-        self.gestures = tuple(dict.fromkeys([*GESTURES * (not only_taught), *(taught.names if taught else ())]))
-        self._mirrored, self._every_frame, self._source = mirrored, every_frame, source
+        prior_shift(sensitivity)
+        vocabulary = Vocabulary.of(model, taught, only_taught)
+        self._wake = None if wake is None else vocabulary.named(str(wake), "wake")
+        self.gestures = tuple(dict.fromkeys([*vocabulary.choose(gestures), *filter(None, [self._wake])]))
+        learned = frozenset(self.gestures).intersection(vocabulary.learned)
+        # A taught gesture overrules the model's, so the model need not run for taught gestures alone.
+        needs_model = not learned.issubset(vocabulary.taught)
+        new_network = event_decoders(model if needs_model else None, taught, sensitivity) if learned else None
+        zone = None if zone is None else check_zone(zone)
+        self._settings = Settings(learned, frozenset(self.gestures) - learned, new_network, sensitivity, mirrored, zone)
+        self._every_frame, self._source = every_frame, source
         self.reset()
 
     def reset(self) -> None:
@@ -101,6 +122,12 @@ class Recognizer(Stateful):
         self._states: dict[int, HandState] = {}
         self._time, self._size = -math.inf, (1, 1)
         self._steps, self._units = Steps(), UnitCheck(_LONGEST_STEP)
+        self._waking = WakeFilter(Arming(self._wake, _SLEEP_SECONDS)) if self._wake else None
+
+    @property
+    def awake(self) -> bool:
+        """Whether gestures are being reported. Always true without `wake`."""
+        return self._waking is None or self._waking.arming.armed
 
     def update(self, image: Image, time: float) -> list[Event]:
         """Take the next image.
@@ -141,18 +168,18 @@ class Recognizer(Stateful):
         for hand, state in self._states.items():
             steps = map(self._steps.upcoming, range(_FLUSH_STEPS))
             decisions = [decision for step in steps for decision in state.step_unseen(step)]
-            events += self._events(hand, decisions + state.decoder.close())
+            events += self._events(hand, decisions + state.arbiter.finish())
         self.reset()
         return events
 
     @property
     def pointers(self) -> list[Pointer]:
-        """Each visible hand's fingertip at the latest frame, tracked or not."""
+        """Each visible hand's fingertip at the latest frame, tracked or not. None while asleep or outside the zone."""
         pointers = []
         for hand, state in self._states.items():
-            if (tip := state.fingertip(self._time)) is not None:
-                x, y = np.clip(tip / self._size, 0, 1).tolist()
-                gesture = state.decoder.open.gesture if state.decoder.open else None
+            gesture = state.gesture if self._waking is None or self._waking.is_open(hand) else None
+            if state.visible and self.awake and (state.arbiter.in_zone or gesture):
+                x, y = np.clip(state.fingertip.at(self._time) / self._size, 0, 1).tolist()
                 pointers.append(Pointer(self._source, self._time, hand, state.side, x, y, gesture))
         return pointers
 
@@ -166,15 +193,17 @@ class Recognizer(Stateful):
         self.hands, self._size = hands, size
         events = []
         for hand in [hand for hand, state in self._states.items() if time - state.seen > MEMORY_SECONDS]:
-            events += self._events(hand, self._states[hand].decoder.close())
+            events += self._events(hand, self._states[hand].arbiter.finish())
             del self._states[hand]
 
         steps, arriving = self._steps.take(time), time - self._steps.origin > _ARRIVAL_SECONDS
         by_id = {hand.id: hand for hand in hands}
         for hand in sorted(by_id.keys() - self._states.keys()):
-            self._states[hand] = HandState(self._new_decoder, self._mirrored, arriving)
+            self._states[hand] = HandState(self._settings, arriving)
         for hand, state in self._states.items():
-            state.observe(by_id.get(hand), time, size)
+            events += self._events(hand, state.observe(by_id.get(hand), time, size))
+        if self._waking:
+            self._waking.arming.tick(time, any(state.arbiter.in_zone for state in self._states.values()))
         for step in steps:
             for hand, state in self._states.items():
                 events += self._events(hand, state.step(step))
@@ -182,7 +211,7 @@ class Recognizer(Stateful):
 
     def _events(self, hand: int, decisions: list[Decision]) -> list[Event]:
         side = self._states[hand].side
-        return [
+        events = [
             Event(
                 self._source,
                 d.phase,
@@ -195,6 +224,7 @@ class Recognizer(Stateful):
             )
             for d in decisions
         ]
+        return list(filter(self._waking.passes, events)) if self._waking else events
 
 
 def _check_hands(hands: Sequence[Hand], size: tuple[int, int]) -> None:

@@ -1,7 +1,7 @@
 """Gesture events from a whole source."""
 
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import Protocol
 
@@ -10,8 +10,10 @@ from handspan.core.event import Event, Pointer
 from handspan.core.frame import Frame
 from handspan.core.hand import Hand, Side
 from handspan.core.settings import DEFAULT_FRAME_SIZE, DEFAULT_HANDS, DEFAULT_MIN_SCORE, Device
+from handspan.gestures.decoder import DEFAULT_SENSITIVITY
 from handspan.gestures.model import GestureModel
 from handspan.gestures.recognizer import Recognizer
+from handspan.gestures.selection import Gestures
 from handspan.gestures.taught import Taught
 from handspan.inference.backend import BackendChoice
 from handspan.media.source import Source, frames, is_stored, source_name
@@ -21,6 +23,10 @@ def recognize(
     source: Source,
     *,
     ends: bool = False,
+    gestures: Gestures = None,
+    zone: Sequence[float] | None = None,
+    sensitivity: float = DEFAULT_SENSITIVITY,
+    wake: str | None = None,
     fps: float | None = None,
     size: tuple[int, int] = DEFAULT_FRAME_SIZE,
     hands: int = DEFAULT_HANDS,
@@ -38,7 +44,7 @@ def recognize(
     Args:
         source: As for `frames`, and so are `fps` and `size`.
         ends: Also yield an event when each gesture is over.
-        hands: As for `Recognizer`, and so are the rest.
+        gestures: As for `Recognizer`, and so are the rest.
 
     Returns:
         A generator with an event as each gesture is recognised.
@@ -48,6 +54,10 @@ def recognize(
         ...     print(event.gesture, event.time)
     """
     recognizer = Recognizer(
+        gestures=gestures,
+        zone=zone,
+        sensitivity=sensitivity,
+        wake=wake,
         hands=hands,
         side=side,
         mirrored=mirrored,

@@ -1,0 +1,1 @@
+"""Training the static pose classifier."""
