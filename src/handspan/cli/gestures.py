@@ -6,10 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from handspan.cli import options
+from handspan.cli import gesture_options, options
 from handspan.cli.console import needing_extra, protect_inputs
 from handspan.core.errors import HandspanError
 from handspan.core.settings import DEFAULT_FRAME_SIZE, DEFAULT_HANDS
+from handspan.core.vocabulary import DEFAULT_SENSITIVITY
 
 
 def gestures(
@@ -21,7 +22,12 @@ def gestures(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Also write .jsonl, .json or .csv.")] = None,
     overlay: Annotated[Path | None, typer.Option(help="Draw hands, events and a timeline into this video.")] = None,
     pointer: Annotated[bool, typer.Option("--pointer", help="Add each fingertip's place on every frame.")] = False,
+    gestures: gesture_options.Gestures = None,
+    zone: gesture_options.Zone = None,
+    sensitivity: gesture_options.Sensitivity = DEFAULT_SENSITIVITY,
+    wake: gesture_options.Wake = None,
     hands: options.Hands = DEFAULT_HANDS,
+    side: options.OnlySide = None,
     mirrored: options.Mirrored = False,
     fps: options.Fps = None,
     size: options.Size = f"{DEFAULT_FRAME_SIZE[0]}x{DEFAULT_FRAME_SIZE[1]}",
@@ -31,6 +37,7 @@ def gestures(
     taught: options.Taught = None,
     only_taught: options.OnlyTaught = False,
     osc: options.Osc = None,
+    force: options.Force = False,
     device: options.DeviceChoice = "auto",
 ) -> None:
     """Recognise gestures in videos, a camera or landmark files."""
@@ -45,11 +52,13 @@ def gestures(
     streams = parse_sources(sources, fps)
     if overlay and len(streams) > 1:
         raise HandspanError(f"{overlay}: an overlay shows one source, and {len(streams)} were given")
-    protect_inputs([*map(Path, sources), *filter(None, [model, detector, taught])], [output, overlay])
+    protect_inputs([*map(Path, sources), *filter(None, [model, detector, taught])], [output, overlay], force)
     new_recognizer: Callable[..., Any]
     if method == "hierarchical":
-        if taught or pointer:
-            raise HandspanError("hierarchical: sees no hands, so --taught and --pointer do not apply")
+        given = {"--taught": taught, "--pointer": pointer, "--gestures": gestures, "--zone": zone, "--wake": wake}
+        others = {"--side": side, "--sensitivity": sensitivity != DEFAULT_SENSITIVITY}
+        unused = {name: (value, False) for name, value in {**given, **others}.items()}
+        options.refuse_unused("--method hierarchical, which sees no hands", unused)
         with needing_extra("train"):
             from handspan.baselines.video.hierarchy import Hierarchy, load_models
         new_recognizer = partial(Hierarchy, *load_models(model, detector), mirrored=mirrored)
@@ -58,13 +67,20 @@ def gestures(
     else:
         new_recognizer = partial(
             Recognizer,
+            gestures=gestures,
+            zone=gesture_options.parse_zone(zone),
+            sensitivity=sensitivity,
+            wake=wake,
             hands=hands,
+            side=side,
             mirrored=mirrored,
             device=device,
             model=GestureModel.load(model),
             taught=Taught.load(taught) if taught else None,
             only_taught=only_taught,
         )
+        # A bad option gets one line, and not one for each source.
+        new_recognizer()
     GestureRun(
         partial(frames, fps=fps, size=options.parse_size(size), lazy=not overlay),
         new_recognizer,

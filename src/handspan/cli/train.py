@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from handspan.cli import options, train_gestures
+from handspan.cli import options, train_gestures, train_poses
 from handspan.cli.console import check_output, needing_extra, report_step, say
 from handspan.cli.options import Landmarks, Output
 from handspan.cli.train_gestures import recordings_in
@@ -19,6 +19,7 @@ _MakeHuman = Annotated[Path, typer.Argument(help="anny/data/mpfb2, from the anny
 app = typer.Typer(help="Train or derive the networks.", no_args_is_help=True)
 app.command()(train_gestures.gestures)
 app.command()(train_gestures.embedding)
+app.command("static-poses")(train_poses.static_poses)
 app.command("masks", help="Train HarDNet on rendered hands, for --extra.")(train_gestures.pixels)
 app.command("flow", help="Train SPyNet on synthetic motion, for --extra.")(train_gestures.pixels)
 

@@ -10,6 +10,8 @@ from typing import Any
 
 from handspan.core.errors import HandspanError, error_context, error_prefix
 from handspan.core.text import read_text
+from handspan.core.vocabulary import NO_GESTURE, PINCH
+from handspan.gestures.selection import plain
 
 DEFAULT = Path(__file__).with_name("default.toml")
 BUTTONS = ("left", "right", "middle")
@@ -46,23 +48,38 @@ class Bindings:
     actions: Mapping[str, Action]
 
 
-def read_bindings(path: Path | None, gestures: Collection[str]) -> Bindings:
-    """A setting that `path` leaves out has its default. Its table of gestures replaces the default one."""
-    settings, names = _settings(DEFAULT), {_plain(name): name for name in gestures}
-    settings["gestures"] = {name: action for name, action in settings["gestures"].items() if name in gestures}
-    own = _settings(path) if path else {}
+def default_config(gestures: Collection[str]) -> str:
+    """The default file's text, with the lines for these gestures."""
+    settings, table = DEFAULT.read_text(encoding="utf-8").split("[gestures]\n")
+    # A pinch has no pointing shape to go with it.
+    wanted = {*gestures, *[NO_GESTURE] * (PINCH in gestures)}
+    return "\n".join([f"{settings}[gestures]", *(line for line in table.splitlines() if line.split()[0] in wanted)])
+
+
+def read_bindings(
+    path: Path | None, gestures: Collection[str], others: Collection[str] = (), arm: str | None = None
+) -> Bindings:
+    """The default bindings of `gestures`, changed by the file at `path`, which may also bind `others`.
+
+    The file's table of gestures replaces the default one, and `arm` replaces the file's.
+    """
+    settings, offered = tomllib.loads(default_config(gestures)), dict.fromkeys([*gestures, *others])
+    names = {plain(name): name for name in (NO_GESTURE, *reversed(offered))}
+    own = (_settings(path) if path else {}) | ({"arm": arm} if arm else {})
     with error_prefix(path or "the default bindings"):
         if unknown := own.keys() - settings.keys():
             raise HandspanError(f"{min(unknown)!r} is not arm, stop or area; gestures go below a line [gestures]")
         settings |= own
         if not isinstance(table := settings["gestures"], dict):
             raise HandspanError("gestures must be a table, below a line [gestures]")
-        if unknown := {name for name in (str(settings["arm"]), *table) if _plain(name) not in names}:
-            raise HandspanError(f"{min(unknown)!r} is not one of the gestures in use: {', '.join(gestures)}")
-        arm, stop = names[_plain(str(settings["arm"]))], _key(str(settings["stop"]))
-        actions = {names[_plain(name)]: _action(name, str(text)) for name, text in table.items()}
+        if unknown := {name for name in (str(settings["arm"]), *table) if plain(name) not in names}:
+            raise HandspanError(f"{min(unknown)!r} is not one of the gestures in use: {', '.join(offered)}")
+        arm, stop = names[plain(str(settings["arm"]))], _key(str(settings["stop"]))
+        actions = {names[plain(name)]: _action(name, str(text)) for name, text in table.items()}
         if len(actions) < len(table):
             raise HandspanError("a gesture is listed twice")
+        if arm == NO_GESTURE or (NO_GESTURE in actions and actions[NO_GESTURE].verb not in ("move", "nothing")):
+            raise HandspanError(f"{NO_GESTURE} can only move the pointer")
         if arm in actions and "gestures" in own:
             raise HandspanError(f"{arm} arms control, and cannot do anything else")
         if any(action.verb in ("press", "hold") and stop in action.targets for action in actions.values()):
@@ -75,12 +92,8 @@ def _settings(path: Path) -> dict[str, Any]:
         return {name.lower(): value for name, value in tomllib.loads(read_text(path, _MAX_BYTES)).items()}
 
 
-def _plain(text: str) -> str:
-    return re.sub(r"[\s_-]+", "_", text.strip().casefold())
-
-
 def _key(text: str) -> str:
-    key = text.strip().lower() if len(text.strip()) == 1 else _plain(text)
+    key = text.strip().lower() if len(text.strip()) == 1 else plain(text)
     if (key := _ALIASES.get(key, key)) not in _KEYS:
         raise HandspanError(
             f"{text!r} is not a key: use a letter, a digit, one of - = , . / ; or {', '.join(NAMED_KEYS)}"
@@ -105,5 +118,5 @@ def _area(area: Any) -> tuple[float, ...]:
         isinstance(area, list) and len(area) == 4 and all(isinstance(n, int | float) and 0 <= n <= 1 for n in area)
     )
     if not numbers or min(area[2] - area[0], area[3] - area[1]) < 0.05:
-        raise HandspanError(f"area must be [left, top, right, bottom] in fractions of the picture, not {area!r}")
+        raise HandspanError(f"area must be [left, top, right, bottom] in fractions of the image, not {area!r}")
     return tuple(area)

@@ -35,6 +35,7 @@ POSES = (
     "love_you",
 )
 GROUPS = {"ipn": GESTURES, "swipes": SWIPES, "pinch": (PINCH,), "poses": POSES}
+DEFAULT_SENSITIVITY = 0.5
 NO_GESTURE = "no_gesture"
 IN_A_MIRROR = {"throw_left": "throw_right", "throw_right": "throw_left"}
 

@@ -83,6 +83,8 @@ class Arbiter(OneAtATime):
         if self._pinch:
             self._follow_pinch(self._pinch, now)
         if self._poses:
+            if self._swipes and not self._poses.open and self._swipes.expected:
+                self._poses.pause(time + _SWIPE_SECONDS)
             self._poses.update(now, time)
         return self._settle()
 

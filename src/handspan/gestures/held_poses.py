@@ -8,7 +8,7 @@ from handspan.gestures.observation import Observation
 _HOLD_SECONDS, _OVER_SECONDS = 0.4, 0.3
 _MIN_PROBABILITY, _SENSITIVITY_RANGE = 0.7, 0.4
 # In palm lengths. A hand on its way somewhere passes through many shapes.
-_STILL = 0.4
+_STILL = 0.25
 
 
 class PoseDecoder:
@@ -43,4 +43,4 @@ class PoseDecoder:
 
     def pause(self, until: float) -> None:
         """End the pose, and look for none before `until` seconds."""
-        self.open, self._paused_until = None, until
+        self.open, self._paused_until = None, max(until, self._paused_until)

@@ -16,9 +16,10 @@ from handspan.core.frame import Frame, Image
 from handspan.core.hand import MEMORY_SECONDS, Hand, Side
 from handspan.core.settings import DEFAULT_HANDS, DEFAULT_MIN_SCORE, Device
 from handspan.core.stateful import Stateful
+from handspan.core.vocabulary import DEFAULT_SENSITIVITY
 from handspan.gestures.arbiter import Settings
 from handspan.gestures.arming import Arming, WakeFilter
-from handspan.gestures.decoder import DEFAULT_SENSITIVITY, Decision, prior_shift
+from handspan.gestures.decoder import Decision, prior_shift
 from handspan.gestures.event_decoders import event_decoders
 from handspan.gestures.hand_state import HandState
 from handspan.gestures.model import GestureModel
@@ -100,8 +101,6 @@ class Recognizer(Stateful):
         )
         model = model if isinstance(model, GestureModel) else GestureModel.load(Path(model) if model else None)
         taught = Taught.load(Path(taught)) if isinstance(taught, str | os.PathLike) else taught
-        if only_taught and taught is None:
-            raise HandspanError("only taught: needs a file of taught gestures")
         prior_shift(sensitivity)
         vocabulary = Vocabulary.of(model, taught, only_taught)
         self._wake = None if wake is None else vocabulary.named(str(wake), "wake")

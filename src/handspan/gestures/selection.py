@@ -25,6 +25,8 @@ class Vocabulary:
 
     @classmethod
     def of(cls, model: GestureModel, taught: Taught | None, only_taught: bool) -> "Vocabulary":
+        if only_taught and taught is None:
+            raise HandspanError("only taught: needs a file of taught gestures")
         return cls(() if only_taught else model.classes, tuple(taught.names) if taught else ())
 
     @property
@@ -66,6 +68,12 @@ class Vocabulary:
         close = get_close_matches(plain(text), [*names, *groups], 1)
         advice = f"did you mean {close[0]}?" if close else f"use {', '.join(dict.fromkeys([*groups, *self.names]))}"
         raise HandspanError(f"{option}: {text.strip()!r} is not a gesture; {advice}")
+
+
+def other_groups(gestures: Sequence[str]) -> str:
+    """Advice on the groups that `gestures` leaves out, or an empty string."""
+    left_out = [group for group, names in GROUPS.items() if set(gestures).isdisjoint(names)]
+    return f"; --gestures all also looks for: {', '.join(left_out)}" if left_out else ""
 
 
 def plain(text: str) -> str:

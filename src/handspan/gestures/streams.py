@@ -10,7 +10,7 @@ from handspan.core.event import Event, Pointer
 from handspan.core.frame import Frame
 from handspan.core.hand import Hand, Side
 from handspan.core.settings import DEFAULT_FRAME_SIZE, DEFAULT_HANDS, DEFAULT_MIN_SCORE, Device
-from handspan.gestures.decoder import DEFAULT_SENSITIVITY
+from handspan.core.vocabulary import DEFAULT_SENSITIVITY
 from handspan.gestures.model import GestureModel
 from handspan.gestures.recognizer import Recognizer
 from handspan.gestures.selection import Gestures

@@ -15,7 +15,7 @@ from handspan.core.static_pose import SHAPES
 from handspan.media.images import read_image
 from handspan.model.hand_model import default_model
 from handspan.tracking.tracker import Tracker
-from handspan.training.lifter.readings import read_hands
+from handspan.training.lifter.predictions import predict_hands
 from handspan.training.static_poses.shapes import random_shapes
 
 # The signs of American Sign Language that have each shape. Signs that lie between two shapes are left out.
@@ -51,10 +51,10 @@ def projected(random: np.random.Generator, count: int) -> tuple[Array, Array]:
 def rendered(random: np.random.Generator, count: int) -> tuple[Array, Array]:
     """What each landmark network makes of `count` rendered hands, where it sees them."""
     angles, labels = random_shapes(random, count)
-    read = read_hands(angles, random)
+    read = predict_hands(angles, random)
     joints, points = read["joints"][:, None], read["points"]
     errors = lengths(points[..., :2] - joints[..., :2] / joints[..., 2:]).mean(axis=2) * joints[..., 9, 2]
-    hands, networks = np.nonzero((errors < _WORST_ERROR) & (read["beliefs"][..., 0] > 0.5))
+    hands, networks = np.nonzero((errors < _WORST_ERROR) & (read["scores"][..., 0] > 0.5))
     return points[hands, networks], labels[hands]
 
 
@@ -62,7 +62,7 @@ def photographed(folder: Path) -> tuple[Array, Array]:
     """From the photos in `digits` and `asl-letters`, whose names start with the sign."""
     paths = [path for part in ("digits", "asl-letters") for path in sorted((folder / part).glob("?-*.jpg"))]
     points, labels = [], []
-    with Tracker(hands=1, min_score=0.7) as tracker:
+    with Tracker(hands=1, min_score=0.7, lazy=True) as tracker:
         for path in paths:
             if shape := _SHAPE_OF_SIGN.get(sign := path.name[0]):
                 image = read_image(path)
