@@ -26,6 +26,7 @@ _ANIMATED_FORMATS = {"PNG", "GIF", "WEBP", "AVIF"}
 # Pillow's plug-ins share no error type.
 _FAULTS = (ValueError, SyntaxError, EOFError, RuntimeError, LookupError, TypeError, ArithmeticError, struct.error)
 _SUBFILE_TYPE, _THUMBNAIL_OR_MASK = 254, 0b101
+_STRIP_PIXELS = 2**16
 _warning_filters = threading.Lock()
 
 # Pillow can unpack 64-bit floats, which NumPy users save depth as, but its TIFF table lacks them.
@@ -101,7 +102,12 @@ def upright_rgb(image: ImageFile) -> Image:
         if upright.mode.startswith("I"):
             # Pillow would clip 16 bits to 8 instead of scaling them.
             upright = PIL.Image.fromarray((np.asarray(upright).clip(0, 65535) >> 8).astype(np.uint8))
-        return np.array(upright if upright.mode == "RGB" else upright.convert("RGB"))
+        rgb = upright if upright.mode == "RGB" else upright.convert("RGB")
+    # `np.array(rgb)` makes three whole copies, which for a phone's photo take longer than decoding it.
+    array, rows = np.empty((rgb.height, rgb.width, 3), np.uint8), 1 + _STRIP_PIXELS // rgb.width
+    for top in range(0, rgb.height, rows):
+        array[top : top + rows] = rgb.crop((0, top, rgb.width, min(top + rows, rgb.height)))
+    return array
 
 
 def stored_values(file: Path | bytes, name: object) -> Iterator[NDArray[Any]]:

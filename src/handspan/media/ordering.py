@@ -12,7 +12,7 @@ _DECIMAL = re.compile(r"(?<!\d)(?<!\d\.)(\d+)\.(\d+)(?!\.?\d)")
 
 def in_natural_order(paths: Sequence[Path]) -> list[Path]:
     """Sorted as people number files: 2 before 10, and the timestamp 7.033 before 7.1."""
-    fractions = defaultdict(list)
+    fractions: dict[Path, list[str]] = defaultdict(list)
     for path in paths:
         if found := _DECIMAL.findall(path.stem):
             fractions[path.parent] += [fraction for _, fraction in found]

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from itertools import count
-from typing import Any
+from typing import Any, cast
 
 import av
 from av.container import InputContainer
@@ -23,6 +23,7 @@ _DECODING_ORDER_FORMATS = {"avi", "asf"}
 _ANY_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 # Above this, decoding costs more than tracking and deserves every core.
 _LARGE_PIXELS = 1280 * 720
+_NO_TIMESTAMPS = cast(int, Flags.no_timestamps.value)
 # FFmpeg would study a stream for 5 seconds before giving its first frame.
 SHORT_PROBE = {"analyzeduration": "500000"}
 
@@ -47,7 +48,7 @@ class VideoDecoder:
         # Threads that each take a frame delay the output.
         codec.thread_type = "SLICE" if live or codec.name == "theora" else "AUTO"
         codec.thread_count = min(cores(), 4) if codec.width * codec.height > _LARGE_PIXELS else 1
-        self.has_timestamps = not (format.flags & Flags.no_timestamps.value or format.name.endswith("_pipe"))
+        self.has_timestamps = not (format.flags & _NO_TIMESTAMPS or format.name.endswith("_pipe"))
         # Without timestamps FFmpeg claims 25 frames a second, unless the codec's own header states a rate.
         rate = self._stream.guessed_rate or self._stream.average_rate or 30
         self.rate = float(rate) if self.has_timestamps or codec.framerate else None
