@@ -44,7 +44,8 @@ def gestures(
     scores = {
         str(path): read_and_score(labels, path, fps, dataset == "gestures") for path in dict.fromkeys(predictions)
     }
-    show(dataset, truth, scores, as_json, report, partial(panels, order=labels.classes.names), labels.warnings)
+    title = ", ".join(filter(None, (dataset, fold)))
+    show(title, truth, scores, as_json, report, partial(panels, order=labels.classes.names), labels.warnings)
 
 
 @app.command()

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from handspan.cli.console import complain, printable, say, say_table
 from handspan.core.errors import error_prefix
-from handspan.report.figures import formatted, interval_lines, interval_note, measured_figures, unit_of
+from handspan.report.figures import formatted, interval_lines, interval_note, measured_figures, unit_and_meaning
 from handspan.report.markup import Markup
 from handspan.report.page import write_report
 from handspan.scoring.score import Score, compare, warning_lines
@@ -52,7 +52,9 @@ def show(
     intervals = compare(list(scores.values())) if several or report else []
     warnings = [*truth_warnings, *warning_lines(named)]
     if report:
-        write_report(report, f"{dataset}: {truth.absolute().name}", warnings, named, intervals, panels(named))
+        write_report(
+            report, f"Scores on {dataset} (truth: {truth.absolute().name})", warnings, named, intervals, panels(named)
+        )
     for warning in warnings:
         complain(warning)
     scores = {path: replace(score, warnings=[*truth_warnings, *score.warnings]) for path, score in scores.items()}
@@ -70,7 +72,7 @@ def show(
             cells = [[formatted(score[name])] for score in scores.values()]
             for cell, spans in zip(cells, intervals if several else (), strict=False):
                 cell += interval_lines(spans, name, cell is cells[0])
-            rows.append([name, *map("\n".join, cells), unit_of(name).ljust(_UNIT_WIDTH)])
+            rows.append([name, *map("\n".join, cells), unit_and_meaning(name)[0].ljust(_UNIT_WIDTH)])
         say_table(rows + [[name, *(str(s.counts[name]) for s in scores.values()), ""] for name in first.counts])
         if several:
             say(interval_note(first))

@@ -5,20 +5,28 @@ from collections.abc import Mapping
 
 from handspan.scoring.score import RESAMPLES, Interval, Intervals, Score
 
-# The first pattern that a figure's name holds gives its unit.
-_UNITS = {
-    "_within_": "% of frames",
-    "_accuracy|^event_": "%",
-    "_lag_": "s",
-    "_per_minute": "per minute",
-    "_mm$": "mm",
-    "_mean3d": "cm",
-    "_auc3d|^f_": "0 to 1",
+# The first pattern that a figure's name holds gives its unit and meaning.
+_FIGURES = {
+    "levenshtein": ("%", "1 \N{MINUS SIGN} edits / gestures"),
+    "isolated": ("%", "gestures given the right class"),
+    "detection": ("%", "segments rightly called a gesture or none"),
+    "precision": ("%", "events that are right"),
+    "recall": ("%", "gestures that got their event"),
+    "_lag_": ("s", "median; negative is early"),
+    "wrong_events_": ("per minute", "with pointing"),
+    "wrong_actions_": ("per minute", "without pointing"),
+    "^max_error_within": ("% of frames", "by the worst visible joint"),
+    "^mean_error_within": ("% of frames", "by the mean of the visible joints"),
+    "mean_error_mm": ("mm", "over the hands that were found"),
+    "_al_mean3d": ("cm", "mean error after Procrustes alignment"),
+    "_mean3d": ("cm", "mean error in the camera's frame"),
+    "_auc3d": ("0 to 1", "area under the PCK curve up to 5 cm"),
+    "^f_": ("0 to 1", "the mesh's F-score at that many mm"),
 }
 
 
-def unit_of(name: str) -> str:
-    return next(unit for pattern, unit in _UNITS.items() if re.search(pattern, name))
+def unit_and_meaning(name: str) -> tuple[str, str]:
+    return next(described for pattern, described in _FIGURES.items() if re.search(pattern, name))
 
 
 def formatted(value: float | None) -> str:

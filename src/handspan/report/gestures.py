@@ -63,7 +63,9 @@ def _confusion_sums(method: str, score: GestureScore) -> Markup:
     if left_out := score.counts["gestures"] - total:
         text += f"; {left_out} more, in videos whose labels drift, are left out"
     if not score.isolated:
-        text += ". A segment counts once, and unlabelled time not at all, so the last row counts every wrong event"
+        text += (
+            ". Each segment counts once, however many events it had; the last row has every wrong event (wrong_events)"
+        )
     return tag("span", tag("strong", method), f"{text}.")
 
 
@@ -100,7 +102,7 @@ def _timelines(scores: Mapping[str, GestureScore], classes: Sequence[str]) -> Ma
         note += f"; these are the worst {_VIDEOS}, with {shown} of the {total} edits"
     note += (
         ". A filled dot is a right event, a red ring a wrong one, and a red cross a missed gesture. "
-        "Point at any of them for its time."
+        "Point at one for its time, and scroll sideways on a narrow screen."
     )
     drawings = (timeline(name, results[name], fills.__getitem__) for name in faulty[:_VIDEOS])
     return section("Timelines", note, key(dict(list(fills.items())[:_MAX_CLASSES])), *drawings)

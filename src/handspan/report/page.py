@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from handspan.core.files import replacing
-from handspan.report.figures import formatted, interval_lines, interval_note, measured_figures, unit_of
+from handspan.report.figures import formatted, interval_lines, interval_note, measured_figures, unit_and_meaning
 from handspan.report.markup import Markup, section, table, tag
 from handspan.scoring.score import Intervals, Score
 
 _STYLE = Markup("""
 body { font: 15px/1.45 system-ui, sans-serif; color: #1c1e21; max-width: 1120px; margin: 2em auto; padding: 0 1em }
-h1, h2, p, figcaption { overflow-wrap: anywhere } h2 { margin: 1.6em 0 .1em }
+h1, h2, p, figcaption { overflow-wrap: anywhere } h1 { font-size: 1.6em } h2 { margin: 1.6em 0 .1em }
 p, figcaption, small { color: #5f6368 } p { margin: 0 0 .8em } figcaption { font-size: 13px }
 .row { display: flex; flex-wrap: wrap; gap: 18px } .row > * { max-width: 100% } figure { margin: 0 }
 .plot { width: 440px } .plot svg { width: 100% } .wide { width: 100% } .scroll { overflow-x: auto }
@@ -33,6 +33,11 @@ _HEAD = Markup(
 )
 
 
+def _figure_heading(name: str) -> Markup:
+    unit, meaning = unit_and_meaning(name)
+    return tag("th", f"{name} ({unit})", tag("small", meaning))
+
+
 def write_report(
     path: Path,
     title: str,
@@ -44,7 +49,7 @@ def write_report(
     """`scores` are by method, in the order of `intervals`."""
     first = next(iter(scores.values()))
     rows = [
-        [tag("th", name, tag("small", unit_of(name)))]
+        [_figure_heading(name)]
         + [
             tag(
                 "td",

@@ -1,15 +1,17 @@
 """One video's true gestures and each method's events along a time axis, in SVG."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 
 from handspan.report.charts import round_ticks
 from handspan.report.markup import Markup, colour, figure, scrolling, tag
 from handspan.scoring.gestures import VideoResult
 
-_MARGIN, _MIN_WIDTH, _MAX_WIDTH, _WIDTH_A_GESTURE = 64, 1030, 20_000, 36
-_ROW, _LINE, _MAX_LINES = 20, 14, 8
-# Labels are in a monospaced font, so that their widths are known.
-_FONT_SIZE, _CHARACTER, _MAX_CHARACTERS = 11, 6.7, 40
+_MARGIN, _RIGHT_MARGIN, _MIN_WIDTH, _MAX_WIDTH, _WIDTH_A_GESTURE = 64, 136, 920, 20_000, 36
+_ROW, _LEADER = 20, 7
+# Labels are slanted, so that each starts at its own bar, and monospaced, so that their lengths are known.
+_SLANT_DEGREES, _FONT_SIZE, _CHARACTER, _MAX_CHARACTERS = 35, 11, 6.7, 32
+_LABEL_GAP, _MAX_SHIFT = 20, 60
 _WRONG = "#c00000"
 Label = tuple[float, str]
 """A place along the axis in pixels, and its text."""
@@ -25,9 +27,8 @@ def timeline(name: str, results: Mapping[str, VideoResult], fill: Callable[[str]
         return _MARGIN + width * min(max(time / seconds, 0.0), 1.0)
 
     names = [(place((segment.start + segment.end) / 2), segment.gesture) for segment in truth.gestures]
-    lines = _label_lines(names, _MARGIN + width)
-    top = _LINE * len(lines) + 4
-    parts = [*_labels(lines, top, -1, "#1c1e21"), tag("text", "truth", x=0, y=top + 14)]
+    top = _labels_height(names)
+    parts = [*_labels(names, top, -1, "#1c1e21"), tag("text", "truth", x=0, y=top + 14)]
     for segment in truth.gestures:
         title = tag("title", f"{segment.gesture}, {segment.start:.1f} to {segment.end:.1f} s")
         left = place(segment.start)
@@ -35,7 +36,7 @@ def timeline(name: str, results: Mapping[str, VideoResult], fill: Callable[[str]
         parts.append(tag("rect", title, fill=fill(segment.gesture), **size))
     top += _ROW
     for method, result in enumerate(results.values()):
-        level = top + 0.7 * _ROW
+        level = top + 0.8 * _ROW
         parts += [
             tag(
                 "text", f"events {method + 1}" if len(results) > 1 else "events", x=0, y=level + 4, fill=colour(method)
@@ -43,14 +44,14 @@ def timeline(name: str, results: Mapping[str, VideoResult], fill: Callable[[str]
             tag("path", d=f"M{_MARGIN} {level}h{width}", stroke=colour(method)),
             *_marks(result, level, place, fill),
         ]
-        lines = _label_lines([(place(event.time), event.gesture) for event in result.wrong], _MARGIN + width)
-        parts += _labels(lines, level + 6, 1, _WRONG)
-        top = round(level + 10 + _LINE * len(lines))
+        names = [(place(event.time), event.gesture) for event in result.wrong]
+        parts += _labels(names, level + 6, 1, _WRONG)
+        top = round(level + 8 + _labels_height(names))
     parts.append(tag("path", d=f"M{_MARGIN} {top + 4}h{width}", stroke="#888"))
     for time in round_ticks(0, seconds, width // 80):
         parts.append(tag("path", d=f"M{place(time):.1f} {top + 4}v5", stroke="#888"))
         parts.append(tag("text", f"{time:g} s", x=place(time), y=top + 22, text_anchor="middle"))
-    drawing = tag("svg", *parts, width=_MARGIN + width + 24, height=top + 28)
+    drawing = tag("svg", *parts, width=_MARGIN + width + _RIGHT_MARGIN, height=top + 28, overflow="visible")
     return figure(_caption(name, results), scrolling(drawing), "wide", caption_first=True)
 
 
@@ -82,29 +83,22 @@ def _marks(
     return marks
 
 
-def _label_lines(labels: Sequence[Label], right: float) -> list[list[tuple[float, Label]]]:
-    """Each label's left edge, on the first line where it overlaps no other. Those that fit on none are dropped."""
-    lines: list[list[tuple[float, Label]]] = [[] for _ in range(_MAX_LINES)]
-    ends = [0.0] * _MAX_LINES
+def _labels_height(labels: Sequence[Label]) -> int:
+    longest = min(max((len(text) for _, text in labels), default=0), _MAX_CHARACTERS)
+    return longest and round(_LEADER + _FONT_SIZE + _CHARACTER * longest * math.sin(math.radians(_SLANT_DEGREES)))
+
+
+def _labels(labels: Sequence[Label], edge: float, away: int, ink: str) -> list[Markup]:
+    """Labels above (`away` is -1) or below (1) the height `edge`, each joined to its place by a leader.
+
+    Crowded ones shift to the right. Those that would shift too far are left to the colour key and the hover text.
+    """
+    parts, free, start = [], 0.0, edge + away * _LEADER
     for place, name in sorted(labels):
-        text = name if len(name) <= _MAX_CHARACTERS else f"{name[: _MAX_CHARACTERS - 1]}\N{HORIZONTAL ELLIPSIS}"
-        length = _CHARACTER * len(text)
-        left = min(max(place - length / 2, 0.0), right - length)
-        if (free := next((line for line, end in enumerate(ends) if end <= left), None)) is not None:
-            lines[free].append((left, (place, text)))
-            ends[free] = left + length + _CHARACTER
-    return [line for line in lines if line]
-
-
-def _labels(lines: Sequence[Sequence[tuple[float, Label]]], edge: float, away: int, ink: str) -> list[Markup]:
-    """Lines of labels above (`away` is -1) or below (1) the height `edge`, each joined to it by a leader."""
-    leaders, texts = [], []
-    for number, line in enumerate(lines):
-        reach = away * (4 + _LINE * number)
-        for left, (place, text) in line:
-            leaders.append(tag("path", d=f"M{place:.1f} {edge}v{reach}", stroke="#aaa"))
-            texts.append(tag("text", text, x=left, y=float(edge + reach + (9 if away > 0 else -2))))
-    # A white outline keeps a label legible where another's leader passes behind it.
-    outline = {"stroke": "white", "stroke_width": 3, "paint_order": "stroke"}
-    font = {"font_family": "monospace", "font_size": _FONT_SIZE}
-    return [*leaders, tag("g", *texts, fill=ink, class_="labels", **font, **outline)]
+        if (left := max(place, free)) <= place + _MAX_SHIFT:
+            text = name if len(name) <= _MAX_CHARACTERS else f"{name[: _MAX_CHARACTERS - 1]}\N{HORIZONTAL ELLIPSIS}"
+            slant = f"translate({left:.1f} {start}) rotate({away * _SLANT_DEGREES})"
+            parts.append(tag("path", d=f"M{place:.1f} {edge}L{left:.1f} {start}", stroke="#888"))
+            parts.append(tag("text", text, x=2, y=1 + 2 * (away + 1), transform=slant))
+            free = left + _LABEL_GAP
+    return [tag("g", *parts, fill=ink, class_="labels", font_family="monospace", font_size=_FONT_SIZE)]
