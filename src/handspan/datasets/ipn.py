@@ -96,6 +96,12 @@ def videos_in_fold(folder: Path, fold: str) -> set[str]:
     return names
 
 
+def subjects_in(folder: Path) -> dict[str, str]:
+    """Each video's subject, for those to which the folder's `videos.csv`, if it has one, gives one."""
+    index = _index(folder / "videos.csv") if (folder / "videos.csv").exists() else {}
+    return {name: row["subject"] for name, row in index.items() if row.get("subject")}
+
+
 def read_labels(
     folder: Path,
     fold: str | None = None,
@@ -121,13 +127,12 @@ def read_recordings(folder: Path, fold: str | None = None, warn: Warn = warnings
 
 def with_landmarks(folder: Path, labels: Mapping[str, list[Segment]]) -> list[Recording]:
     """Those of the labelled videos that have a file in the folder's `landmarks`."""
-    index = _index(folder / "videos.csv") if (folder / "videos.csv").exists() else {}
-    may_drift, recordings = label_classes(folder) == IPN_CLASSES, []
+    subjects, may_drift, recordings = subjects_in(folder), label_classes(folder) == IPN_CLASSES, []
     for path in sorted((folder / "landmarks").glob("*.npz")):
         if (name := video_name(path.name)) in labels:
             poses = read_landmarks(path, FRAME_SIZE)
             scale = drift_scale(len(poses), labels[name]) if may_drift else 1
-            recordings.append(Recording(name, index.get(name, {}).get("subject") or name, poses, labels[name], scale))
+            recordings.append(Recording(name, subjects.get(name, name), poses, labels[name], scale))
     if not recordings:
         raise HandspanError(f"{folder / 'landmarks'}: holds no file of a labelled video, such as {min(labels)}.npz")
     return recordings

@@ -17,14 +17,17 @@ p, figcaption, small { color: #5f6368 } p { margin: 0 0 .8em } figcaption { font
 .sample { width: 164px } svg { font-size: 12px; display: block } .grid { stroke: #e3e5e8 } .hand { background: #f1f3f4 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums } small { display: block }
 td, th { padding: 3px 12px; text-align: right; vertical-align: top } tbody th { text-align: left; font-weight: 400 }
-td { white-space: nowrap } tbody tr { border-top: 1px solid #e3e5e8 }
+tbody tr { border-top: 1px solid #e3e5e8 }
 .key { display: flex; flex-wrap: wrap; gap: 2px 16px; font-size: 13px; color: #1c1e21 }
 .key i { display: inline-block; width: 12px; height: 12px; margin: 0 5px -1px 0 }
 .matrix td, .matrix th { padding: 2px 5px; font-size: 12px; vertical-align: bottom } .matrix td { text-align: center }
 .matrix thead span { writing-mode: vertical-rl; rotate: 180deg; font-weight: 400 }
 .matrix tbody th { position: sticky; left: 0; background: white } .total { font-weight: 600 }
 .warning { background: #fff4e0; color: #6b4200; padding: .4em .8em; margin: .6em 0 }
-@media (max-width: 600px) { body { font-size: 14px } td, th { padding: 3px 5px } }
+@media (max-width: 600px) {
+  body { font-size: 13px } td, th { padding: 3px 4px } :not(.matrix) > .scroll th { overflow-wrap: anywhere }
+  .matrix td, .matrix th { padding: 2px; font-size: 10px }
+}
 """)
 _HEAD = Markup(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'

@@ -49,7 +49,8 @@ def depth_panels(scores: Mapping[str, DepthScore], skeleton: Skeleton, samples: 
     panels = [_success_curves(scores), _errors_by_frame(scores, len(samples)), _errors_by_joint(scores, skeleton)]
     for method, (name, score) in enumerate(scores.items()):
         drawings = [_frame(samples[index], index, score, skeleton, method) for index in _worst_apart(score.max_errors)]
-        note = "By max joint error, skipping neighbours. The prediction is in colour, the truth white or grey."
+        note = "Some missed or false hands, then the largest max joint errors, skipping neighbouring frames. "
+        note += "The prediction is in colour, the truth white or grey."
         panels.append(section(f"Worst frames of {name}", note if drawings else "No frame has an error.", *drawings))
     return panels
 
@@ -99,10 +100,15 @@ def _frame(sample: Sample, index: int, score: DepthScore, skeleton: Skeleton, me
 
 
 def _worst_apart(errors: Points) -> list[int]:
-    """The largest errors, passing over the neighbours of those already taken, which would look the same."""
+    """The largest errors, passing over the neighbours of those already taken, which would look the same.
+
+    Missed and false hands take at most half of the places, unless there is nothing else to show.
+    """
     remaining, reach = errors.copy(), min(15, len(errors) // (4 * _WORST))
     chosen: list[int] = []
     while len(chosen) < _WORST and remaining.max() > 0:
         chosen.append(int(remaining.argmax()))
         remaining[max(0, chosen[-1] - reach) : chosen[-1] + reach + 1] = 0
+        if len(chosen) == _WORST // 2 and remaining[np.isfinite(remaining)].any():
+            remaining[np.isinf(remaining)] = 0
     return chosen

@@ -2,19 +2,29 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 from handspan.report.charts import round_ticks
 from handspan.report.markup import Markup, colour, figure, scrolling, tag
 from handspan.scoring.gestures import VideoResult
 
-_MARGIN, _RIGHT_MARGIN, _MIN_WIDTH, _MAX_WIDTH, _WIDTH_A_GESTURE = 64, 136, 920, 20_000, 36
+_MARGIN, _MIN_WIDTH, _MAX_WIDTH, _WIDTH_A_GESTURE = 64, 890, 20_000, 36
 _ROW, _LEADER = 20, 7
 # Labels are slanted, so that each starts at its own bar, and monospaced, so that their lengths are known.
 _SLANT_DEGREES, _FONT_SIZE, _CHARACTER, _MAX_CHARACTERS = 35, 11, 6.7, 32
-_LABEL_GAP, _MAX_SHIFT = 20, 60
+_LABEL_GAP, _MAX_SHIFT = 22, 88
 _WRONG = "#c00000"
-Label = tuple[float, str]
-"""A place along the axis in pixels, and its text."""
+
+
+class _Label(NamedTuple):
+    place: float
+    """Of what it names, in pixels along the axis."""
+    left: float
+    text: str
+
+    @property
+    def length(self) -> float:
+        return _CHARACTER * len(self.text) + 2 * _FONT_SIZE
 
 
 def timeline(name: str, results: Mapping[str, VideoResult], fill: Callable[[str], str]) -> Markup:
@@ -26,9 +36,9 @@ def timeline(name: str, results: Mapping[str, VideoResult], fill: Callable[[str]
     def place(time: float) -> float:
         return _MARGIN + width * min(max(time / seconds, 0.0), 1.0)
 
-    names = [(place((segment.start + segment.end) / 2), segment.gesture) for segment in truth.gestures]
-    top = _labels_height(names)
-    parts = [*_labels(names, top, -1, "#1c1e21"), tag("text", "truth", x=0, y=top + 14)]
+    labels = _spread([(place((segment.start + segment.end) / 2), segment.gesture) for segment in truth.gestures])
+    top = _height(labels)
+    parts = [_drawn(labels, top, -1, "#1c1e21"), tag("text", "truth", x=0, y=top + 14)]
     for segment in truth.gestures:
         title = tag("title", f"{segment.gesture}, {segment.start:.1f} to {segment.end:.1f} s")
         left = place(segment.start)
@@ -44,14 +54,16 @@ def timeline(name: str, results: Mapping[str, VideoResult], fill: Callable[[str]
             tag("path", d=f"M{_MARGIN} {level}h{width}", stroke=colour(method)),
             *_marks(result, level, place, fill),
         ]
-        names = [(place(event.time), event.gesture) for event in result.wrong]
-        parts += _labels(names, level + 6, 1, _WRONG)
-        top = round(level + 8 + _labels_height(names))
+        wrong = _spread([(place(event.time), event.gesture) for event in result.wrong])
+        parts.append(_drawn(wrong, level + 6, 1, _WRONG))
+        labels += wrong
+        top = round(level + 8 + _height(wrong))
     parts.append(tag("path", d=f"M{_MARGIN} {top + 4}h{width}", stroke="#888"))
     for time in round_ticks(0, seconds, width // 80):
         parts.append(tag("path", d=f"M{place(time):.1f} {top + 4}v5", stroke="#888"))
         parts.append(tag("text", f"{time:g} s", x=place(time), y=top + 22, text_anchor="middle"))
-    drawing = tag("svg", *parts, width=_MARGIN + width + _RIGHT_MARGIN, height=top + 28, overflow="visible")
+    ends = [label.left + label.length * math.cos(math.radians(_SLANT_DEGREES)) for label in labels]
+    drawing = tag("svg", *parts, width=round(max([_MARGIN + width + 24, *ends])), height=top + 28)
     return figure(_caption(name, results), scrolling(drawing), "wide", caption_first=True)
 
 
@@ -83,22 +95,26 @@ def _marks(
     return marks
 
 
-def _labels_height(labels: Sequence[Label]) -> int:
-    longest = min(max((len(text) for _, text in labels), default=0), _MAX_CHARACTERS)
-    return longest and round(_LEADER + _FONT_SIZE + _CHARACTER * longest * math.sin(math.radians(_SLANT_DEGREES)))
-
-
-def _labels(labels: Sequence[Label], edge: float, away: int, ink: str) -> list[Markup]:
-    """Labels above (`away` is -1) or below (1) the height `edge`, each joined to its place by a leader.
-
-    Crowded ones shift to the right. Those that would shift too far are left to the colour key and the hover text.
-    """
-    parts, free, start = [], 0.0, edge + away * _LEADER
-    for place, name in sorted(labels):
+def _spread(names: Sequence[tuple[float, str]]) -> list[_Label]:
+    """Crowded labels shift to the right. Those that would shift too far are left to the colour key and hover text."""
+    labels, free = [], 0.0
+    for place, name in sorted(names):
         if (left := max(place, free)) <= place + _MAX_SHIFT:
             text = name if len(name) <= _MAX_CHARACTERS else f"{name[: _MAX_CHARACTERS - 1]}\N{HORIZONTAL ELLIPSIS}"
-            slant = f"translate({left:.1f} {start}) rotate({away * _SLANT_DEGREES})"
-            parts.append(tag("path", d=f"M{place:.1f} {edge}L{left:.1f} {start}", stroke="#888"))
-            parts.append(tag("text", text, x=2, y=1 + 2 * (away + 1), transform=slant))
+            labels.append(_Label(place, left, text))
             free = left + _LABEL_GAP
-    return [tag("g", *parts, fill=ink, class_="labels", font_family="monospace", font_size=_FONT_SIZE)]
+    return labels
+
+
+def _height(labels: Sequence[_Label]) -> int:
+    return round(max((_LEADER + label.length * math.sin(math.radians(_SLANT_DEGREES)) for label in labels), default=0))
+
+
+def _drawn(labels: Sequence[_Label], edge: float, away: int, ink: str) -> Markup:
+    """Labels above (`away` is -1) or below (1) the height `edge`, each joined to its place by a leader."""
+    parts, start = [], edge + away * _LEADER
+    for place, left, text in labels:
+        slant = f"translate({left:.1f} {start}) rotate({away * _SLANT_DEGREES})"
+        parts.append(tag("path", d=f"M{place:.1f} {edge}L{left:.1f} {start}", stroke="#888"))
+        parts.append(tag("text", text, x=2, y=5 if away > 0 else 1, transform=slant))
+    return tag("g", *parts, fill=ink, class_="labels", font_family="monospace", font_size=_FONT_SIZE)
