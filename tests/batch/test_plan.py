@@ -1,7 +1,7 @@
 import numpy as np
 import PIL.Image
 import pytest
-from support import WAVE, examples_of, json_lines, write
+from support import WAVE, examples_of, json_lines, performed, save_landmarks, write
 
 import handspan
 from handspan.batch.jobs import Settings, check, run_job
@@ -21,6 +21,18 @@ def test_the_scan_takes_every_kind_of_image_and_counts_the_rest(tmp_path):
         jobs, left_out = plan(Settings(task), tmp_path / "in", tmp_path / "out")
         assert [job.name for job in jobs] == names
         assert f"left out {count} files" in left_out
+
+
+@pytest.mark.parametrize(
+    ("choice", "found"),
+    [({}, {"open_palm"}), ({"zone": (0, 0, 0.1, 0.1)}, set()), ({"wake": "fist"}, set())],
+)
+def test_the_choice_of_gestures_reaches_each_job(tmp_path, choice, found):
+    (tmp_path / "in").mkdir()
+    save_landmarks(tmp_path / "in/a.npz", performed(WAVE)[:1].repeat(45, axis=0))
+    [job], _ = plan(Settings("gestures", gestures="poses", **choice), tmp_path / "in", tmp_path / "out")
+    assert run_job(job) is None
+    assert {line["gesture"] for line in json_lines(job.output.read_text())} == found
 
 
 def test_only_taught_gestures(tmp_path):

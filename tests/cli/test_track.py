@@ -43,7 +43,7 @@ def test_the_demo_prints_its_gestures_and_saves_the_overlay(tmp_path):
 
 
 def test_the_bundled_video_is_the_performance():
-    assert np.abs(next(performance.pictures()).astype(int) - next(handspan.frames(VIDEO)).image).mean() < 3
+    assert np.abs(next(performance.images()).astype(int) - next(handspan.frames(VIDEO)).image).mean() < 3
 
 
 def test_photos_as_they_are_really_saved(tmp_path, hand):

@@ -4,10 +4,11 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from handspan.core.errors import HandspanError
 from handspan.core.settings import DEFAULT_HANDS, Side
+from handspan.core.vocabulary import DEFAULT_SENSITIVITY
 from handspan.gestures.model import GestureModel
 from handspan.gestures.taught import Taught
 from handspan.media.source import check_fps, frames
@@ -40,6 +41,10 @@ class Settings:
     model: Path | None = None
     taught: Path | None = None
     only_taught: bool = False
+    gestures: str | None = None
+    zone: tuple[float, ...] | None = None
+    sensitivity: float = DEFAULT_SENSITIVITY
+    wake: str | None = None
 
     @property
     def suffix(self) -> str:
@@ -61,9 +66,9 @@ def check(settings: Settings) -> None:
         raise HandspanError(f"format: for {settings.task}, must be one of {', '.join(FORMATS[settings.task])}")
     check_fps(settings.fps)
     if settings.task == "gestures":
-        if settings.only_taught and not settings.taught:
-            raise HandspanError("--only-taught: needs --taught")
-        _gesture_files(settings)
+        from handspan.gestures.recognizer import Recognizer
+
+        Recognizer(**_recognizer_options(settings))
     elif settings.task == "track":
         from handspan.tracking.tracker import Tracker
 
@@ -93,18 +98,7 @@ def _recognise(job: Job) -> None:
     from handspan.export.records import record, writing_records
     from handspan.gestures.streams import recognize
 
-    s, (model, taught) = job.settings, _gesture_files(job.settings)
-    events = recognize(
-        job.source,
-        ends=True,
-        hands=s.hands,
-        side=s.side,
-        mirrored=s.mirrored,
-        fps=s.fps,
-        model=model,
-        taught=taught,
-        only_taught=s.only_taught,
-    )
+    events = recognize(job.source, ends=True, fps=job.settings.fps, **_recognizer_options(job.settings))
     with writing_records(job.output, pointers=False) as add, closing(events):
         for event in events:
             add(record(event) | {"source": job.name})
@@ -147,8 +141,13 @@ def _track(job: Job) -> None:
 
 
 @lru_cache(maxsize=1)
-def _gesture_files(settings: Settings) -> tuple[GestureModel, Taught | None]:
-    return GestureModel.load(settings.model), Taught.load(settings.taught) if settings.taught else None
+def _recognizer_options(settings: Settings) -> dict[str, Any]:
+    names = "gestures", "zone", "sensitivity", "wake", "hands", "side", "mirrored", "only_taught"
+    taught = Taught.load(settings.taught) if settings.taught else None
+    return {name: getattr(settings, name) for name in names} | {
+        "model": GestureModel.load(settings.model),
+        "taught": taught,
+    }
 
 
 @lru_cache(maxsize=1)

@@ -44,10 +44,12 @@ def warm_up(modules: list[str]) -> None:
 def on_cores(work: Work[Item], items: Sequence[Item], workers: int) -> Generator[tuple[Item, str | None]]:
     """Each item with its outcome, as they finish. A worker has a pool of its own, so a crash loses only its item."""
     waiting, running = iter(items), dict[Future[str | None], tuple[Item, ProcessPoolExecutor]]()
+    pools: list[ProcessPoolExecutor] = []
 
     def start(pool: ProcessPoolExecutor | None) -> None:
         for item in islice(waiting, 1):
-            pool = pool or ProcessPoolExecutor(1, multiprocessing.get_context(_START), _serve_parent)
+            if not pool:
+                pools.append(pool := ProcessPoolExecutor(1, multiprocessing.get_context(_START), _serve_parent))
             running[pool.submit(work, item)] = item, pool
 
     try:
@@ -64,6 +66,9 @@ def on_cores(work: Work[Item], items: Sequence[Item], workers: int) -> Generator
     finally:
         for child in multiprocessing.active_children():
             child.kill()
+        # Python's own exit would race with a pool that is still noticing its dead worker, and print a traceback.
+        for each in pools:
+            each.shutdown(cancel_futures=True)
 
 
 def _serve_parent() -> None:

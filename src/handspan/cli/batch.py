@@ -7,10 +7,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from handspan.cli import options
+from handspan.cli import gesture_options, options
 from handspan.cli.console import INTERRUPTED, complain, needing_extra, say
 from handspan.core.parallel import cores
 from handspan.core.settings import DEFAULT_HANDS, Side
+from handspan.core.vocabulary import DEFAULT_SENSITIVITY
 
 _PROGRESS_SECONDS = 10
 _FOR_VIDEO = ["handspan.tracking.streams", "handspan.media.video", "handspan.tracking.landmark_tracker"]
@@ -36,6 +37,10 @@ def batch(
     model: options.Model = None,
     taught: options.Taught = None,
     only_taught: options.OnlyTaught = False,
+    gestures: gesture_options.Gestures = None,
+    zone: gesture_options.Zone = None,
+    sensitivity: gesture_options.Sensitivity = DEFAULT_SENSITIVITY,
+    wake: gesture_options.Wake = None,
     force: options.Force = False,
 ) -> None:
     """Write a result for each file in a folder. Run it again to do only what is left or has changed."""
@@ -51,6 +56,10 @@ def batch(
         "--model": (model, task != "track"),
         "--taught": (taught, task == "gestures"),
         "--only-taught": (only_taught, task == "gestures"),
+        "--gestures": (gestures is not None, task == "gestures"),
+        "--zone": (zone is not None, task == "gestures"),
+        "--sensitivity": (sensitivity != DEFAULT_SENSITIVITY, task == "gestures"),
+        "--wake": (wake is not None, task == "gestures"),
     }
     options.refuse_unused(f"batch {task} as {format}" + " with --ray" * bool(ray), given_and_used)
     if not ray:
@@ -64,9 +73,25 @@ def batch(
     from handspan.batch.plan import plan
     from handspan.export.overwriting import check_replaceable
 
-    camera, files = options.parse_intrinsics(intrinsics), (path.resolve() if path else None for path in (model, taught))
-    known = (camera.values if camera else None, hand_size, depth_scale, side)
-    settings = Settings(task, format, hands, mirrored, fps, *known, next(files), next(files), only_taught)
+    camera, area = options.parse_intrinsics(intrinsics), gesture_options.parse_zone(zone)
+    settings = Settings(
+        task,
+        format,
+        hands=hands,
+        mirrored=mirrored,
+        fps=fps,
+        intrinsics=camera.values if camera else None,
+        hand_size=hand_size,
+        depth_scale=depth_scale,
+        side=side,
+        model=model and model.resolve(),
+        taught=taught and taught.resolve(),
+        only_taught=only_taught,
+        gestures=gestures,
+        zone=tuple(area) if area else None,
+        sensitivity=sensitivity,
+        wake=wake,
+    )
     check(settings)
     (jobs, left_out), console, began = plan(settings, folder, output), Console(stderr=True), time.monotonic()
     bar = Progress(

@@ -25,5 +25,5 @@ def demo(
 
     protect_inputs([VIDEO], [overlay], force)
     complain(f"reading a synthetic video of a rendered hand, and drawing what is found into {overlay}")
-    with_meshes, recognizer = partial(track, device=device), partial(Recognizer, device=device)
+    with_meshes, recognizer = partial(track, device=device), partial(Recognizer, gestures="all", device=device)
     GestureRun(with_meshes, recognizer, None, overlay, as_json=as_json, mesh=True).run([VIDEO])

@@ -10,6 +10,8 @@ from handspan.cli.run import Run
 from handspan.core.event import Event, Pointer
 from handspan.core.frame import Frame, Image
 from handspan.export.records import Record, record, writing_records
+from handspan.gestures.recognizer import Recognizer
+from handspan.gestures.selection import other_groups
 from handspan.gestures.streams import EventSource, events_by_frame, prepared
 from handspan.media.folders import left_out_note
 from handspan.media.source import Source, source_name
@@ -65,7 +67,8 @@ class GestureRun(Run):
         if last and not last.index:
             complain(f"{name}: one frame holds no movement; images are a sequence only with --fps")
         elif not (found or self._as_json):
-            complain(f"{name}: no gestures")
+            advice = other_groups(recognizer.gestures) if isinstance(recognizer, Recognizer) else ""
+            complain(f"{name}: no gestures{advice}")
 
     def _report(self, results: Sequence[Event | Pointer]) -> None:
         rows = [record(result) for result in results]

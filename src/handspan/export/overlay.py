@@ -9,11 +9,11 @@ import numpy as np
 from handspan.core.event import Event, Pointer
 from handspan.core.frame import Frame, Image
 from handspan.core.hand import Hand
-from handspan.core.vocabulary import POINTING
+from handspan.core.vocabulary import POINTING, POSES
 from handspan.export.canvas import DARK, WHITE, Colour, fill, label, rings
 from handspan.export.drawing import with_hands
 
-_POINTING, _ACTION = (70, 130, 220), (235, 140, 30)
+_POINTING, _POSE, _ACTION = (70, 130, 220), (50, 150, 100), (235, 140, 30)
 _GREY, _GRID = (130, 134, 144), (48, 52, 60)
 _TIMELINE_SECONDS, _LINGER_SECONDS = 10, 0.7
 _LANES = 2
@@ -53,11 +53,11 @@ class Overlay:
         self._spans = [span for span in self._spans if now - span.end < _TIMELINE_SECONDS]
         for event in events:
             if event.phase == "begin":
-                busy = [span.lane for span in self._spans if span.begin.hand != event.hand and span.end > event.start]
+                busy = [span.lane for span in self._spans if span.end > event.start]
                 self._spans.append(_Span(event, min(range(_LANES), key=busy.count)))
             else:
                 for span in self._spans:
-                    if span.begin.hand == event.hand:
+                    if (span.begin.hand, span.begin.gesture) == (event.hand, event.gesture):
                         span.end = min(span.end, event.time)
 
     def _draw_timeline(self, strip: Image, now: float, unit: float) -> None:
@@ -85,4 +85,4 @@ class Overlay:
 
 
 def _colour(span: _Span) -> Colour:
-    return _POINTING if span.begin.gesture in POINTING else _ACTION
+    return _POINTING if span.begin.gesture in POINTING else _POSE if span.begin.gesture in POSES else _ACTION
