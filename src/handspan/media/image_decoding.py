@@ -160,9 +160,9 @@ def _keep_pgm_values(image: ImageFile) -> None:
 
 
 def _load(image: ImageFile) -> None:
-    # libtiff prints its own errors, and Pillow warns of a TIFF's tags again as it loads them.
-    tiff = image.format == "TIFF"
-    with native_output_hidden() if tiff else nullcontext(), _warnings_hidden() if tiff else nullcontext():
+    # libtiff and older AV1 decoders print their own errors, and Pillow warns of a TIFF's tags again as it loads them.
+    noisy = image.format in ("TIFF", "AVIF")
+    with native_output_hidden() if noisy else nullcontext(), _warnings_hidden() if noisy else nullcontext():
         image.load()
 
 

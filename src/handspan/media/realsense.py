@@ -1,6 +1,7 @@
 """Depth from Intel RealSense: a recording, or a live camera."""
 
 import re
+import sys
 from collections.abc import Generator
 from itertools import count
 from pathlib import Path
@@ -13,6 +14,7 @@ from handspan.core.arrays import Array
 from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError, error_context
 from handspan.core.frame import Frame
+from handspan.core.settings import MAX_PIXELS
 from handspan.media.depth import depth_frame
 from handspan.media.image_decoding import stored_values
 
@@ -21,6 +23,7 @@ SUFFIXES = (".bag", ".db3")
 _DEPTH_TOPIC = re.compile(r"(?P<sensor>/device_\d+/sensor_\d+)/(?P<name>Depth_\d+)/image/data(/compressedDepth)?")
 # ROS's compressedDepth puts a header before the PNG.
 _PNG_OFFSET = 12
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 def recorded_frames(path: Path) -> Generator[Frame]:
@@ -40,7 +43,7 @@ def recorded_frames(path: Path) -> Generator[Frame]:
             if not (connections := [each for each in reader.connections if each.topic == topic]):
                 raise ValueError(f"it has no {topic}")
             for connection, stamp, raw in reader.messages(connections):
-                yield stamp, reader.deserialize(raw, connection.msgtype)
+                yield stamp, reader.deserialize(_unpacked(raw), connection.msgtype)
 
         def setting(pattern: str) -> Any:
             if not (topic := next((name for name in reader.topics if re.fullmatch(pattern, name, re.I)), None)):
@@ -55,6 +58,16 @@ def recorded_frames(path: Path) -> Generator[Frame]:
         for index, (stamp, image) in enumerate(messages(stream.string)):
             start = stamp if start is None else start
             yield depth_frame(_readings(image) * scale, camera, (stamp - start) / 1e9, index)
+
+
+def _unpacked(message: bytes) -> bytes:
+    """SDK 2.58 compresses each message of a `.db3`, and the file does not say so."""
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    return zstd.ZstdDecompressor().decompress(message, 2 * MAX_PIXELS) if message[:4] == _ZSTD_MAGIC else message
 
 
 def _camera(message: Any) -> Camera:
