@@ -43,6 +43,8 @@ def test_forms_of_one_list(tmp_path, text):
         ("v,G01,4,1,,\n" + CLEAN, "line 1"),
         (CLEAN + "v,G01,4,9,2,2", "line 3: ends at frame 2, before"),
         ('v,G01,4,1,2,"a\nb"\nv,G12,15,1,2,2', "line 3: unknown class"),
+        (CLEAN + ",G01,4,1,2,2", "line 3: has no video"),
+        ("video,gesture,start (s),end (s)\nv,G01,4,6", "line 1: the column 'start .s.' is a time"),
         (CLEAN * 2, "twice"),
     ],
 )
@@ -61,6 +63,11 @@ def test_faults_name_their_line(tmp_path, text, cause):
 )
 def test_forms_of_events(tmp_path, text):
     assert read_detections(written(tmp_path, text)) == {"v": [Detection("zoom_in", 1.5)]}
+
+
+def test_accents_match_however_they_are_encoded(tmp_path):
+    videos = read_annotations(written(tmp_path, "cafe\u0301.mp4,Ole\u0301,1,30"), CLASSES["gestures"])
+    assert videos == {"caf\xe9": [Segment("ol\xe9", 0, 1)]}
 
 
 def test_one_mistyped_end_among_many_rows_is_kept_and_named(tmp_path):

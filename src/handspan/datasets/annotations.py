@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from unicodedata import normalize
 
 from handspan.core.errors import HandspanError
 from handspan.core.text import read_text
@@ -19,6 +20,7 @@ _MAX_BACKWARDS = 0.01
 _MEDIA_SUFFIX = re.compile(r"\.(avi|gif|m4v|mkv|mov|mp4|mpe?g|npz|webm)$", re.IGNORECASE)
 _RESTING = (NO_GESTURE, "non_gesture", "none", "d0x")
 _NVGESTURE_LINE = re.compile(r"path:(\S+) .*\bcolor:\S+:(\d+):(\d+) .*label:(\S+)")
+_IN_SECONDS = re.compile(r"(start|end)([_ ]time)?[_ (\[]+(s|secs?|seconds|ms)[)\]]?", re.IGNORECASE)
 _COLUMNS = {
     "video": ("video", "path", "file", "source"),
     "label": ("label", "class", "gesture", "id"),
@@ -44,7 +46,7 @@ class Classes:
 
     def name_of(self, label: str) -> str | None:
         """The class that a name, code or number stands for."""
-        key = re.sub(r"[\s-]+", "_", label.strip().lower().removesuffix(".0"))
+        key = re.sub(r"[\s-]+", "_", normalize("NFKC", label).strip().lower().removesuffix(".0"))
         if key in _RESTING:
             return NO_GESTURE
         if key in self.names or not self.names:
@@ -70,6 +72,8 @@ def video_name(path: str) -> str:
 
     nvGesture's files all have one name, and are known by their class and subject folders.
     """
+    # macOS may spell a file's accents in another way than an editor does.
+    path = normalize("NFKC", path)
     nvgesture = re.search(r"(class_\d+)[/\\](subject\d+_r\d+)", path)
     return (
         "/".join(nvgesture.groups())
@@ -88,12 +92,16 @@ def read_annotations(
     videos: dict[str, list[Segment]] = {}
     backwards = []
     for line, (video, label, start, end) in _records(path):
+        if not (video and label):
+            raise HandspanError(f"{path}, line {line}: has no {'class' if video else 'video'}")
         gesture = classes.name_of(label)
         if gesture is None:
             raise HandspanError(f"{path}, line {line}: unknown class {label!r}")
         first, last = _frame(start), _frame(end)
         if first is None or last is None or min(first, last) < 1:
-            raise HandspanError(f"{path}, line {line}: {start!r} to {end!r} is not a range of frames counted from 1")
+            raise HandspanError(
+                f"{path}, line {line}: {start!r} to {end!r} is not a range of frames counted from 1, in plain digits"
+            )
         if last < first:
             backwards.append(f"{path}, line {line}: ends at frame {last}, before it starts at {first}")
         videos.setdefault(video_name(video), []).append(Segment(gesture, (first - 1) / fps, max(first, last) / fps))
@@ -123,6 +131,8 @@ def _records(path: Path) -> Iterator[tuple[int, list[str]]]:
     begun = False
     text = _NVGESTURE_LINE.sub(r"\1 \4 \2 \3", read_text(path)) if path.suffix.lower() == ".lst" else read_text(path)
     for line, cells in rows(path, text, words=4):
+        if not begun and (unit := next(filter(_IN_SECONDS.fullmatch, cells), None)):
+            raise HandspanError(f"{path}, line {line}: the column {unit!r} is a time, and labels count frames from 1")
         if named := _named_columns(cells):
             columns, begun = named, True
         elif begun or (len(cells) > 3 and number(cells[2]) is not None):

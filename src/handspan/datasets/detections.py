@@ -95,7 +95,8 @@ def _from_events(path: Path, events: Iterator[tuple[str, Any]], known: Sequence[
             raise HandspanError(f"{path}, {place}: unknown class {label!r}")
         if time is None or not math.isfinite(time):
             raise HandspanError(f"{path}, {place}: the time is {fields['time']!r}")
-        video = video_name(source)
+        if not (video := video_name(source)):
+            raise HandspanError(f"{path}, {place}: has no source")
         if sources.setdefault(video, source) != source:
             raise HandspanError(f"{path}, {place}: {source} and {sources[video]} both stand for the video {video}")
         found.detections.setdefault(video, []).append(Detection(gesture, time))

@@ -22,7 +22,8 @@ _LAG_PLOTS = {
 def panels(scores: Mapping[str, GestureScore], order: Sequence[str]) -> list[Markup]:
     """`order` is that of the benchmark's classes; any others follow."""
     videos = [video for score in scores.values() for video in score.videos.values()]
-    seen = {NO_GESTURE} | {each.gesture for video in videos for each in (*video.segments, *video.detections)}
+    seen = {NO_GESTURE, *(segment.gesture for video in videos for segment in video.segments)}
+    seen |= {event.gesture for video in videos for event in video.detections}
     classes = [*(name for name in order if name in seen), *sorted(seen - set(order))]
     return [*_lags(scores), _confusion(scores, classes), _timelines(scores, classes)]
 

@@ -139,7 +139,7 @@ def _check(hands: Points, found: Points, skeleton: Skeleton) -> None:
         )
     if len(found) != len(hands):
         raise HandspanError(f"there are {len(found)} predictions for {len(hands)} frames")
-    broken = (~np.isfinite(found).all(axis=(2, 3)) & ~np.isnan(found).all(axis=(2, 3))).any(axis=1)
+    broken = np.any(~np.isfinite(found).all(axis=(2, 3)) & ~np.isnan(found).all(axis=(2, 3)), axis=1)
     if (bad := np.flatnonzero(broken | np.isinf(hands).any(axis=(1, 2, 3)))).size:
         raise HandspanError(f"frame {bad[0] + 1} holds NaN or infinity in some joints")
     for whose, points in (("true", hands), ("predicted", found)):
