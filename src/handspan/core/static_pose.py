@@ -41,6 +41,8 @@ _HANGING, _RESTING = math.cos(math.radians(45)), ("fist", "open_palm", "one", "f
 _UPRIGHT = math.cos(math.radians(50))
 # From the thumb's tip to the index finger's, in hand lengths. Tips that touch are a finger's width apart.
 _TOUCHING, _APART = 0.1, 0.5
+# Log-odds. A real pinch lies far below zero, and a loose fist near it.
+_CURLED_FROM = -2
 
 
 class Landmarks(Protocol):
@@ -88,11 +90,11 @@ class StaticPose:
 
     @property
     def index_curled(self) -> bool:
-        return bool(self._logits[CURLED] > 0)
+        return bool(self._logits[CURLED] > _CURLED_FROM)
 
     @property
     def pinch(self) -> float:
-        return self.closeness * (1 - math.tanh(float(self._logits[CURLED]))) / 2
+        return self.closeness * (1 - math.tanh(float(self._logits[CURLED]) - _CURLED_FROM)) / 2
 
     def _oriented(self, shape: str) -> str | None:
         points, name = self._points, None if shape == "none" else shape

@@ -5,6 +5,7 @@ from collections import deque
 
 import numpy as np
 
+from handspan.core.arrays import Array
 from handspan.gestures.decoder import Decision
 from handspan.gestures.observation import Observation
 
@@ -15,7 +16,7 @@ _APART_SECONDS, _FIST_SECONDS, _LOST_SECONDS = 0.03, 0.25, 0.2
 _APPROACH_SECONDS, _UNANNOUNCED_SECONDS = 0.6, 0.3
 # Straightness a second, below which a finger is still; and palm lengths a second, for the hand.
 _STILL_FINGER, _STILL_HAND = 0.6, 4
-_HANGING = -0.5
+_SLOWING, _STRAIGHT, _HANGING = 0.7, 0.85, -0.5
 
 
 class PinchDecoder:
@@ -60,5 +61,14 @@ class PinchDecoder:
         approached = any(each.static.closeness < _RELEASE and not each.static.index_curled for each in self._recent)
         if not approached:
             return now.time - self._touched >= _UNANNOUNCED_SECONDS
-        still = np.abs(now.straightness - before.straightness) < _STILL_FINGER * (now.time - before.time)
-        return bool(still[0] or still[2:].all())
+        rates = _bending(before, now)
+        if rates[0] < _STILL_FINGER:
+            return True
+        # Waiting for the index finger to stop costs a frame, which other signs can save.
+        slowing = rates[0] < _SLOWING * max(_bending(each, before)[0] for each in earlier[-3:])
+        return bool((rates[2:] < _STILL_FINGER).all() and (slowing or now.straightness[1] > _STRAIGHT))
+
+
+def _bending(before: Observation, after: Observation) -> Array:
+    """(4,): how fast each finger's straightness changes."""
+    return np.abs(after.straightness - before.straightness) / max(after.time - before.time, 1e-3)

@@ -26,6 +26,7 @@ _FINGERS = {
 # The class, its weight, the fingers from the index to the little one, and where the thumb may be.
 _VARIANTS = [
     ("fist", 7, "cccc", "across across across beside"),
+    ("fist", 2, "bbcc", "across beside touching"),
     ("thumb", 7, "cccc", "out"),
     ("thumb", 2, "bbbb", "out"),
     ("thumb", 2, "kkkk", "out"),
