@@ -131,13 +131,13 @@ def test_a_pose_lasts_while_it_is_held():
     ],
 )
 def test_one_movement_gives_one_event_when_all_are_on(keys, expected):
-    assert [name for name in names(keys, "all") if name not in ("fist", "three")] == [expected]
+    assert names(keys, "all") == [expected]
 
 
 def test_the_default_is_the_13_and_names_choose_among_them():
-    keys = KEYS["point_one_finger"] + KEYS["throw_left"] + THUMBS_UP
+    keys = THUMBS_UP + KEYS["point_one_finger"] + KEYS["throw_left"]
     assert names(keys, None) == ["point_one_finger", "throw_left"]
-    assert names(keys, " Throw-Left, thumbs up,") == ["throw_left", "thumbs_up"]
+    assert names(keys, " Throw-Left, thumbs up,") == ["thumbs_up", "throw_left"]
     assert len(handspan.Recognizer(gestures="all").gestures) == 30
     assert other_groups(handspan.GESTURES).endswith("swipes, pinch, poses")
 

@@ -6,7 +6,7 @@ another decoder that overlap it. Pointing and poses fill the time between them.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from handspan.core.arrays import Array, lengths
@@ -22,11 +22,20 @@ from handspan.gestures.swipes import Swipe, SwipeDecoder
 
 _Origin = Literal["network", "swipe", "pinch"]
 _THROWS, _ZOOMS = {"throw_left", "throw_right", "throw_up", "throw_down"}, {"zoom_in", "zoom_out"}
+_PRELUDES = {
+    "one": {"point_one_finger"},
+    "victory": {"point_two_fingers"},
+    "fist": {"open_twice", *_THROWS},
+    "three": _ZOOMS,
+    "open_palm": {*SWIPES},
+}
 # Seconds: that a swipe lasts; that it waits for a throw; that a pinch waits for `ok`; and that poses wait for the
 # shape in which a movement ended to pass.
 _SWIPE_SECONDS, _THROW_SECONDS, _OK_SECONDS, _AFTERMATH_SECONDS = 0.25, 0.6, 0.7, 1.0
 # The networks only estimate when an action started.
 _START_SLACK = 0.3
+# The network is slow to give up pointing, so pointing that was interrupted waits this long to begin again.
+_RESUME_SECONDS = 0.5
 # Palm lengths: that a raised finger or a pinch moves to become pointing or a drag; and from the thumb to a middle
 # finger that has joined in, as in a zoom.
 _MOVED, _DRAGGED, _JOINED = 0.7, 0.4, 0.4
@@ -62,14 +71,15 @@ class Arbiter(OneAtATime):
         self._network = settings.new_network(arriving) if settings.new_network else None
         self._swipes = SwipeDecoder(sensitivity, settings.mirrored, arriving) if derived & {*SWIPES} else None
         self._pinch = PinchDecoder(sensitivity) if PINCH in derived else None
-        self._poses = PoseDecoder(sensitivity) if derived & {*POSES} else None
+        preludes = [pose for pose, gestures in _PRELUDES.items() if gestures & (settings.learned | derived)]
+        self._poses = PoseDecoder(sensitivity, preludes) if derived & {*POSES} else None
         self._pending: list[_Movement] = []
         self._current: _Movement | None = None
         self._pointing: Decision | None = None
         self._ended: dict[_Origin, float] = {}
         self._contact: Observation | None = None
         self._now: Observation | None = None
-        self._time = self._in_zone_at = -math.inf
+        self._time = self._in_zone_at = self._interrupted = -math.inf
         self.in_zone = False
 
     def observe(self, now: Observation | None, time: float) -> list[Decision]:
@@ -167,6 +177,8 @@ class Arbiter(OneAtATime):
     def _retire(self) -> None:
         if current := self._current:
             self._ended[current.origin] = self._time
+            if current.origin != "network":
+                self._interrupted = self._time
             if self._poses:
                 self._poses.pause(self._time + _AFTERMATH_SECONDS)
             if current.over:
@@ -188,10 +200,15 @@ class Arbiter(OneAtATime):
     def _held(self) -> Decision | None:
         """A pose wins over pointing, but for raised fingers that move."""
         pose = self._poses.open if self._poses else None
-        if not (self._poses and pose and pose.gesture in self._settings.derived):
-            return self._pointing
-        is_pointing = self.open is self._pointing or self._poses.moved > _MOVED
-        return self._pointing if self._pointing and is_pointing and pose.gesture in ("one", "victory") else pose
+        if self._poses and pose and pose.gesture in self._settings.derived:
+            if pose.gesture not in ("one", "victory"):
+                self._interrupted = self._time
+            elif self._pointing and (self.open is self._pointing or self._poses.moved > _MOVED):
+                return self._pointing
+            return pose
+        if self._pointing and self._pointing.start < self._interrupted:
+            self._pointing = replace(self._pointing, start=self._interrupted)
+        return self._pointing if self._time - self._interrupted >= _RESUME_SECONDS else None
 
 
 def _is_inside(now: Observation, zone: Zone | None) -> bool:

@@ -1,6 +1,7 @@
 """Static poses as events: one begins when it is held still, and ends when the shape changes."""
 
 import math
+from collections.abc import Collection
 
 from handspan.gestures.decoder import Decision
 from handspan.gestures.observation import Observation
@@ -12,9 +13,13 @@ _STILL = 0.25
 
 
 class PoseDecoder:
-    """One hand's state. Higher `sensitivity` accepts a less certain pose, sooner."""
+    """One hand's state. Higher `sensitivity` accepts a less certain pose, sooner.
 
-    def __init__(self, sensitivity: float) -> None:
+    The `preludes` are poses from which other gestures start, so they must be held twice as long.
+    """
+
+    def __init__(self, sensitivity: float, preludes: Collection[str]) -> None:
+        self._preludes = preludes
         self.open: Decision | None = None
         self.moved = 0.0
         """Palm lengths from where the open pose began."""
@@ -37,7 +42,7 @@ class PoseDecoder:
             self._first = None
         elif first is None or first.static.best[0] != name or now.palms_from(first) > _STILL:
             self._first = now
-        elif time - first.time >= self._hold - 1e-3:
+        elif time - first.time >= self._hold * (1 + (name in self._preludes)) - 1e-3:
             self.open = Decision("begin", name, first.time, probability)
             self._confirmed, self._began, self.moved = time, now, 0
 
