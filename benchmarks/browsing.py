@@ -9,14 +9,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import av
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+# Milliseconds to wait for a page, which only a failure uses up.
+PATIENCE = 40_000
 
 
 @contextmanager
-def serving(*arguments: object, folder: Path | None = None) -> Iterator[tuple[str, subprocess.Popen[str]]]:
+def serving(
+    *arguments: object, folder: Path | None = None, port: int | None = 0
+) -> Iterator[tuple[str, subprocess.Popen[str]]]:
     command = [sys.executable, "-m", "handspan", *map(str, arguments), "--no-browser"]
+    command += [] if port is None else ["--port", str(port)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, cwd=folder) as server:
         try:
             address = server.stdout.readline().strip()
@@ -39,18 +44,30 @@ def as_camera(video: Path, path: Path) -> Path:
 
 
 @contextmanager
-def browsing(address: str, camera: Path | None = None) -> Iterator[Page]:
-    """Without a `camera`, the browser refuses it. A script's error on the page fails the block."""
-    flags = ["--use-fake-device-for-media-stream", "--disable-gpu", "--disable-background-networking"]
-    flags += (
-        ["--use-fake-ui-for-media-stream", f"--use-file-for-fake-video-capture={camera}"]
-        if camera
-        else ["--deny-permission-prompts"]
-    )
+def launched(camera: Path | None = None) -> Iterator[Browser]:
+    """`camera` is read anew whenever a page starts the camera."""
+    flags = ["--use-fake-device-for-media-stream", "--deny-permission-prompts"]
+    flags += ["--disable-gpu", "--disable-background-networking"]
+    flags += [f"--use-file-for-fake-video-capture={camera}"] if camera else []
     with sync_playwright() as playwright:
-        browser, errors = playwright.chromium.launch(executable_path=CHROMIUM, args=flags), []
-        page = browser.new_page(viewport={"width": 1400, "height": 800})
-        page.on("pageerror", lambda error: errors.append(error))
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+
+
+@contextmanager
+def opened(browser: Browser, address: str, camera: bool = False, size: tuple[int, int] = (1400, 800)) -> Iterator[Page]:
+    """Without `camera`, the browser refuses it. A script's error on the page fails the block."""
+    viewport, errors = {"width": size[0], "height": size[1]}, []
+    with browser.new_context(viewport=viewport, permissions=["camera"] * camera) as context:
+        context.on("weberror", lambda error: errors.append(error.error))
+        context.set_default_timeout(PATIENCE)
+        page = context.new_page()
         page.goto(address)
         yield page
-        assert not errors, errors
+    assert not errors, errors
+
+
+@contextmanager
+def browsing(address: str, camera: Path | None = None) -> Iterator[Page]:
+    """A page in a browser of its own."""
+    with launched(camera) as browser, opened(browser, address, bool(camera)) as page:
+        yield page

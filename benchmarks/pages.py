@@ -7,14 +7,12 @@ import re
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from browsing import as_camera, browsing, serving
 from measuring import DATA, nobody_gesturing, row, signs, table
 
-from handspan.core.camera import values_at
 from handspan.core.skeleton import JOINTS
 from handspan.core.skeletons import HANDSPAN
 from handspan.datasets.depth import DEPTH_SETS
@@ -44,8 +42,9 @@ def clicks(folder: Path, work: Path) -> None:
     """Clicking a CVAR sequence's labelled joints one by one, from our estimate and from nothing."""
     samples = {sample.depth_path.name: sample for sample in DEPTH_SETS["cvar"].samples(folder)}
     editor, seconds, errors = Editor(folder, work / "labels", DEPTH_SETS["cvar"].camera, None), [], {}
-    for index in [index for index, pair in enumerate(editor.pairs) if pair.depth and pair.depth.name in samples][::20]:
-        truth = samples[editor.pairs[index].depth.name].hands[0].convert(HANDSPAN).joints
+    pairs = editor.store.pairs
+    for index in [index for index, pair in enumerate(pairs) if pair.depth and pair.depth.name in samples][::20]:
+        truth = samples[pairs[index].depth.name].hands[0].convert(HANDSPAN).joints
         for start in ("estimate", "blank"):
             editor.open(index)
             if start == "blank" or len(editor.drafts) != 1:
@@ -55,8 +54,6 @@ def clicks(folder: Path, work: Path) -> None:
                 editor.switch_side(0)
             for count, joint in enumerate([8, 4, 5, 17, 12, 20, 2, 16], 1):
                 pixel = editor.view.camera.project(truth[joint])
-                if truth[joint, 2] - values_at(editor.view.depth, pixel[None])[0] > 0.02:
-                    editor.drafts = (replace(editor.drafts[0], flags={**editor.drafts[0].flags, JOINTS[joint]: False}),)
                 began = time.perf_counter()
                 editor.place(0, JOINTS[joint], tuple(pixel.tolist()))
                 seconds.append(time.perf_counter() - began)

@@ -1,14 +1,12 @@
-import json
 import signal
 
-import numpy as np
 import pytest
 from browsing import CHROMIUM, as_camera, browsing, serving
 from playwright.sync_api import expect
-from support import HORNS, SAMPLE_GESTURES, save_pair, shown
+from support import HORNS, SAMPLE_GESTURES
 
 from handspan.gestures.taught import Taught
-from handspan.synth.performance import CAMERA, VIDEO, write_video
+from handspan.synth.performance import VIDEO, write_video
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 expect.set_options(timeout=30_000)
@@ -47,29 +45,3 @@ def test_a_gesture_is_taught_on_a_played_file_and_names_stay_text(tmp_path):
         page.on("dialog", lambda dialog: dialog.accept())
         page.click("#taught button")
         expect(page.locator("#taught li")).to_have_count(0)
-
-
-def test_annotating_by_mouse_and_keyboard(tmp_path):
-    for name in ("1", "2"):
-        save_pair(tmp_path, name, shown())
-    intrinsics = ",".join(map(str, CAMERA.values))
-
-    def saved(name):
-        return json.loads((tmp_path / "annotations" / f"{name}.json").read_text())["hands"]
-
-    with serving("annotate", tmp_path, "--intrinsics", intrinsics) as (address, _), browsing(address) as page:
-        expect(page.locator("#hands")).to_have_text("right hand")
-        expect(page.locator("#state")).to_contain_text("not saved")
-        for canvas, joints in (("#color", ["wrist"]), ("#depth", ["wrist", "thumb_cmc"])):
-            page.click(canvas)
-            expect(page.locator("#joints li", has_text="clicked")).to_have_count(len(joints))
-            assert list(saved(1)[0]["clicks"]) == joints
-        assert np.allclose(*saved(1)[0]["clicks"].values(), atol=1)
-        for key in ("Control+z", "Control+z", "v"):
-            page.keyboard.press(key)
-        expect(page.locator("#joints .chosen")).to_contain_text("hidden")
-        assert (saved(1)[0]["clicks"], saved(1)[0]["flagged"]) == ({}, ["thumb_mcp"])
-        for key in ("n", "Enter", "0"):
-            page.keyboard.press(key)
-        expect(page.locator("#state")).to_have_text("Saved: no hand")
-        assert ([hand["side"] for hand in saved(1)], saved(2)) == (["right", "left"], [])

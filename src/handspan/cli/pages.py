@@ -13,6 +13,15 @@ from handspan.cli.console import complain, say
 from handspan.core.errors import HandspanError
 from handspan.core.settings import DEFAULT_HANDS
 
+# The same address at each start lets an open page reconnect, and the browser remember the camera's permission.
+LIVE_PORTS, ANNOTATE_PORTS = range(8420, 8430), range(8430, 8440)
+
+Port = Annotated[
+    int | None,
+    typer.Option(min=0, max=65535, help="On this machine only; 0 picks any free one. The same each time by default."),
+]
+Browser = Annotated[bool, typer.Option(help="Open the page in your browser.")]
+
 
 def live(
     source: Annotated[str | None, typer.Argument(help="A video to play. Without one, the browser's camera.")] = None,
@@ -23,8 +32,8 @@ def live(
     fps: options.Fps = None,
     model: options.Model = None,
     device: options.DeviceChoice = "auto",
-    port: options.Port = 0,
-    browser: options.Browser = True,
+    port: Port = None,
+    browser: Browser = True,
 ) -> None:
     """Watch hands, meshes and gestures on a local page, and teach new gestures there."""
     from handspan.gestures.model import GestureModel
@@ -52,7 +61,7 @@ def live(
         complain(f"{taught}: does not exist yet; gestures taught on the page will go there")
     file = taught or Path("my.gestures")
     settings = LiveSettings(new_tracker, new_recognizer, mirrored, file, bool(taught), source, open_source)
-    serve("live", partial(LiveSession, settings), port, _announcer(browser))
+    serve("live", partial(LiveSession, settings), LIVE_PORTS if port is None else [port], _announcer(browser))
 
 
 def annotate(
@@ -62,8 +71,8 @@ def annotate(
     ] = None,
     intrinsics: options.Intrinsics = None,
     depth_scale: options.DepthScale = None,
-    port: options.Port = 0,
-    browser: options.Browser = True,
+    port: Port = None,
+    browser: Browser = True,
 ) -> None:
     """Label hands in 3D by clicking a few of their joints."""
     from handspan.labelling.editor import Editor
@@ -71,7 +80,10 @@ def annotate(
     from handspan.web.server import serve
 
     editor = Editor(folder, output, options.parse_intrinsics(intrinsics), depth_scale)
-    serve("annotate", partial(AnnotateSession, editor), port, _announcer(browser), pages=1)
+    for note in editor.store.notes:
+        complain(f"{folder}: {note}")
+    ports = ANNOTATE_PORTS if port is None else [port]
+    serve("annotate", partial(AnnotateSession, editor), ports, _announcer(browser), pages=1)
 
 
 def _announcer(browser: bool) -> Callable[[str], None]:

@@ -25,17 +25,22 @@ FOLDER, MAX_HANDS = "annotations", 2
 _FORMAT, _VERSION, _MAX_BYTES = "handspan annotation", 1, 2**20
 Number = Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]
 _Each = msgspec.Meta(min_length=len(JOINTS), max_length=len(JOINTS))
+Joints = Annotated[list[tuple[Number, Number, Number]], _Each]
 
 
 class LabelledHand(msgspec.Struct):
     side: Literal["left", "right"]
-    joints: Annotated[list[tuple[Number, Number, Number]], _Each]
+    joints: Joints
     """Metres, in the camera's frame."""
     visible: Annotated[list[bool], _Each]
     clicks: dict[str, tuple[Number, Number]] = {}
     """Pixels by joint name. The other joints are the model's."""
     flagged: list[str] = []
     """The joints whose visibility the user set."""
+    start: Joints | msgspec.UnsetType = msgspec.UNSET
+    """The joints before any click, to which the hand returns when its clicks are removed."""
+    estimated: bool | msgspec.UnsetType = msgspec.UNSET
+    """Whether `start` was estimated from the frame, and is not a placeholder that the user added."""
 
 
 class Labels(msgspec.Struct, kw_only=True):
@@ -90,7 +95,7 @@ def samples(folder: Path) -> Sequence[Sample]:
 def _sample(path: Path, name: Path) -> Sample:
     labels = read_labels(path)
     hands = [Pose(HANDSPAN, np.array(hand.joints), hand.side, np.array(hand.visible)) for hand in labels.hands]
-    color, depth = (path.parent / picture if picture else None for picture in (labels.color, labels.depth))
+    color, depth = (path.parent / image if image else None for image in (labels.color, labels.depth))
     read = partial(read_depth, depth, labels.depth_scale) if depth else None
     return Sample(name.as_posix(), name.parent.name, Camera(*labels.camera), hands, color, depth, read_depth=read)
 

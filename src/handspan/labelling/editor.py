@@ -1,23 +1,19 @@
 """Editing a folder's labels. Every change is in its file before the call returns."""
 
-import os
 from collections import deque
-from dataclasses import replace
-from functools import cached_property
+from functools import cache, partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from handspan.core.camera import Camera
-from handspan.core.errors import HandspanError, error_context, error_prefix
+from handspan.core.errors import HandspanError, error_prefix
 from handspan.core.skeleton import JOINTS
-from handspan.datasets import labels
-from handspan.datasets.labels import Labels, read_labels, write_labels
-from handspan.depth.tracker import DepthTracker
-from handspan.labelling.drafts import Draft, View
-from handspan.labelling.folder import Pair, find_pairs
-from handspan.media.depth_files import read_depth
-from handspan.media.images import read_image
-from handspan.model.fitted import FittedHand
-from handspan.tracking.image_detector import Detector
+from handspan.datasets.labels import MAX_HANDS, Labels
+from handspan.labelling.drafts import Draft, Pixel
+from handspan.labelling.estimator import Estimator
+from handspan.labelling.store import LabelStore
+from handspan.labelling.view import View
 
 _UNDO_STEPS = 1000
 # A frame's index, its hands, and whether they were in its file.
@@ -25,73 +21,76 @@ _State = tuple[int, tuple[Draft, ...], bool]
 
 
 class Editor:
-    """`camera` is the depth's, if there is depth. Without it, that of the earlier labels holds."""
+    """`camera` is the depth's, if there is depth. See `LabelStore` for how it applies to earlier labels."""
 
     def __init__(self, folder: Path, output: Path | None, camera: Camera | None, depth_scale: float | None) -> None:
-        self.pairs, self._output = find_pairs(folder), (output or folder / labels.FOLDER).resolve()
-        self.done = {index for index, pair in enumerate(self.pairs) if self._path(pair).exists()}
-        earlier = read_labels(self._path(self.pairs[min(self.done)])) if self.done else None
-        known = Camera(*earlier.camera) if earlier and "intrinsics" not in earlier.assumed else None
-        self._camera = camera or known
-        self._scale = earlier.depth_scale if earlier and depth_scale is None else depth_scale
-        has_depth = any(pair.depth for pair in self.pairs)
-        if has_depth and not self._camera:
-            raise HandspanError(f"{folder}: has depth, which needs the camera's --intrinsics fx,fy,cx,cy")
-        if depth_scale is not None and not has_depth:
-            raise HandspanError(f"{folder}: holds no depth for --depth-scale to apply to")
+        self.store, self._estimator = LabelStore(folder, output, camera, depth_scale), Estimator()
         self._undone, self._past = list[_State](), deque[_State](maxlen=_UNDO_STEPS)
-        self.index = next((index for index in range(len(self.pairs)) if index not in self.done), 0)
+        self.index = self.store.next_unlabelled(-1) or 0
         self.drafts = self._committed = tuple[Draft, ...]()
         self._view: View | None = None
 
     @property
+    def name(self) -> str:
+        return self.store.pairs[self.index].name
+
+    @property
     def view(self) -> View:
         if self._view is None:
-            raise HandspanError(f"{self.pairs[self.index].name}: could not be opened, so it cannot be labelled")
+            raise HandspanError(f"{self.name}: could not be opened, so it cannot be labelled")
         return self._view
 
     def open(self, index: int) -> None:
         """Go to a frame, with its labels or else an estimate, which is not saved until it is changed or accepted."""
-        self.index, self._view = min(max(index, 0), len(self.pairs) - 1), None
+        store = self.store
+        self.index, self._view = min(max(index, 0), len(store.pairs) - 1), None
         self.drafts = self._committed = ()
-        pair = self.pairs[self.index]
-        stored = read_labels(self._path(pair)) if self._path(pair).exists() else None
-        view = self._read(pair, Camera(*stored.camera) if stored else self._camera)
-        self._assumed = (
-            stored.assumed if stored else ["intrinsics"] * (not self._camera) + ["hand_size"] * (not pair.depth)
-        )
+        pair, stored = store.pairs[self.index], store.read(self.index)
+        camera = Camera(*stored.camera) if stored else store.camera
+        scale = stored.depth_scale if stored and stored.depth else store.depth_scale
+        view = View.read(pair, camera, scale)
+        if not stored:
+            view.camera.check_image_size(view.size)
+        assumed = stored.assumed if stored else ["intrinsics"] * (not camera) + ["hand_size"] * (not pair.depth)
+        self.header = Labels(depth_scale=scale, camera=view.camera.values, assumed=assumed, hands=[])
+        """What the frame's file holds beside the hands."""
         with error_prefix(pair.name):
-            self.drafts = self._committed = tuple(map(Draft.of, stored.hands)) if stored else self._estimate(view)
-        self._view = view
+            estimates = cache(partial(self._estimator.postures, view))
+            drafts = tuple(Draft.of(hand, estimates) for hand in stored.hands) if stored else self._estimate(view)
+        self.drafts, self._committed, self._view = drafts, drafts, view
 
-    def place(self, hand: int, joint: str, pixel: tuple[float, float] | None, final: bool = True) -> None:
+    def place(self, hand: int, joint: str, pixel: Pixel | None, final: bool = True) -> None:
         """Click a joint, or with no `pixel` give it back to the model. A drag is saved when it is `final`."""
-        draft = self._draft(hand, joint)
-        if pixel and not all(-side <= at <= 2 * side for at, side in zip(pixel, self.view.size, strict=True)):
-            raise HandspanError(f"{joint}: is far outside the picture")
-        clicks = {name: at for name, at in (dict(draft.clicks) | {joint: pixel}).items() if at}
-        self._change(hand, replace(draft, clicks=clicks), final)
+        draft, view = self._draft(hand, joint), self.view
+        if pixel and not all(-side <= at <= 2 * side for at, side in zip(pixel, view.size, strict=True)):
+            raise HandspanError(f"{joint}: is far outside the image")
+        if pixel or joint in draft.clicks:
+            self._change(
+                hand, draft.with_click(joint, pixel, view) if pixel else draft.without_click(joint, view), final
+            )
 
     def toggle_visible(self, hand: int, joint: str) -> None:
-        draft = self._draft(hand, joint)
-        visible = draft.label(self.view).visible[JOINTS.index(joint)]
-        self._change(hand, replace(draft, flags={**draft.flags, joint: not visible}))
+        self._change(hand, self._draft(hand, joint).with_visibility_toggled(joint, self.view))
 
     def switch_side(self, hand: int) -> None:
-        self._change(hand, self._draft(hand).other_side())
+        self._change(hand, self._draft(hand).other_side(self.view))
 
     def add_hand(self) -> None:
-        if len(self.drafts) == labels.MAX_HANDS:
-            raise HandspanError(f"a frame has at most {labels.MAX_HANDS} hands")
+        if len(self.drafts) == MAX_HANDS:
+            raise HandspanError(f"a frame has at most {MAX_HANDS} hands")
         self._commit((*self.drafts, Draft.blank(self.view, left=bool(self.drafts and not self.drafts[0].posture.left))))
 
     def remove_hand(self, hand: int) -> None:
         removed = self._draft(hand)
-        self._commit(tuple(draft for draft in self.drafts if draft is not removed))
+        self._commit(tuple(draft for draft in self._committed if draft is not removed))
 
     def clear(self) -> None:
         """Say that the frame shows no hand."""
         self._commit(())
+
+    def reset(self) -> None:
+        """Go back to the estimate, which leaves the frame unlabelled."""
+        self._commit(self._estimate(self.view), saved=False)
 
     def accept(self) -> None:
         self._commit(self.drafts)
@@ -112,8 +111,8 @@ class Editor:
         try:
             if index != shown:
                 self.open(index)
-            replaced = index, self._committed, index in self.done
-            self._store(drafts, saved)
+            replaced = index, self._committed, index in self.store.done
+            self._save(drafts, saved)
         except HandspanError:
             # The page still shows the earlier frame, and its next click must go there.
             if self.index != shown:
@@ -122,75 +121,30 @@ class Editor:
         return replaced
 
     def _draft(self, hand: int, joint: str = JOINTS[0]) -> Draft:
-        if not 0 <= hand < len(self.drafts) or joint not in JOINTS:
+        """As it was before any drag in progress, so that a drag's path leaves no trace."""
+        if not 0 <= hand < len(self._committed) or joint not in JOINTS:
             raise HandspanError("this frame has no such hand or joint; add a hand first")
-        return self.drafts[hand]
+        return self._committed[hand]
 
     def _change(self, hand: int, draft: Draft, final: bool = True) -> None:
-        drafts = (*self.drafts[:hand], draft.refitted(self.view), *self.drafts[hand + 1 :])
+        drafts = (*self._committed[:hand], draft, *self._committed[hand + 1 :])
         if final:
             self._commit(drafts)
         self.drafts = drafts
 
-    def _commit(self, drafts: tuple[Draft, ...]) -> None:
-        before = self.index, self._committed, self.index in self.done
-        self._store(drafts, True)
+    def _commit(self, drafts: tuple[Draft, ...], saved: bool = True) -> None:
+        before = self.index, self._committed, self.index in self.store.done
+        self._save(drafts, saved)
         self._past.append(before)
         self._undone.clear()
 
-    def _store(self, drafts: tuple[Draft, ...], saved: bool) -> None:
-        pair, view = self.pairs[self.index], self.view
+    def _save(self, drafts: tuple[Draft, ...], saved: bool) -> None:
+        view = self.view
         if saved:
-            color, depth = (
-                Path(os.path.relpath(each, self._path(pair).parent)).as_posix() if each else None
-                for each in (pair.color, pair.depth)
-            )
-            hands = [draft.label(view) for draft in drafts]
-            content = Labels(
-                color=color,
-                depth=depth,
-                depth_scale=self._scale,
-                camera=view.camera.values,
-                assumed=self._assumed,
-                hands=hands,
-            )
-            write_labels(self._path(pair), content)
+            self.store.write(self.index, replace(self.header, hands=[draft.label(view) for draft in drafts]))
         else:
-            with error_context(self._path(pair), "cannot be removed"):
-                self._path(pair).unlink(missing_ok=True)
-        (self.done.add if saved else self.done.discard)(self.index)
+            self.store.remove(self.index)
         self.drafts = self._committed = drafts
 
-    def _path(self, pair: Pair) -> Path:
-        return self._output / f"{pair.name}.json"
-
-    def _read(self, pair: Pair, camera: Camera | None) -> View:
-        color = read_image(pair.color) if pair.color else None
-        depth = read_depth(pair.depth, self._scale) if pair.depth else None
-        shapes = [picture.shape[:2] for picture in (depth, color) if picture is not None]
-        (height, width), (rows, columns) = shapes[0], shapes[-1]
-        if abs(width * rows / (height * columns) - 1) > 0.01:
-            raise HandspanError(
-                f"{pair.color}: is {columns}x{rows} and its depth {width}x{height}; they must be aligned"
-            )
-        return View(color, depth, camera or Camera.usual((width, height)), (width, height))
-
     def _estimate(self, view: View) -> tuple[Draft, ...]:
-        hands = []
-        if view.color is not None:
-            zoom = view.color.shape[1] / view.size[0]
-            camera = view.camera.resized(zoom)
-            hands = self._detector.detect(view.color, camera=camera, depth=view.depth if zoom == 1 else None)
-        if view.depth is not None and not (hands and "hand_size" not in hands[0].assumed):
-            hands = self._depth_tracker.detect(view.depth, view.camera) or hands
-        return tuple(
-            Draft(hand.fit.posture, True, hand.fit.posture) for hand in hands if isinstance(hand.fit, FittedHand)
-        )
-
-    @cached_property
-    def _detector(self) -> Detector:
-        return Detector(hands=labels.MAX_HANDS)
-
-    @cached_property
-    def _depth_tracker(self) -> DepthTracker:
-        return DepthTracker(hands=labels.MAX_HANDS)
+        return tuple(Draft(posture, True, posture) for posture in self._estimator.postures(view))

@@ -1,4 +1,4 @@
-"""Fitting the model to joints clicked in a picture, after section 5.2 of Supančič and others (2015)."""
+"""Fitting the model to joints clicked in an image, after section 5.2 of Supančič and others (2015)."""
 
 from dataclasses import replace
 
@@ -19,12 +19,12 @@ _CLICK, _SURFACE, _ESTIMATE, _PLACEHOLDER = 0.0015, 0.004, 0.012, 0.06
 _UNDER_SKIN = np.array([0.018, 0.016, 0.011, 0.009, 0.005, *[0.012, 0.009, 0.007, 0.005] * 4])
 # A reading further than this from the other clicks' is the background, seen past a finger's edge.
 _ON_THE_HAND = 0.12
-# In hand sizes in the picture: a fit that misses the clicks by more than this started from a wrong estimate.
-_ASTRAY = 0.02
-# In hand sizes: a joint shows if the skin in front of it is no thicker than this.
-_FLESH = 0.14
-_STEPS, _SCOUTING_STEPS, _LEAST_FOR_TURNING = 8, 6, 3
-_TURNS = from_vector(np.pi / 2 * np.array([[0, 0, 0], [1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0], [0, 2, 0]]))
+# In hand sizes: a fit that misses the clicks by more than this started from a wrong estimate.
+_RESTART_RESIDUAL = 0.02
+# In hand sizes: a joint is occluded if the measured surface is further in front of it than this.
+_OCCLUSION_MARGIN = 0.14
+_STEPS, _COARSE_STEPS, _MIN_CLICKS_FOR_ROTATION = 8, 6, 3
+_ROTATIONS = from_vector(np.pi / 2 * np.array([[0, 0, 0], [1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0], [0, 2, 0]]))
 
 
 def fit_clicks(
@@ -32,7 +32,7 @@ def fit_clicks(
 ) -> Posture:
     """`clicks` (21, 2) are NaN for the joints left to the model. The depth under those not `hidden` (21,) counts too.
 
-    If `start` is `estimated` from the picture, and not a mere placeholder, the other joints stay near it.
+    If `start` is `estimated` from the image, and not a mere placeholder, the other joints stay near it.
     """
     clicked = ~np.isnan(clicks[:, 0])
     if not clicked.any():
@@ -60,25 +60,21 @@ def fit_clicks(
         return best, float(miss * best.position[2] / camera.fy / best.size)
 
     best, miss = solved(anchored[None], model.joints(anchored), _STEPS)
-    if clicked.sum() >= _LEAST_FOR_TURNING and (miss > _ASTRAY or not estimated):
-        turned = replace(start[None][np.zeros(len(_TURNS), int)], rotation=start.rotation @ _TURNS)
-        starts = [_moved_onto(model, turned[index], clicks, surface, camera, roll=True) for index in range(len(_TURNS))]
+    if clicked.sum() >= _MIN_CLICKS_FOR_ROTATION and (miss > _RESTART_RESIDUAL or not estimated):
+        rotated = (replace(start, rotation=start.rotation @ rotation) for rotation in _ROTATIONS)
+        starts = [_moved_onto(model, each, clicks, surface, camera, roll=True) for each in rotated]
         nowhere = np.full((21, 3), np.nan)
-        other, other_miss = solved(solved(Posture.stack(starts), nowhere, _SCOUTING_STEPS)[0][None], nowhere, _STEPS)
+        other, other_miss = solved(solved(Posture.stack(starts), nowhere, _COARSE_STEPS)[0][None], nowhere, _STEPS)
         best = other if other_miss < (0.7 if estimated else 1) * miss and other.position[2] > 0.05 else best
     return best
 
 
-def covered(model: HandModel, posture: Posture, camera: Camera, depth: Array) -> Array:
-    """(21,): the posture's joints that `depth` does not show."""
-    return out_of_sight(model.joints(posture), posture.size, camera, depth)
-
-
 def out_of_sight(joints: Array, size: Array, camera: Camera, depth: Array) -> Array:
-    """(J,): those of a hand's `joints` that are outside the picture, or have more than their own flesh in front."""
+    """(J,): those of a hand's `joints` that are outside the image, or occluded. A depth of 0 or NaN hides nothing."""
     pixels = camera.project(joints)
+    measured = values_at(depth, pixels)
     outside = (joints[:, 2] <= 0) | np.isnan(values_at(np.broadcast_to(0.0, depth.shape), pixels))
-    return outside | (joints[:, 2] - values_at(depth, pixels) > _FLESH * size)
+    return outside | ((measured > 0) & (joints[:, 2] - measured > _OCCLUSION_MARGIN * size))
 
 
 def _surface(clicks: Array, shown: Array, depth: Array | None) -> Array:
@@ -95,16 +91,16 @@ def _surface(clicks: Array, shown: Array, depth: Array | None) -> Array:
 def _moved_onto(
     model: HandModel, posture: Posture, clicks: Array, surface: Array, camera: Camera, roll: bool = False
 ) -> Posture:
-    """Moved rigidly to lie under the clicks; with `roll`, also turned in the picture and brought to their scale."""
+    """Moved rigidly to lie under the clicks; with `roll`, also rotated in the image plane and scaled to them."""
     clicked, joints = ~np.isnan(clicks[:, 0]), model.joints(posture)
     rays = camera.unproject(clicks[clicked], np.ones(clicked.sum()))
     ours, distance = joints[clicked] - joints[clicked].mean(axis=0), joints[clicked, 2].mean()
-    turn = np.eye(3)
+    rotation = np.eye(3)
     if roll:
         theirs = rays - rays.mean(axis=0)
-        turn = from_vector(np.array([0, 0, np.angle(np.vdot(ours @ (1, 1j, 0), theirs @ (1, 1j, 0)))]))
+        rotation = from_vector(np.array([0, 0, np.angle(np.vdot(ours @ (1, 1j, 0), theirs @ (1, 1j, 0)))]))
         distance = np.clip(lengths(ours[:, :2]).sum() / (lengths(theirs).sum() + 1e-6), 0.15, 5)
     if not np.isnan(surface).all():
         distance = np.nanmean(surface[clicked] - ours[:, 2])
-    wrist = turn @ (posture.position - joints[clicked].mean(axis=0))
-    return replace(posture, rotation=turn @ posture.rotation, position=rays.mean(axis=0) * distance + wrist)
+    wrist = rotation @ (posture.position - joints[clicked].mean(axis=0))
+    return replace(posture, rotation=rotation @ posture.rotation, position=rays.mean(axis=0) * distance + wrist)

@@ -1,27 +1,32 @@
 """The server's side of `handspan annotate`."""
 
-import time
+from itertools import groupby
 from typing import Any, ClassVar, Literal
 
-import cv2
 import msgspec
 import numpy as np
 
-from handspan.core.arrays import Array
 from handspan.core.errors import HandspanError
-from handspan.core.frame import Image
 from handspan.core.skeleton import BONES, JOINTS
 from handspan.export.drawing import jpeg
+from handspan.labelling.drafts import Draft
 from handspan.labelling.editor import Editor
+from handspan.web.depth_colours import Span, colour_span, coloured
 from handspan.web.messages import Reply, Request
 
 _SHOWN_PIXELS = 2560
-# Metres before and behind the hand that the depth's colours span.
-_BEFORE, _BEHIND = 0.12, 0.2
+# Metres that the hands may move before the depth is coloured again.
+_RECOLOUR = 0.04
 
 
 class Open(Request):
     index: int | None = None
+
+
+class Seek(Request):
+    """Open the next unlabelled frame. With `skip`, this one is first put off until the rest are done."""
+
+    skip: bool = False
 
 
 class Place(Request):
@@ -42,24 +47,28 @@ class Change(Request):
 
 
 class Do(Request):
-    what: Literal["add_hand", "clear", "accept", "undo", "redo"]
+    what: Literal["add_hand", "clear", "reset", "accept", "undo", "redo"]
 
 
 class AnnotateSession:
-    requests: ClassVar[msgspec.json.Decoder[Any]] = msgspec.json.Decoder(Open | Place | Flag | Change | Do)
+    requests: ClassVar[msgspec.json.Decoder[Any]] = msgspec.json.Decoder(Open | Seek | Place | Flag | Change | Do)
 
     def __init__(self, editor: Editor) -> None:
         self._editor = editor
+        self._span: Span = (0, 0)
+        self._states: tuple[object, list[tuple[str, int]]] = (None, [])
 
     def handle(self, request: Request, payload: memoryview) -> Reply:
-        editor, shown, began = self._editor, self._editor.index, time.perf_counter()
+        editor, shown = self._editor, self._editor.index
         match request:
             case Open(index):
-                try:
-                    editor.open(editor.index if index is None else index)
-                except HandspanError as error:
-                    # The user must be able to go on past a bad frame.
-                    return self._progress() | {"problem": str(error), "hands": [], "pictures": [0, 0]}, b""
+                return self._open(editor.index if index is None else index)
+            case Seek(skip):
+                if skip:
+                    editor.store.skip(editor.index)
+                if (unlabelled := editor.store.next_unlabelled(editor.index)) is None:
+                    raise HandspanError("Every frame is labelled")
+                return self._open(unlabelled)
             case Place(hand, joint, pixel, final):
                 editor.place(hand, joint, pixel, final)
             case Flag(hand, joint):
@@ -68,34 +77,65 @@ class AnnotateSession:
                 getattr(editor, what)(hand)
             case Do(action):
                 getattr(editor, action)()
-        view = editor.view
-        labels = [draft.label(view) for draft in editor.drafts]
-        hands = [
-            msgspec.structs.asdict(hand) | {"pixels": view.camera.project(np.array(hand.joints)).tolist()}
-            for hand in labels
-        ]
-        fields = self._progress() | {"hands": hands, "size": view.size, "working": 1000 * (time.perf_counter() - began)}
-        if not (isinstance(request, Open) or editor.index != shown):
-            return fields, b""
-        depth = None if view.depth is None else _coloured(view.depth, [hand.joints[9][2] for hand in labels])
-        pictures = [b"" if picture is None else jpeg(picture, _SHOWN_PIXELS) for picture in (view.color, depth)]
-        return fields | {"pictures": list(map(len, pictures))}, b"".join(pictures)
+        return self._frame(opened=editor.index != shown or request == Do("reset"))
 
     def close(self) -> None:
         """Everything is saved already."""
 
+    def _open(self, index: int) -> Reply:
+        try:
+            self._editor.open(index)
+        except HandspanError as error:
+            # The user must be able to go on past a bad frame.
+            return self._progress() | {"opened": True, "problem": str(error), "hands": [], "images": [0, 0]}, b""
+        return self._frame(opened=True)
+
+    def _frame(self, opened: bool) -> Reply:
+        """`images` are the lengths of the colour and depth JPEGs that follow; None leaves the page's as it is."""
+        editor, view = self._editor, self._editor.view
+        hands, header = list(map(self._hand, editor.drafts)), editor.header
+        color = b"" if view.color is None else jpeg(view.color, _SHOWN_PIXELS) if opened else None
+        depth: bytes | None = b""
+        if view.depth is not None:
+            span = colour_span(view.depth, [z for hand in hands if not hand["placeholder"] for *_, z in hand["joints"]])
+            depth = None
+            if opened or not np.allclose(span, self._span, rtol=0, atol=_RECOLOUR):
+                self._span, depth = span, jpeg(coloured(view.depth, span), _SHOWN_PIXELS)
+        fields = {"opened": opened, "hands": hands, "size": view.size, "span": self._span}
+        fields |= {"camera": header.camera, "depthScale": header.depth_scale, "assumed": header.assumed}
+        lengths = [None if image is None else len(image) for image in (color, depth)]
+        return self._progress() | fields | {"images": lengths}, (color or b"") + (depth or b"")
+
+    def _hand(self, draft: Draft) -> dict[str, Any]:
+        view = self._editor.view
+        hand = draft.label(view)
+        return {
+            "side": hand.side,
+            "joints": hand.joints,
+            "visible": hand.visible,
+            "clicks": hand.clicks,
+            "pixels": view.camera.project(np.array(hand.joints)).tolist(),
+            "residuals": (1000 * draft.residuals(view)).round().tolist(),
+            "placeholder": draft.is_placeholder,
+        }
+
     def _progress(self) -> dict[str, Any]:
-        editor = self._editor
-        place = {"index": editor.index, "name": editor.pairs[editor.index].name, "saved": editor.index in editor.done}
-        return place | {"frames": len(editor.pairs), "done": len(editor.done), "joints": JOINTS, "bones": BONES}
-
-
-def _coloured(depth: Array, distances: list[float]) -> Image:
-    """The colours are spent on the hands' range or, with no hand, on the nearer part of the scene."""
-    readings = depth[np.isfinite(depth)]
-    near, far = np.percentile(readings, (0.5, 75)) if len(readings) else (0, 1)
-    if distances:
-        near, far = min(distances) - _BEFORE, max(distances) + _BEHIND
-    nearness = np.nan_to_num((far - depth) / (far - near + 1e-6), nan=0).clip(0, 1)
-    colours = cv2.applyColorMap((255 * nearness).astype(np.uint8), cv2.COLORMAP_TURBO)[..., ::-1]
-    return np.asarray(colours * np.isfinite(depth)[..., None], np.uint8)
+        editor, store = self._editor, self._editor.store
+        if self._states[0] != (counts := (len(store.done), len(store.skipped - store.done))):
+            states = (
+                "done" if index in store.done else "skipped" if index in store.skipped else "open"
+                for index in range(len(store.pairs))
+            )
+            self._states = counts, [(state, sum(1 for _ in run)) for state, run in groupby(states)]
+        return {
+            "index": editor.index,
+            "name": editor.name,
+            "saved": editor.index in store.done,
+            "frames": len(store.pairs),
+            "done": counts[0],
+            "skipped": counts[1],
+            "runs": self._states[1],
+            "notes": store.notes,
+            "joints": JOINTS,
+            "bones": BONES,
+        }

@@ -3,7 +3,7 @@
 import logging
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,7 +24,7 @@ MAX_PAGES = 4
 _STATIC = Path(__file__).with_name("static")
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; media-src blob:; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
@@ -33,12 +33,14 @@ _POLICY_VIOLATION = 1008
 
 
 def serve(
-    page: str, new_session: Callable[[], Session], port: int, ready: Callable[[str], None], pages: int = MAX_PAGES
+    page: str,
+    new_session: Callable[[], Session],
+    ports: Sequence[int],
+    ready: Callable[[str], None],
+    pages: int = MAX_PAGES,
 ) -> None:
-    """Until Ctrl-C. `ready` gets the address. At most `pages` may be open at once."""
-    with error_context(f"port {port}", "cannot be used; choose another with --port"):
-        listener = socket.create_server(("127.0.0.1", port))
-    with listener:
+    """On the first free one of `ports`, until Ctrl-C. `ready` gets the address. At most `pages` may be open at once."""
+    with _listener(ports) as listener:
         # asyncio leaves Nagle's delay on for a socket that it did not make.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         port = listener.getsockname()[1]
@@ -54,6 +56,14 @@ def serve(
         )
         ready(f"http://127.0.0.1:{port}/")
         uvicorn.Server(config).run([listener])
+
+
+def _listener(ports: Sequence[int]) -> socket.socket:
+    for port in ports[:-1]:
+        with suppress(OSError):
+            return socket.create_server(("127.0.0.1", port))
+    with error_context(f"port {ports[-1]}", "cannot be used; choose another with --port"):
+        return socket.create_server(("127.0.0.1", ports[-1]))
 
 
 def _own_site_only(application: ASGIApp, port: int) -> ASGIApp:
@@ -74,7 +84,8 @@ def _own_site_only(application: ASGIApp, port: int) -> ASGIApp:
 
 
 def _application(page: str, new_session: Callable[[], Session], pages: int) -> ASGIApp:
-    files = {path.name: path for path in _STATIC.iterdir() if path.suffix != ".html"} | {"": _STATIC / f"{page}.html"}
+    files = {path.relative_to(_STATIC).as_posix(): path for path in _STATIC.rglob("*.*") if path.suffix != ".html"}
+    files[""] = _STATIC / f"{page}.html"
     connected: list[WebSocket] = []
 
     async def file(request: Request) -> Response:

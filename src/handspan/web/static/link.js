@@ -1,30 +1,57 @@
 // The one connection to the server. Every request gets one reply, in order.
 
+import { showNotice } from "./page.js";
+
+const [RETRY_MILLISECONDS, CLOSED_BY_SERVER] = [700, 1008];
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
-const STOPPED = "handspan has stopped. Start it again in the terminal, and open the address that it prints.";
 
 export class Disconnected extends Error {}
 
-export function connect(onClose) {
-  const socket = new WebSocket(`ws://${location.host}/link`);
+function setOnline(online) {
+  for (const control of document.querySelectorAll(".needs-server")) control.inert = !online;
+}
+
+// Gives a function that asks the server. `onOpen` runs at each connection, the first one too.
+export function connect(onOpen, onClose = () => {}) {
   const waiting = [];
-  const opened = new Promise((resolve) => (socket.onopen = resolve));
-  socket.binaryType = "arraybuffer";
-  socket.onclose = (event) => {
-    onClose(event.code === 1008 ? event.reason : STOPPED);
+  let socket = null, online = false;
+
+  function open() {
+    socket = Object.assign(new WebSocket(`ws://${location.host}/link`), { binaryType: "arraybuffer", onmessage, onclose });
+    socket.onopen = () => {
+      setOnline((online = true));
+      showNotice(null);
+      onOpen();
+    };
+  }
+
+  function onclose({ code, reason }) {
     for (const { reject } of waiting.splice(0)) reject(new Disconnected());
-  };
-  socket.onmessage = ({ data }) => {
+    if (code !== CLOSED_BY_SERVER) retry();
+    if (!online) return;
+    setOnline((online = false));
+    onClose();
+    if (code === CLOSED_BY_SERVER) showNotice("Disconnected", reason, { "Use it here": open });
+    else showNotice("handspan has stopped", "Your work is saved. Start it again in the terminal, and this page will carry on.");
+  }
+
+  // A tab in the background waits, so that it does not displace the one that a restart opens.
+  function retry() {
+    setTimeout(() => (document.hidden ? retry() : open()), RETRY_MILLISECONDS);
+  }
+
+  function onmessage({ data }) {
     const end = 4 + new DataView(data).getUint32(0, true);
     const reply = JSON.parse(decoder.decode(new Uint8Array(data, 4, end - 4)));
     const { resolve, reject } = waiting.shift();
     if (reply.error) reject(new Error(reply.error));
     else resolve({ ...reply, payload: data.slice(end) });
-  };
+  }
 
+  setOnline(false);
+  open();
   return async function ask(request, payload = new Uint8Array()) {
-    await opened;
     if (socket.readyState !== WebSocket.OPEN) throw new Disconnected();
     const text = encoder.encode(JSON.stringify(request));
     const message = new Uint8Array(4 + text.length + payload.length);

@@ -10,10 +10,25 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
-export function showNotice(title, text) {
+// Setting the same text again would cost a layout, and have a screen reader repeat it.
+export function setText(target, text) {
+  if (target.textContent !== text) target.textContent = text;
+}
+
+export const counted = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+export const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
+
+// Covers the image. `actions` are what its buttons do, by label.
+export function showNotice(title, text, actions = {}) {
+  const buttons = Object.entries(actions).map(([label, onclick]) => element("button", { onclick }, label));
   $("notice").hidden = !title;
-  $("notice-title").textContent = title ?? "";
-  $("notice-text").textContent = text ?? "";
+  $("notice").replaceChildren(element("h2", {}, title ?? ""), element("p", {}, text ?? ""), element("div", {}, ...buttons));
+}
+
+// The least and greatest x and y of some points.
+export function boundsOf(points) {
+  const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
+  return { left: Math.min(...xs), right: Math.max(...xs), top: Math.min(...ys), bottom: Math.max(...ys) };
 }
 
 // Gives the canvas a pixel for each that it covers.
