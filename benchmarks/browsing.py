@@ -13,7 +13,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 # Milliseconds to wait for a page, which only a failure uses up.
-PATIENCE = 40_000
+PATIENCE = 120_000
 
 
 @contextmanager

@@ -27,7 +27,7 @@ def live(name: str, camera: Path, screenshot: str | None = None) -> None:
         served = time.perf_counter() - began
         with browsing(address, camera) as page:
             page.wait_for_timeout(14_000)
-            timings = page.evaluate("import('./live.js').then((live) => live.timings)")[1:]
+            timings = page.evaluate("import('./live/feed.js').then((live) => live.timings)")[1:]
             if screenshot:
                 page.locator("#making", has_text="point_two_fingers").wait_for()
                 page.wait_for_timeout(500)

@@ -15,8 +15,8 @@ from handspan.web.messages import MAX_MESSAGE_BYTES
 
 
 @pytest.fixture(scope="module")
-def host():
-    with serving("live") as (address, _):
+def host(tmp_path_factory):
+    with serving("live", folder=tmp_path_factory.mktemp("live")) as (address, _):
         assert urlsplit(address).hostname == "127.0.0.1"
         yield urlsplit(address).netloc
 
@@ -51,13 +51,16 @@ def test_no_other_site_can_connect(host, origin):
 
 
 def test_bad_messages_get_an_error_and_harm_nothing(host):
-    picture = {"type": "picture", "time": 5}
+    image = {"type": "image", "time": 5}
     black = jpeg(np.zeros((8, 8, 3), np.uint8), 8)
-    bad = [b"", b"\xff", b"[" * 4000, {"type": "x"}, picture, picture | {"time": -1}, {"type": "next"}]
+    bad = [b"", b"\xff", b"[" * 4000, {"type": "x"}, image, image | {"time": -1}, {"type": "next"}]
     with opened(host, f"http://{host}") as link:
-        assert all("error" in ask(link, request) for request in [*bad, {"type": "record", "on": False}])
-        assert ask(link, picture, black)["hands"] == []
-        assert "never decrease" in ask(link, picture | {"time": 1}, black)["error"]
+        assert all(
+            "error" in ask(link, request)
+            for request in [*bad, {"type": "teach", "name": "x"}, {"type": "chunk"}, {"type": "undo"}]
+        )
+        assert ask(link, image, black)["hands"] == []
+        assert "never decrease" in ask(link, image | {"time": 1}, black)["error"]
 
 
 def test_size_and_rate_are_limited(host):
@@ -71,5 +74,6 @@ def test_size_and_rate_are_limited(host):
 def test_a_bad_file_or_port_is_refused_before_any_page(tmp_path):
     assert_refused(run("live", tmp_path / "none.mp4", "--no-browser"), "none.mp4")
     assert_refused(run("live", "--fps", 10, "--no-browser"), "--fps")
+    assert_refused(run("live", "--only-taught", "--model", "m.npz", "--no-browser"), "--model", "no effect")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert_refused(run("live", "--port", taken.getsockname()[1], "--no-browser"), "--port")

@@ -15,8 +15,6 @@ from handspan.core.pose import Pose
 from handspan.core.skeleton import JOINTS
 from handspan.core.skeletons import HANDSPAN
 from handspan.core.text import read_text
-from handspan.datasets.depth import Frames, read_frames
-from handspan.datasets.pairing import paired
 from handspan.datasets.samples import Sample
 from handspan.media.depth_files import read_depth
 from handspan.media.images import in_natural_order
@@ -107,19 +105,3 @@ def stacked(labelled: Sequence[Sample]) -> tuple[np.ndarray, np.ndarray]:
         for slot, hand in enumerate(sample.hands or ()):
             joints[row, slot], visible[row, slot] = hand.joints, True if hand.visible is None else hand.visible
     return joints, visible
-
-
-def shared_rows(truth: Sequence[Sample], others: Sequence[Sequence[Sample]]) -> list[int]:
-    """The frames of `truth` that all the other sets have labelled too."""
-    names = [{sample.name for sample in other} for other in others]
-    return [row for row, sample in enumerate(truth) if all(sample.name in each for each in names)]
-
-
-def answers(truth: Sequence[Sample], rows: list[int], other: Sequence[Sample] | Path) -> np.ndarray:
-    """The first hand (len(rows), 21, 3) in those frames, from other labels or from text with a line for each frame."""
-    if not isinstance(other, Path):
-        by_name = {sample.name: sample for sample in other}
-        return stacked([by_name[truth[row].name] for row in rows])[0][:, 0]
-    found = read_frames(other, HANDSPAN, truth[0].camera)
-    with error_prefix(other):
-        return paired(Frames([sample.name for sample in truth], [""] * len(truth), stacked(truth)[0]), rows, found)

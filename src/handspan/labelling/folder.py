@@ -10,9 +10,9 @@ from pathlib import Path
 from handspan.core.errors import HandspanError
 from handspan.media.depth_files import SUFFIXES, is_depth_image, read_depth
 from handspan.media.images import IMAGE_SUFFIXES, in_natural_order
+from handspan.media.pairing import KIND
 
 MAX_FILES = 1_000_000
-KIND = re.compile(r"[_. -]*(?<![a-z])(?:aligned_depth_to_color|depths?|rgb|colou?r)(?![a-z])[_. -]*", re.IGNORECASE)
 _MASK, _IMAGE = (
     re.compile(rf"[_. -]*(?<![a-z])(?:{words})(?![a-z])[_. -]*", re.IGNORECASE)
     for words in ("masks?|labels?|seg", "images?|imgs?|photos?|frames?")

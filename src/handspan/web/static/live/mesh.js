@@ -1,11 +1,11 @@
-// The hands' meshes. Dragging turns them. They are small enough to rasterise here, so no GPU is needed.
+// The hands' meshes. Dragging rotates them. They are small enough to rasterise here, so no GPU is needed.
 
-import { colourOf } from "./page.js";
+import { colourOf } from "../page.js";
 
 const LONGEST = 560;
 const LIGHT = [-0.42, -0.63, -0.65];
 
-// Each vertex's brightness, from the turned points.
+// Each vertex's brightness, from the rotated points.
 function shadesOf(points, faces, outwards) {
   const normals = new Float32Array(points.length), shades = new Float32Array(points.length / 3);
   for (let face = 0; face < faces.length; face += 3) {
@@ -71,7 +71,7 @@ function boxOf(hands) {
 // Gives a function that draws hands.
 export function meshView(canvas, faceList) {
   const context = canvas.getContext("2d"), faces = Uint16Array.from(faceList);
-  let yaw = 0.45, pitch = 0.1, framing = null, picture = null, depths = null;
+  let yaw = 0.45, pitch = 0.1, framing = null, image = null, depths = null;
   canvas.onpointermove = (event) => {
     if (!event.buttons) return;
     yaw += event.movementX / 120;
@@ -81,11 +81,11 @@ export function meshView(canvas, faceList) {
   return function draw(hands, flipped) {
     const density = Math.min(devicePixelRatio, LONGEST / Math.max(canvas.clientWidth, canvas.clientHeight));
     const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.max(1, Math.round(side * density)));
-    if (picture?.width !== width || picture?.height !== height) {
+    if (image?.width !== width || image?.height !== height) {
       Object.assign(canvas, { width, height });
-      [picture, depths] = [new ImageData(width, height), new Float32Array(width * height)];
+      [image, depths] = [new ImageData(width, height), new Float32Array(width * height)];
     } else if (!hands.length && !framing) return;
-    picture.data.fill(0);
+    image.data.fill(0);
     depths.fill(Infinity);
     framing = hands.length ? boxOf(hands).map((value, index) => (framing ? 0.75 * framing[index] + 0.25 * value : value)) : null;
     const [sy, cy, sp, cp, side] = [Math.sin(yaw), Math.cos(yaw), Math.sin(pitch), Math.cos(pitch), flipped ? -1 : 1];
@@ -99,8 +99,8 @@ export function meshView(canvas, faceList) {
         points[index + 2] = zoom * (sp * y + cp * away);
       }
       const colour = [1, 3, 5].map((start) => parseInt(colourOf(id).slice(start, start + 2), 16));
-      rasterise(picture, depths, points, faces, hand === "left" ? -side : side, colour);
+      rasterise(image, depths, points, faces, hand === "left" ? -side : side, colour);
     }
-    context.putImageData(picture, 0, 0);
+    context.putImageData(image, 0, 0);
   };
 }
