@@ -10,7 +10,7 @@ IMAGE = cv2.GaussianBlur(np.random.default_rng(0).integers(256, size=(90, 120, 3
 @pytest.mark.parametrize("forked", [False, True])
 @pytest.mark.parametrize("corner", [(30, 10), (-25, 60), (400, 400)])
 def test_a_warp_equals_opencvs(monkeypatch, corner, forked):
-    monkeypatch.setattr(imaging, "_forks", [True] * forked)
+    monkeypatch.setattr(imaging, "_pool_owner", [-1] * forked)
     matrix = np.array([[0.8, -0.3, corner[0]], [0.3, 0.8, corner[1]]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     expected = cv2.warpAffine(IMAGE, matrix, (60, 50), flags=flags, borderMode=cv2.BORDER_REPLICATE)

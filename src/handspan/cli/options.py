@@ -44,7 +44,7 @@ HandSize = Annotated[
     float | None, typer.Option(metavar="METRES", help="From the wrist to the middle fingertip (0.18).")
 ]
 Intrinsics = Annotated[
-    str | None, typer.Option(metavar="fx,fy,cx,cy", help="The camera, in pixels of the upright image.")
+    str | None, typer.Option(metavar="fx,fy,cx,cy", help="The camera, in pixels of the upright image. Add ,crop if cx,cy lie outside.")
 ]
 Mano = Annotated[Path | None, typer.Option(help="Your own MANO_RIGHT.pkl, to use in place of handspan's model.")]
 Dataset = Annotated[DepthData, typer.Option(help="The layout of the labelled folder.")]
@@ -95,4 +95,8 @@ def parse_numbers(name: str, text: str, form: str) -> list[float]:
 def parse_intrinsics(text: str | None) -> "Camera | None":
     from handspan.core.camera import Camera
 
-    return None if text is None else Camera.checked(parse_numbers("intrinsics", text, "fx,fy,cx,cy"))
+    if text is None:
+        return None
+    numbers = text.removesuffix(",crop")
+    camera = Camera.checked(parse_numbers("intrinsics", numbers, "fx,fy,cx,cy"))
+    return Camera(*camera.values, crop=numbers != text)

@@ -42,8 +42,8 @@ def track(
 ) -> None:
     """Find 3D joints, angles and meshes in photos, videos or a camera."""
     from handspan.cli.track_run import TrackRun
-    from handspan.media.depth_source import depth_files, depth_frames
     from handspan.media.folders import left_out_note
+    from handspan.media.pairing import AlignedDepth
     from handspan.media.source import is_photo, parse_sources, separate_photos
     from handspan.model.choice import chosen_model
     from handspan.tracking.streams import track as track_source
@@ -70,8 +70,8 @@ def track(
         for path in (*sources, *(each for s in streams for each in separate_photos(s, None)), mano)
         if isinstance(path, str | Path)
     ]
-    depths = depth_frames(depth, None, None, depth_scale) if depth else None
-    protect_inputs([*inputs, *(depth_files(depth) if depth else ())], [output, overlay], force)
+    depths = AlignedDepth(streams, depth, depth_scale) if depth else None
+    protect_inputs([*inputs, *(depths.files if depths else ())], [output, overlay], force)
     follow = partial(track_source, fps=fps, size=options.parse_size(size), boxes=boxes, depth=depths, **settings)
     complain_of_left_out(sources, left_out_note)
     TrackRun(follow, is_photo, output, overlay, as_json=as_json, forearm=forearm, osc=osc, force=force).run(streams)

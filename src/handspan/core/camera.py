@@ -1,7 +1,7 @@
 """A pinhole camera: x right, y down, z forward."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ class Camera:
         fy: The vertical focal length, in pixels.
         cx: The principal point's column.
         cy: The principal point's row.
+        crop: The image is a part of a larger one, so that the principal point may lie outside it.
 
     Example:
         >>> handspan.Camera(600, 600, 320, 240).project(hand.joints)
@@ -31,6 +32,7 @@ class Camera:
     fy: float
     cx: float
     cy: float
+    crop: bool = field(default=False, compare=False, repr=False, kw_only=True)
 
     @classmethod
     def usual(cls, size: tuple[int, int]) -> "Camera":
@@ -51,14 +53,14 @@ class Camera:
             raise HandspanError(
                 f"intrinsics: fx and fy differ too much in {values.tolist()}; the order is fx, fy, cx, cy"
             )
-        return cls(*values.tolist())
+        return given if isinstance(given, Camera) else cls(*values.tolist())
 
     def check_image_size(self, size: tuple[int, int]) -> None:
         """Refuse intrinsics that belong to an image of another size than this (width, height)."""
-        if not (0 <= self.cx <= size[0] and 0 <= self.cy <= size[1]):
+        if not (self.crop or (0 <= self.cx < size[0] and 0 <= self.cy < size[1])):
             raise HandspanError(
                 f"intrinsics: the principal point ({self.cx:g}, {self.cy:g}) is outside the {size[0]}x{size[1]} image; "
-                "give those of this resolution and orientation"
+                "give those of this resolution and orientation, or mark them as a crop's (fx,fy,cx,cy,crop)"
             )
 
     @property
@@ -67,11 +69,11 @@ class Camera:
 
     def mirrored(self) -> "Camera":
         """For a mirror image, so that points are still those of the real scene."""
-        return Camera(-self.fx, self.fy, self.cx, self.cy)
+        return replace(self, fx=-self.fx)
 
     def cropped(self, zoom: float, corner: Sequence[float]) -> "Camera":
         """For the image enlarged by `zoom`, and then cut so as to start at `corner`."""
-        return Camera(zoom * self.fx, zoom * self.fy, zoom * self.cx - corner[0], zoom * self.cy - corner[1])
+        return Camera(zoom * self.fx, zoom * self.fy, zoom * self.cx - corner[0], zoom * self.cy - corner[1], crop=True)
 
     def resized(self, zoom: float) -> "Camera":
         """For the whole image, enlarged by `zoom` with pixel centres at whole numbers."""

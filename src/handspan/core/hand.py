@@ -66,6 +66,11 @@ class Hand:
     """(21,), from 1 for a joint in plain view to 0 for a guess; `None` if unknown."""
 
     @property
+    def carried(self) -> bool:
+        """Whether none of it was seen in this frame, so that it is only carried on from the last ones."""
+        return self.visibility is not None and not self.visibility.any()
+
+    @property
     def normalized(self) -> NDArray[np.float32]:
         """(21, 3) as MediaPipe gives them: x and relative depth in image widths, y in image heights."""
         if self.image_size is None:

@@ -1,7 +1,6 @@
 """Fast bilinear resampling of RGB images, without antialiasing."""
 
 import os
-import sys
 
 import numpy as np
 from kornia_rs import imgproc
@@ -9,9 +8,8 @@ from kornia_rs import imgproc
 from handspan.core.arrays import Array
 from handspan.core.frame import Image
 
-_forks: list[bool] = []
-if sys.platform != "win32":
-    os.register_at_fork(after_in_child=lambda: _forks.append(True))
+# The process in which the library's thread pool was started. The pool does not survive a fork.
+_pool_owner: list[int] = []
 
 
 def warp_affine(image: Image, image_from_output: Array, size: tuple[int, int], *, replicate: bool = True) -> Image:
@@ -25,8 +23,10 @@ def warp_affine(image: Image, image_from_output: Array, size: tuple[int, int], *
     def rows(first: int, count: int) -> Image:
         return np.asarray(imgproc.warp_affine(image, (*x_row, *y_row, shift - first), (count, width), "bilinear"))
 
-    # The library's thread pool does not survive a fork, and a single row does not use it.
-    output = np.concatenate([rows(row, 1) for row in range(height)]) if _forks else rows(0, height)
+    _pool_owner[:] = _pool_owner or [os.getpid()]
+    # A single row does not use the pool.
+    forked = _pool_owner != [os.getpid()]
+    output = np.concatenate([rows(row, 1) for row in range(height)]) if forked else rows(0, height)
     last_x, last_y = image.shape[1] - 1, image.shape[0] - 1
     corners = [(a * x + b * y + left, c * x + d * y + top) for x in (0, width - 1) for y in (0, height - 1)]
     if replicate and not all(0 <= x <= last_x and 0 <= y <= last_y for x, y in corners):
@@ -51,6 +51,13 @@ def block_means(image: Image, factor: int) -> Image:
     from PIL.Image import fromarray
 
     return np.asarray(fromarray(image).reduce(factor))
+
+
+def apply_curves(image: Image, curves: Array) -> Image:
+    """Each channel through its own tone curve (3, 256), saturating."""
+    from PIL.Image import fromarray
+
+    return np.asarray(fromarray(image).point(np.rint(curves).clip(0, 255).astype(int).ravel().tolist()))
 
 
 def _pixels(image: Image) -> Array:

@@ -1,4 +1,4 @@
-"""Rotation matrices (..., 3, 3), which turn column vectors. SciPy has these, but takes 0.3 s to import."""
+"""Rotation matrices (..., 3, 3), which rotate column vectors. SciPy has these, but takes 0.3 s to import."""
 
 import numpy as np
 
@@ -14,14 +14,14 @@ def cross_matrix(vectors: Array) -> Array:
 
 
 def from_vector(vectors: Array) -> Array:
-    """Turns about `vectors` (..., 3), by their lengths in radians."""
+    """Rotations about `vectors` (..., 3), by their lengths in radians."""
     angle = np.maximum(lengths(vectors), 1e-12)[..., None, None]
     cross = cross_matrix(vectors) / angle
     return IDENTITY + np.sin(angle) * cross + (1 - np.cos(angle)) * (cross @ cross)
 
 
 def between(start: Array, end: Array) -> Array:
-    """The least turn from one direction (..., 3) to another, which must not be its opposite."""
+    """The least rotation from one direction (..., 3) to another, which must not be its opposite."""
     start, end = unit(start), unit(end)
     cross = cross_matrix((cross_matrix(start) @ end[..., None])[..., 0])
     return IDENTITY + cross + cross @ cross / (1 + (start * end).sum(axis=-1))[..., None, None]
@@ -57,3 +57,10 @@ def quaternions(matrices: Array) -> Array:
     best = np.einsum("...ii->...i", outer).argmax(axis=-1)
     found = unit(np.take_along_axis(outer, best[..., None, None], axis=-2)[..., 0, :])
     return np.where(found[..., 3:] < 0, -found, found)
+
+
+def to_vector(rotations: Array) -> Array:
+    """(..., 3, 3) to (..., 3): the axis, times the angle in radians. The inverse of `from_vector`."""
+    quaternion = quaternions(rotations)
+    axis = quaternion[..., :3]
+    return unit(axis) * 2 * np.arctan2(lengths(axis), quaternion[..., 3])[..., None]

@@ -51,23 +51,29 @@ class _Document:
         self.roots: list[int] = []
 
     def add_hand(self, take: Take, times: Array, forearm: bool) -> None:
-        name, rest = f"hand_{take.id}_{take.side}", take.rest()
-        pivots, (places, turns) = take.model.pivots(rest), take.motion()
-        turns = quaternions(turns)
+        name, rest = take.name, take.rest()
+        pivots, (places, rotations) = take.model.pivots(rest), take.motion()
+        rotations = quaternions(rotations)
         # Neighbouring keys must be on the same side of the sphere, or some players go the long way round.
-        turns[1:] *= np.cumprod(np.where((turns[1:] * turns[:-1]).sum(axis=2, keepdims=True) < 0, -1, 1), axis=0)
+        rotations[1:] *= np.cumprod(
+            np.where((rotations[1:] * rotations[:-1]).sum(axis=2, keepdims=True) < 0, -1, 1), axis=0
+        )
         first, keys = len(self.parts["nodes"]), self._accessor(times[take.frames])
         for bone, parent in enumerate(PARENTS):
             offset, children = (
                 pivots[bone] - pivots[parent] if bone else places[0],
                 first + np.flatnonzero(bone == PARENTS),
             )
-            node = {"name": BONES[bone], "translation": offset.tolist(), "rotation": turns[0, bone].tolist()}
+            node = {
+                "name": take.bone_name(BONES[bone]),
+                "translation": offset.tolist(),
+                "rotation": rotations[0, bone].tolist(),
+            }
             self._add("nodes", node | ({"children": children.tolist()} if len(children) else {}))
-            self._animate(first + bone, "rotation", keys, turns[:, bone])
+            self._animate(first + bone, "rotation", keys, rotations[:, bone])
         self._animate(first, "translation", keys, places)
         # Core glTF has no visibility, so a hand shrinks to nothing while it is not seen.
-        seen = set(take.frames)
+        seen = set(take.frames.tolist())
         changes = sorted({0, *(seen ^ {frame + 1 for frame in seen})} - {len(times)})
         scales = np.array([[frame in seen] * 3 for frame in changes], float)
         self._animate(first, "scale", self._accessor(times[changes]), scales, "STEP")

@@ -1,85 +1,102 @@
-"""Data association: which detection belongs to which track."""
+"""Tracks, and data association: which track a newly found hand continues."""
 
-from itertools import count
+import math
+from collections.abc import Sequence
+from itertools import combinations
 
-from handspan.core.hand import MEMORY_SECONDS, Hand, Side
+import numpy as np
+
+from handspan.core.hand import Hand, Side
 from handspan.tracking.landmarks import Detection
+from handspan.tracking.motion import Template
 from handspan.tracking.one_euro import Smoother
 from handspan.tracking.region import Region
 
 _COAST_SECONDS = 0.12
-_MAX_VOTES = 15.0
+# Handedness adds up over the frames: enough of it fixes the side, and more against that side overturns it.
+_SIDE_VOTES, _OVERTURN_VOTES, _MAX_VOTES, _UNDECIDED_SECONDS = 0.5, 2.0, 15.0, 0.15
 _NEW_HAND_COST = 2.0
 # Doubt is the time-integral of how far scores fall short of a clear hand's.
 _CLEAR_SCORE, _MAX_DOUBT = 0.95, 0.06
 
 
 class Track:
-    """One hand's history."""
+    """One hand's history. It gets its id and its side together, and keeps both."""
 
-    def __init__(self, id: int, detection: Detection, time: float) -> None:
-        self.id, self.detection, self.seen = id, detection, time
+    def __init__(self, detection: Detection, time: float) -> None:
+        self.detection, self.born, self.seen = detection, time, time
+        """`born` is infinite once the hand has been judged false, until it is found anew."""
+        self.id: int | None = None
+        self.handedness = 0.0
+        """1 if it looks like a right hand and -1 if like a left one, once that is decided."""
+        self.votes = self.doubt = 0.0
+        self.template: Template | None = None
+        self.carried_by = 0j
+        """How far the hand that hides this one has moved since this one was seen."""
         self._velocity = 0j
-        self._votes = self._doubt = 0.0
         self._smoother = Smoother()
 
     @property
     def doubtful(self) -> bool:
-        """The landmark network can cling to a sleeve or a shoulder, so the palm network must find this one anew."""
-        return self._doubt > _MAX_DOUBT
+        """The landmark network can cling to a sleeve or a shoulder, so the palm network must confirm this one."""
+        return self.doubt > _MAX_DOUBT
+
+    @property
+    def decidable(self) -> bool:
+        return abs(self.votes) >= _SIDE_VOTES or self.seen - self.born >= _UNDECIDED_SECONDS
+
+    @property
+    def overturned(self) -> bool:
+        return self.votes * self.handedness < -_OVERTURN_VOTES
 
     def expected(self, time: float) -> Region:
         """Where the hand should be now. Hands stop abruptly, so it is carried only part of the way."""
-        return self.detection.region.moved(0.7 * self._velocity * min(time - self.seen, _COAST_SECONDS))
+        coasted = 0.7 * self._velocity * min(time - self.seen, _COAST_SECONDS)
+        return self.detection.region.moved(self.carried_by or coasted)
 
     def cost(self, detection: Detection, time: float) -> float:
         """How unlike this hand a detection is: too far to have reached, or of the other side."""
         gap = time - self.seen
         travel = self.expected(time).distance(detection.region) / (0.5 + 4 * gap)
-        other_side = max(0.0, -detection.handedness * max(-1.0, min(1.0, self._votes / 3)))
+        other_side = max(0.0, -_vote(detection) * max(-1.0, min(1.0, self.votes / 3)))
         # One frame's side is often wrong, so it takes a gap for the side alone to rule a hand out.
         return travel + other_side * min(0.6 + 2 * gap, 2.2) + 0.1 * gap
 
-    def update(self, detection: Detection, time: float, mirrored: bool, size: tuple[int, int]) -> Hand:
+    def update(self, detection: Detection, time: float) -> None:
         gap = time - self.seen
         self._velocity = (detection.region.centre - self.detection.region.centre) / gap if 0 < gap < 0.25 else 0j
-        self.detection, self.seen = detection, time
-        shortfall = (_CLEAR_SCORE - detection.score) * min(gap, 0.1)
-        self._doubt = 0 if self.doubtful else max(0, self._doubt + shortfall)
+        self.doubt = max(0, self.doubt + (_CLEAR_SCORE - detection.score) * min(gap, 0.1))
         # Capped, so that a wrong match is outvoted in about a second.
-        self._votes = max(-_MAX_VOTES, min(_MAX_VOTES, self._votes + detection.handedness * detection.score))
-        side: Side = "right" if (self._votes > 0) != mirrored else "left"
-        smoothed = self._smoother.update(detection.pixels, time, self.detection.region.side / 2)
-        return Hand(
-            detection.pixels.copy(),
-            detection.relative_depth.copy(),
-            self.id,
-            side,
-            detection.score,
-            smoothed.copy(),
-            image_size=size,
-        )
+        self.votes = max(-_MAX_VOTES, min(_MAX_VOTES, self.votes + _vote(detection)))
+        self.detection, self.seen, self.carried_by = detection, time, 0j
+
+    def hand(self, time: float, mirrored: bool, size: tuple[int, int]) -> Hand:
+        """As it was seen at `time`, or else carried on with no joint visible."""
+        assert self.id is not None
+        found = self.detection
+        offset = self.expected(time).centre - found.region.centre
+        pixels = found.pixels + np.array([offset.real, offset.imag], np.float32)
+        side: Side = "right" if (self.handedness > 0) != mirrored else "left"
+        smoothed = self._smoother.update(pixels, time, found.region.side / 2).copy()
+        visibility = None if self.seen == time else np.zeros(21, np.float32)
+        return Hand(pixels, found.relative_depth.copy(), self.id, side, found.score, smoothed, None, size, visibility)
 
 
-class Association:
-    """Gives detections their ids, sides and smoothing."""
+def associate(tracks: Sequence[Track], detections: Sequence[Detection], time: float) -> dict[Detection, Track]:
+    """The track that each detection continues, if any."""
+    costs = {(track, detection): track.cost(detection, time) for track in tracks for detection in detections}
+    owners: dict[Detection, Track] = {}
+    for track, detection in sorted(costs, key=costs.__getitem__):
+        if costs[track, detection] < _NEW_HAND_COST and detection not in owners and track not in owners.values():
+            owners[detection] = track
+    # The cheapest pair first may leave the other hand a long way to go, as though the two had crossed.
+    for one, other in combinations(list(owners), 2):
+        kept = math.hypot(costs[owners[one], one], costs[owners[other], other])
+        if math.hypot(costs[owners[other], one], costs[owners[one], other]) < kept:
+            owners[one], owners[other] = owners[other], owners[one]
+    return owners
 
-    def __init__(self, mirrored: bool) -> None:
-        self.tracks: list[Track] = []
-        self._mirrored = mirrored
-        self._ids = count()
 
-    def assign(self, detections: list[Detection], time: float, size: tuple[int, int]) -> list[Hand]:
-        """One frame's hands, most confident first."""
-        self.tracks = [track for track in self.tracks if time - track.seen <= MEMORY_SECONDS]
-        pairs = [(track.cost(detection, time), track, detection) for track in self.tracks for detection in detections]
-        owners: dict[Detection, Track] = {}
-        for cost, track, detection in sorted(pairs, key=lambda pair: pair[0]):
-            if cost < _NEW_HAND_COST and detection not in owners and track not in owners.values():
-                owners[detection] = track
-        for detection in detections:
-            if detection not in owners:
-                owners[detection] = Track(next(self._ids), detection, time)
-                self.tracks.append(owners[detection])
-        ranked = sorted(detections, key=lambda detection: -detection.score)
-        return [owners[detection].update(detection, time, self._mirrored, size) for detection in ranked]
+def _vote(detection: Detection) -> float:
+    """A blurred or cut-off hand scores lower, and its side is then little better than chance."""
+    return detection.handedness * detection.score**4

@@ -14,7 +14,6 @@ from handspan.model.choice import ModelChoice, chosen_model
 from handspan.model.estimate import Estimate, inverse_kinematics
 from handspan.model.fitted import FittedHand
 from handspan.model.hand_model import HandModel
-from handspan.model.posture import Posture
 from handspan.tracking.lifter import lift
 
 # In hand sizes: across the line of sight, and along it.
@@ -66,10 +65,9 @@ class Calibration:
         return FittedHand.of(self.model, posture.scaled(size), camera, self.assumed)
 
     def refitted(
-        self, estimates: Estimate, left: Array, camera: Camera, earlier: Sequence[Posture]
+        self, estimates: Estimate, left: Array, camera: Camera, shapes: Array, sizes: Array
     ) -> list[FittedHand]:
-        """The same for N hands at once, which keep the shapes and sizes of their `earlier` postures."""
-        shapes, sizes = np.array([each.shape for each in earlier]), np.array([each.size for each in earlier])
+        """The same for N hands at once, whose shapes and sizes are known."""
         postures = inverse_kinematics(self.model, estimates, left, _ERRORS, shapes).scaled(sizes)
         return [
             FittedHand(self.model, postures[index], joints, camera, self.assumed)

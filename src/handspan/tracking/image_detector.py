@@ -32,12 +32,13 @@ from handspan.tracking.landmarks import Detection, read_region
 from handspan.tracking.palms import ScoredRegion, find_palms
 from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.region import Region
+from handspan.tracking.views import rotated, tiles, zoomed_out
 from handspan.tracking.visibility import with_visibility
 
 Box = Sequence[float]
 """Left, top, right and bottom, in pixels."""
 _MIN_PALM_SCORE, _CANDIDATES, _MIN_EVIDENCE = 0.25, 6, 0.8
-_SMALLEST_TILE, _TILE_LEVELS = 300, 3
+_TILE_LEVELS = 3
 # Test-time augmentation, as (zoom, rotation). Every backend reads each, plain and flipped.
 _CROPS = [(1, 0.1), (1.12, -0.1)]
 
@@ -116,7 +117,7 @@ class Detector(Stateful):
         seen: list[ScoredRegion] = []
         candidates: list[_Candidate] = []
         found: list[Detection] = []
-        for views, only_if_none in _views(photo.size):
+        for views, only_if_none in _views(photo):
             if len(found) >= self._limit or (found and only_if_none):
                 break
             networks = self._backends if len(views) == 1 else self._backends[:1]
@@ -228,27 +229,13 @@ def _same_hand(one: Detection, other: Detection) -> bool:
     return bool(lengths(one.pixels - other.pixels).mean() < 0.15 * max(one.region.side, other.region.side))
 
 
-def _views(size: tuple[int, int]) -> Iterator[tuple[list[Region], bool]]:
+def _views(photo: ImagePyramid) -> Iterator[tuple[list[Region], bool]]:
     """Groups of squares to show the palm network, each with whether to try it only if nothing has been found."""
-    whole = Region(complex(*size) / 2, max(size), -1j)
-    yield [whole], False
+    yield [photo.whole], False
     for level in range(1, 1 + _TILE_LEVELS):
-        if (side := whole.side / 2.2**level) * 2.2 < _SMALLEST_TILE:
-            break
-        # Tiles overlap by a quarter, which holds any palm too small for the level before.
-        xs, ys = (
-            np.linspace(
-                min(side, length) / 2,
-                length - min(side, length) / 2,
-                max(1, int(np.ceil((length / side - 0.25) / 0.75))),
-            )
-            for length in size
-        )
-        yield [Region(complex(x, y), side, -1j) for x in xs for y in ys], False
-    # A hand that fills the image is larger than any the network knows, and a hard one may be seen from another angle.
-    yield [whole.varied(1.8, 0)], True
-    for zoom, turn in ((1, np.pi), (0.7, np.pi / 2), (1.2, -np.pi / 2), (0.7, -np.pi / 4), (1, np.pi / 4), (0.7, 2.4)):
-        yield [whole.varied(zoom, turn)], True
+        yield tiles(photo.size, level), False
+    for view in (zoomed_out(photo.whole), *rotated(photo.whole)):
+        yield [view], True
 
 
 def _checked(boxes: Sequence[Box], size: tuple[int, int]) -> Sequence[Box]:

@@ -1,75 +1,179 @@
 """Landmarks from one frame after another."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import count
+from operator import call
+from typing import Any
 
-from handspan.core.hand import Hand
+from handspan.core.hand import MEMORY_SECONDS, Hand
 from handspan.core.parallel import threaded_map
 from handspan.inference.backend import Backend
-from handspan.tracking.association import Association
-from handspan.tracking.landmarks import Detection, read_region
+from handspan.tracking import views
+from handspan.tracking.association import Track, associate
+from handspan.tracking.landmarks import Detection
+from handspan.tracking.measurement import Measurer, Palm
 from handspan.tracking.motion import Template
 from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.region import Region
 from handspan.tracking.search import PalmSearch
 
-# Blur loses a hand for a frame or two, and the palm network is slower to see it again.
-_RETRY_SECONDS = 0.15
-_REFRAME_MISMATCH = 0.2
-_REUSE_SCORE = 0.9
+# How long a lost hand is still looked for in its place: after blur, and behind the other hand.
+_RETRY_SECONDS, _HIDDEN_SECONDS = 0.15, 0.7
+# A track must be this old to be reported while it is lost, and is then reported for this long.
+_ESTABLISHED_SECONDS, _CARRY_SECONDS = 0.15, 0.11
+# In sides of a region.
+_CONTACT_DISTANCE, _MAX_CARRY, _NEARBY = 0.55, 0.3, 3.5
+_REUSE_SCORE = 0.85
+# A second hand is more likely the same person's other one.
+_PARTNER_VOTES = 0.4
+# Probes are frequent just after a hand comes or goes.
+_PROBE_INTERVAL, _SLOW_PROBE_INTERVAL, _FREQUENT_PROBES = 0.1, 0.5, 6
 
 
 class LandmarkTracker:
     """Follows up to `limit` hands through one stream."""
 
     def __init__(self, backends: Sequence[Backend], limit: int, mirrored: bool, min_score: float) -> None:
-        self._backend, self._limit, self._min_score = backends[0], limit, min_score
-        self._search = PalmSearch(backends[0])
-        self._association = Association(mirrored)
-        self._templates: dict[Detection, Template] = {}
-        self._time = -math.inf
-        self._count = 0
+        self._backends, self._limit, self._mirrored, self._min_score = backends, limit, mirrored, min_score
+        self._search, self._ids = PalmSearch(), count()
+        self._tracks: list[Track] = []
+        self._covers: dict[Track, Track] = {}
+        """For each hand in contact, the one that may hide it."""
+        self._time = self._probed = -math.inf
+        self._probes = 0
 
     def update(self, image: ImagePyramid, time: float) -> list[Hand]:
         """The hands in an image taken at `time` seconds, most confident first."""
-        tracks = self._association.tracks
-        recent = [track for track in tracks if track.seen == self._time or time - track.seen < _RETRY_SECONDS]
-        followed = sorted((track for track in recent if not track.doubtful), key=lambda track: -track.seen)
-        found: list[Detection] = []
-        attempts = [
-            track.detection if self._still_holds(track.detection, image, time) else track.expected(time)
-            for track in followed
-        ]
-        self._collect(attempts, image, found)
-        if len(found) < self._limit:
-            held = [detection.region for detection in found]
-            palms = self._search.candidates(image, time, held, lost=len(found) < self._count)
-            new = [palm for palm in palms if not any(map(palm.holds_same_hand, held))][: self._limit + 1]
-            self._collect(new, image, found)
-        self._time, self._count = time, len(found)
-        self._templates = {each: self._templates.get(each) or Template(image, each.region, time) for each in found}
-        return self._association.assign(found, time, image.size)
+        measurer = Measurer(self._backends, image, self._min_score)
+        self._tracks = [track for track in self._tracks if time - track.seen <= MEMORY_SECONDS]
+        live = [track for track in self._tracks if track.seen == self._time or self._is_sought(track, time)]
+        live = sorted(live, key=lambda track: -track.seen)[: self._limit]
+        expected = {track: track.expected(time) for track in live}
+        self._covers = _in_contact(expected)
 
-    def _still_holds(self, detection: Detection, image: ImagePyramid, time: float) -> bool:
-        template = self._templates.get(detection)
-        return template is not None and detection.score >= _REUSE_SCORE and template.matches(image, time)
+        held = [expected[track] for track in live if track.seen == self._time]
+        view = self._search.next_view(image, time, held) if len(held) < self._limit else None
 
-    def _collect(self, attempts: Sequence[Detection | Region], image: ImagePyramid, found: list[Detection]) -> None:
-        """Add each distinct hand to `found`, measuring no more regions than it takes to reach the limit."""
-        while attempts and (room := self._limit - len(found)):
-            now, attempts = attempts[:room], attempts[room:]
-            regions = [attempt for attempt in now if isinstance(attempt, Region)]
-            measured = iter(threaded_map(lambda region: self._measure(image, region), regions))
-            for attempt in now:
-                hand = next(measured) if isinstance(attempt, Region) else attempt
-                if hand and not any(hand.region.holds_same_hand(other.region) for other in found):
-                    found.append(hand)
+        # The search and each hand get a core, where there are enough.
+        jobs: list[Callable[[], Any]] = [partial(self._follow, measurer, track, expected, time) for track in live]
+        results = threaded_map(call, [*jobs, *([partial(measurer.palms, view)] if view else [])])
+        found = self._distinct({track: result for track, result in zip(live, results, strict=False) if result}, time)
+        self._confirm(measurer, found)
+        palms: list[Palm] = results[-1] if view else []
+        for track in live:
+            hidden = self._covers.get(track) in found
+            if not (track in found or hidden) and (near := self._search.view_for_lost(image, time, expected[track])):
+                palms += measurer.palms(near)
+        lost = [track.expected(time) for track in self._tracks if track not in found and self._is_recent(track, time)]
+        new = measurer.new_hands(palms, list(found.values()), lost, self._limit - len(found))
+        self._adopt(new or self._probe(measurer, found, time), found, time)
+        if len(found) != len(held):
+            self._probes %= 3
+        self._advance(found, image, time)
 
-    def _measure(self, image: ImagePyramid, region: Region) -> Detection | None:
-        """The hand in `region`, if any. One that the region framed badly is measured again."""
-        first = read_region(self._backend, image, region)
-        if first.score > 0.2 and first.region.mismatch(region) > _REFRAME_MISMATCH:
-            again = read_region(self._backend, image, first.region)
-            if again.score >= self._min_score:
-                return again
-        return first if first.score >= self._min_score else None
+        missing = [track for track in live if track not in found and track in self._tracks]
+        carried = [track for track in missing if self._is_carried(track, found, image, time)]
+        reported = [*sorted(found, key=lambda track: -track.detection.score), *carried]
+        self._time = time
+        named = [track for track in reported if track.id is not None][: self._limit]
+        return [track.hand(time, self._mirrored, image.size) for track in named]
+
+    def _confirm(self, measurer: Measurer, found: dict[Track, Detection]) -> None:
+        """Drop the doubtful hands that the palm network does not see. It cannot see those in contact."""
+        for track in [track for track in found if track.doubtful]:
+            if track in self._covers or measurer.has_palm(found[track].region):
+                track.doubt = 0
+            else:
+                del found[track]
+                track.born = math.inf
+
+    def _adopt(self, new: list[Detection], found: dict[Track, Detection], time: float) -> None:
+        """Add newly found hands to `found`, each under the lost track that it continues or a new one."""
+        owners = associate([track for track in self._tracks if track not in found], new, time)
+        for detection in new:
+            track = owners.get(detection) or Track(detection, time)
+            if detection not in owners:
+                track.votes = -_PARTNER_VOTES * next(iter(found)).handedness if len(found) == 1 else 0
+                self._tracks.append(track)
+            track.born, track.doubt, found[track] = min(track.born, time), 0, detection
+
+    def _is_sought(self, track: Track, time: float) -> bool:
+        return track.born <= time and time - track.seen < (_HIDDEN_SECONDS if track in self._covers else _RETRY_SECONDS)
+
+    def _is_recent(self, track: Track, time: float) -> bool:
+        return track.seen - track.born >= _ESTABLISHED_SECONDS and time - track.seen < _HIDDEN_SECONDS
+
+    def _is_carried(self, track: Track, found: dict[Track, Detection], image: ImagePyramid, time: float) -> bool:
+        region = track.expected(time)
+        if track.seen - track.born < _ESTABLISHED_SECONDS and track not in self._covers:
+            return False
+        if self._covers.get(track) in found:
+            return abs(track.carried_by) < _MAX_CARRY * region.side and time - track.seen < _HIDDEN_SECONDS
+        inside = 0 < region.centre.real < image.size[0] and 0 < region.centre.imag < image.size[1]
+        taken = any(region.holds_same_hand(other.region) for other in found.values())
+        return inside and not taken and time - track.seen < _CARRY_SECONDS
+
+    def _follow(self, measurer: Measurer, track: Track, expected: dict[Track, Region], time: float) -> Detection | None:
+        if track.template and track.detection.score >= _REUSE_SCORE and track.template.matches(measurer.image, time):
+            return track.detection
+        if cover := self._covers.get(track):
+            return measurer.in_contact(expected[track], expected[cover], math.copysign(1, track.votes))
+        return measurer.followed(expected[track], track.handedness)
+
+    def _distinct(self, found: dict[Track, Detection], time: float) -> dict[Track, Detection]:
+        """Where two tracks have come to the same hand, it stays with the one that is older and more like it."""
+        kept: dict[Track, Detection] = {}
+        for track in sorted(found, key=lambda track: track.cost(found[track], time) - 0.3 * min(time - track.born, 1)):
+            if not any(map(found[track].is_same_hand, kept.values())):
+                kept[track] = found[track]
+        return kept
+
+    def _probe(self, measurer: Measurer, found: dict[Track, Detection], time: float) -> list[Detection]:
+        """A hand that touches a known one shows the palm network no palm of its own."""
+        alone = [track for track in found if self._covers.get(track) not in found and track.handedness]
+        if not alone or len(found) >= self._limit:
+            return []
+        track = alone[self._probes // 3 % len(alone)]
+        if time - self._probed < (_PROBE_INTERVAL if self._probes < _FREQUENT_PROBES else _SLOW_PROBE_INTERVAL):
+            return []
+        self._probed, self._probes = time, self._probes + 1
+        if not (direction := (0, 1, -1)[self._probes % 3]):
+            region = found[track].region
+            palms = measurer.palms(views.around(region.centre, _NEARBY * region.side, measurer.image.size))
+            return measurer.new_hands(palms, list(found.values()), [], 1)
+        partner = measurer.beside(found[track], track.handedness, direction)
+        return [partner] if partner and not any(map(partner.is_same_hand, found.values())) else []
+
+    def _advance(self, found: dict[Track, Detection], image: ImagePyramid, time: float) -> None:
+        for track, cover in self._covers.items():
+            if track not in found and cover in found and cover.seen == self._time:
+                track.carried_by += found[cover].region.centre - cover.detection.region.centre + 1e-9
+        for track, detection in found.items():
+            if detection is not track.detection or not track.template:
+                track.template = Template(image, detection.region, time)
+            track.update(detection, time)
+        for track in found:
+            if track.overturned or (track.id is None and track.decidable):
+                self._identify(track, found)
+
+    def _identify(self, track: Track, found: dict[Track, Detection]) -> None:
+        """An id never changes side. A hand takes over the id of a lost one of its side, or else gets a new one."""
+        track.handedness = math.copysign(1, track.votes)
+        lost = [other for other in self._tracks if other not in found and other.handedness == track.handedness]
+        if lost:
+            self._tracks.remove(earlier := max(lost, key=lambda other: other.seen))
+            track.id = earlier.id
+        else:
+            track.id = next(self._ids)
+
+
+def _in_contact(regions: dict[Track, Region]) -> dict[Track, Track]:
+    """For each hand that touches one of the other side, that one."""
+    return {
+        one: other
+        for one in regions
+        for other in regions
+        if one.votes * other.votes < 0 and regions[one].distance(regions[other]) < _CONTACT_DISTANCE
+    }

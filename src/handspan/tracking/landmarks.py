@@ -5,10 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from handspan.core.arrays import lengths
 from handspan.core.frame import Image
 from handspan.inference.backend import Backend
+from handspan.tracking.preprocessing import network_input
 from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.region import Region
+
+_CLEARLY_OPPOSITE, _TOUCHING_DISTANCE, _ALIKE_DISTANCE = 0.1, 0.1, 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +32,23 @@ class Detection:
     def points(self) -> NDArray[np.float32]:
         return np.column_stack([self.pixels, self.relative_depth])
 
+    def distance(self, other: "Detection") -> float:
+        """The mean distance between their joints, in sides of the larger region."""
+        return float(lengths(self.pixels - other.pixels).mean()) / max(self.region.side, other.region.side)
+
+    def is_same_hand(self, other: "Detection") -> bool:
+        """Hands that touch lie nearly on each other, and are told apart by being a left and a right."""
+        if self.handedness * other.handedness < -_CLEARLY_OPPOSITE:
+            # One hand read as both sides has its joints in other places, but not their centre.
+            apart = lengths((self.pixels - other.pixels).mean(axis=0)) / max(self.region.side, other.region.side)
+            return bool(apart < _TOUCHING_DISTANCE)
+        alike = self.handedness * other.handedness > _CLEARLY_OPPOSITE
+        return self.region.holds_same_hand(other.region) or (alike and self.distance(other) < _ALIKE_DISTANCE)
+
 
 def read_region(backend: Backend, image: ImagePyramid, region: Region, flipped: bool = False) -> Detection:
     """What the network makes of `region` or, if `flipped`, of its mirror image; however low the score."""
-    return read_crop(backend, image.crop(region, backend.crop_size), region, flipped)
+    return read_crop(backend, network_input(image, region, backend.crop_size), region, flipped)
 
 
 def read_crop(backend: Backend, crop: Image, region: Region, flipped: bool = False) -> Detection:

@@ -9,9 +9,10 @@ from handspan.core.imaging import block_means
 from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.region import Region
 
-_CELLS, _CELL_PIXELS, _CHANGED_LEVELS = 48, 4, 10
+_CELLS, _CELL_PIXELS, _CHANGED_LEVELS, _DIM_LEVELS = 48, 4, 10, 3
+_FOCUS_MARGIN = 0.18
 # A person who is gesturing sways, which changes many cells a little; an arriving hand changes some a lot.
-_ARRIVAL_FACTOR, _ARRIVAL_CELLS = 2.5, 4
+_ARRIVAL_FACTOR, _ARRIVAL_CELLS = 2.5, 2
 # Below this share of the hand's contrast, the network's own jitter (1 px of 224) exceeds the movement.
 _STILL_CONTRAST, _REUSE_SECONDS = 0.42, 0.25
 
@@ -41,20 +42,23 @@ class MotionGrid:
         self._view, self._held = image.whole, held
         square = image.crop(self._view, _CELLS * _CELL_PIXELS, replicate=False)
         self._cells = block_means(square, _CELL_PIXELS).astype(np.int16)
-        self._brightness = float(self._cells.mean()) * max(image.size) / min(image.size)
 
-    def changes_since(self, earlier: "MotionGrid | None") -> tuple[bool, bool]:
-        """Whether anything changed, and whether something arrived that the known hands and forearms do not explain."""
+    def changes_since(self, earlier: "MotionGrid | None") -> tuple[bool, Region | None]:
+        """Whether anything changed, and a square around any movement that the known hands and arms do not explain."""
         if earlier is None or earlier._view != self._view:
-            return True, True
-        change = np.abs(self._cells - earlier._cells).max(axis=2)
+            return True, None
+        red, green, blue = np.abs(self._cells - earlier._cells).reshape(-1, 3).T
+        change = np.maximum(np.maximum(red, green), blue)
         # Dim scenes have little contrast to change by.
-        level = min(max(self._brightness / 6, _CHANGED_LEVELS / 2), _CHANGED_LEVELS)
-        rows, columns = np.nonzero(change > _ARRIVAL_FACTOR * level)
+        level = min(max(int(self._cells.max()) / 16, _DIM_LEVELS), _CHANGED_LEVELS)
+        rows, columns = np.divmod(np.flatnonzero(change > _ARRIVAL_FACTOR * level), _CELLS)
         places = self._view.centre + ((columns + 1j * rows + 0.5 + 0.5j) / _CELLS - 0.5 - 0.5j) * self._view.side
         for region in (*self._held, *earlier._held):
             # The forearm goes on from the wrist, or hangs below it.
             for towards_elbow in (-region.up, 1j):
                 along = (places - region.centre) / (region.side * towards_elbow)
                 places = places[np.abs(along - along.real.clip(0, 1.2)) > 0.43]
-        return bool(change.max() > level), len(places) >= _ARRIVAL_CELLS
+        if len(places) < _ARRIVAL_CELLS:
+            return bool(change.max() > level), None
+        spread = max(places.real.std(), places.imag.std())
+        return True, Region(complex(places.mean()), float(4 * spread + _FOCUS_MARGIN * self._view.side), -1j)

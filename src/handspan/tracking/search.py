@@ -1,64 +1,78 @@
-"""When to run the palm network, which costs three times what following a hand does."""
+"""When and where to run the palm network, which costs more than twice what following a hand does."""
 
 import math
-from concurrent.futures import Future
-from functools import partial
+from collections import deque
+from collections.abc import Sequence
 
-from handspan.core.frame import Image
-from handspan.core.parallel import in_background
-from handspan.inference.backend import Backend
+from handspan.tracking import views
 from handspan.tracking.motion import MotionGrid
-from handspan.tracking.palms import palms_in_crop
 from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.region import Region
 
-# Seconds between searches beside a tracked hand: when something arrives, and when only that hand seems to move.
-_ARRIVAL_INTERVAL, _MOVING_INTERVAL = 0.19, 0.75
-# And with no hand in view: while the scene changes (on every other frame at most), and while it is still.
-_EMPTY_INTERVAL, _STILL_INTERVAL = 0.055, 2.0
-# A background search is used this long after its frame, however fast it ran, so that results repeat.
-_BACKGROUND_DELAY = 0.09
-# Searches go on this long after the last change, since a hand is blurred until it stops.
+# A token bucket: searches may come in a burst, but on average at these rates a second.
+_BURST, _EMPTY_RATE, _HELD_RATE = 18, 7.0, 4.0
+_SHORTEST_INTERVAL = 0.055
+# Seconds between searches when only the known hands move, and when nothing does.
+_MOVING_INTERVAL, _STILL_INTERVAL = 0.75, 2.0
+# Searches go on this long after something arrives, since a hand is blurred until it stops.
 _SETTLE_SECONDS = 0.3
 
 
 class PalmSearch:
-    """Searches at once when a hand is needed, in the background when one is merely possible, and rarely while still."""
+    """Looks where something moves, then once over the rest of the image, and rarely while all is still."""
 
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
-        self._pending: Future[list[Region]] | None = None
-        self._asked = self._searched = self._changed = -math.inf
-        self._searched_scene: MotionGrid | None = None
+    def __init__(self) -> None:
+        self._tokens: float = _BURST
+        self._time = self._compared = self._searched = self._arrived = -math.inf
+        self._grid: MotionGrid | None = None
+        self._focus: Region | None = None
+        self._changed, self._count = True, 0
+        self._unswept: deque[Region] = deque()
 
-    def candidates(self, image: ImagePyramid, time: float, held: list[Region], lost: bool) -> list[Region]:
-        """Regions that may hold a hand besides the `held` ones; `lost` says that one has just gone missing."""
-        urgent, waited = lost or not held, time - self._searched
-        skipped, self._asked = self._asked > self._searched, time
-        empty_interval = _EMPTY_INTERVAL if skipped else 2 * _EMPTY_INTERVAL
-        earlier: list[Region] = []
-        if self._pending and (urgent or waited >= _BACKGROUND_DELAY):
-            earlier, self._pending = self._pending.result(), None
-            earlier = earlier if waited < 2 * _ARRIVAL_INTERVAL else []
-        if not lost and waited < (_ARRIVAL_INTERVAL if held else empty_interval):
-            return earlier
+    def next_view(self, image: ImagePyramid, time: float, held: Sequence[Region]) -> Region | None:
+        """Where to look in this frame for a hand besides the `held` ones, if anywhere."""
+        self._refill(time, _HELD_RATE if held else _EMPTY_RATE)
+        if time - self._compared < _SHORTEST_INTERVAL or self._tokens < 1:
+            return None
+        earlier, self._grid, self._compared = self._grid, MotionGrid(image, held), time
+        changed, movement = self._grid.changes_since(earlier)
+        self._changed |= changed
+        if movement:
+            self._arrived, self._focus = time, views.around(movement.centre, movement.side, image.size)
 
-        scene = MotionGrid(image, held)
-        changed, arrived = scene.changes_since(self._searched_scene)
-        self._changed = time if changed or lost else self._changed
-        if time - self._changed > _SETTLE_SECONDS:
-            interval = _STILL_INTERVAL
+        if self._focus and time - self._arrived < _SETTLE_SECONDS:
+            small = self._focus.side < image.whole.side / 2
+            view = (image.whole, self._focus if small or not held else image.whole)[self._count % 2]
+        elif held:
+            if time - self._searched < (_MOVING_INTERVAL if self._changed else _STILL_INTERVAL):
+                return None
+            view = views.context(held[0], image) if self._count % 2 else image.whole
+        elif self._changed or self._unswept:
+            # Half of the searches are kept for whatever arrives.
+            if self._tokens < _BURST / 2:
+                return None
+            view = self._swept(image)
+        elif time - self._searched >= _STILL_INTERVAL:
+            view = image.whole
         else:
-            interval = 0 if urgent or arrived else _MOVING_INTERVAL
-        if waited < interval:
-            return earlier
-        self._searched, self._searched_scene = time, scene
-        # Cut now, since the caller may reuse its array.
-        square = image.crop(image.whole, self._backend.palm_size, replicate=False)
-        if urgent:
-            return self._find(image.whole, square)
-        self._pending = in_background(partial(self._find, image.whole, square))
-        return earlier
+            return None
+        self._tokens, self._count, self._searched, self._changed = self._tokens - 1, self._count + 1, time, False
+        return view
 
-    def _find(self, view: Region, square: Image) -> list[Region]:
-        return [region for _, region in palms_in_crop(self._backend, square, view, 0.5)]
+    def view_for_lost(self, image: ImagePyramid, time: float, region: Region) -> Region | None:
+        """Where to look at once for a hand that should be in `region`, unless this frame has been searched."""
+        self._arrived, self._focus = time, views.context(region, image)
+        if self._tokens < 1 or time - self._searched < _SHORTEST_INTERVAL / 2:
+            return None
+        self._tokens, self._searched = self._tokens - 1, time
+        return self._focus
+
+    def _refill(self, time: float, rate: float) -> None:
+        self._tokens, self._time = min(_BURST, self._tokens + rate * (time - self._time)), time
+
+    def _swept(self, image: ImagePyramid) -> Region:
+        """The next of the views that together find a hand of any size. The whole image comes most often."""
+        if not self._unswept:
+            others = [views.zoomed_out(image.whole), *views.tiles(image.size, 1), views.zoomed_out(image.whole)]
+            self._unswept += [view for first in range(0, len(others), 3) for view in (image.whole, *others[first:][:3])]
+        return self._unswept.popleft()

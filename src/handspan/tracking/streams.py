@@ -1,6 +1,6 @@
 """Hands from a whole source."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from itertools import chain
 from typing import Any
@@ -12,7 +12,8 @@ from handspan.core.hand import Side
 from handspan.core.settings import DEFAULT_FRAME_SIZE, DEFAULT_HANDS, DEFAULT_MIN_SCORE, Device
 from handspan.core.skeletons import FREIHAND, Skeleton
 from handspan.inference.backend import BackendChoice
-from handspan.media.depth_source import DepthSource, depth_frames
+from handspan.media.depth_source import DepthSource
+from handspan.media.pairing import AlignedDepth
 from handspan.media.source import Source, frames, is_photo, is_stored, separate_photos, source_name
 from handspan.model.choice import ModelChoice, chosen_model
 from handspan.tracking.image_detector import Box, Detector
@@ -29,7 +30,7 @@ def track(
     fps: float | None = None,
     size: tuple[int, int] = DEFAULT_FRAME_SIZE,
     boxes: Sequence[Box] | None = None,
-    depth: DepthSource | Iterator[Frame] | None = None,
+    depth: DepthSource | AlignedDepth | None = None,
     depth_scale: float | None = None,
     camera: Camera | Sequence[float] | None = None,
     hand_size: float | None = None,
@@ -44,7 +45,7 @@ def track(
     Args:
         source: As for `frames`, and so are `fps` and `size`. Without `fps`, images are unrelated photos.
         boxes: For photos, as for `Detector.detect`.
-        depth: Depth files that are aligned with the frames, one for each.
+        depth: Depth files that are aligned with the frames. Images pair with them by name, and a video in order.
         depth_scale: The metres in one unit of those files.
         hands: As for `Tracker`, and so are the rest.
 
@@ -69,12 +70,16 @@ def track(
     if boxes is not None and not is_photo(first):
         raise HandspanError(f"{source_name(first)}: boxes apply only to photos")
     streams = chain([frames(first, fps=fps, size=size)], (frames(part, size=size) for part in others))
-    depths = depth if depth is None or isinstance(depth, Iterator) else depth_frames(depth, None, None, depth_scale)
+    depths = (
+        depth
+        if depth is None or isinstance(depth, AlignedDepth)
+        else AlignedDepth([first, *others], depth, depth_scale)
+    )
 
     def results() -> Generator[Frame]:
         for number, (part, stream) in enumerate(zip([first, *others], streams, strict=True)):
             name, photo = source_name(part), is_photo(part)
-            stream = stream if depths is None else _with_depth(stream, depths, name)
+            stream = stream if depths is None else depths.attach(part, stream)
             tracker.reset()
             with closing(stream if photo else tracker.follow(stream, ahead=is_stored(part), name=name)) as stream:
                 for frame in stream:
@@ -87,12 +92,3 @@ def track(
                     yield frame
 
     return results()
-
-
-def _with_depth(stream: Generator[Frame], depths: Iterator[Frame], name: str) -> Generator[Frame]:
-    with closing(stream):
-        for frame in stream:
-            if not (measured := next(depths, None)):
-                raise HandspanError(f"{name}: has more frames than its depth")
-            frame.depth = measured.depth
-            yield frame

@@ -1,4 +1,4 @@
-"""The model's fit over time: smooth, and with one shape for each hand."""
+"""The model's fit over time: continuous, steady, and with a shape that each hand settles on."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -17,18 +17,35 @@ from handspan.core.hand import MEMORY_SECONDS, Fit, Hand
 from handspan.core.skeleton import TIPS
 from handspan.model.estimate import Estimate
 from handspan.model.fitted import FittedHand
+from handspan.model.motion_prior import MotionPrior
 from handspan.model.posture import Posture
 from handspan.model.temporal_filter import EstimateFilter
 from handspan.tracking.calibration import Calibration, as_rays
 from handspan.tracking.lifter import lift
+
+_SHAPE_INTERVAL, _SHAPE_EVIDENCE = 0.2, 8.0
 
 
 @dataclass(eq=False)
 class _Track:
     seen: float = -math.inf
     curl: float = 0.0
-    first: Posture | None = None
-    steady: EstimateFilter = field(default_factory=EstimateFilter)
+    prior: MotionPrior = field(default_factory=MotionPrior)
+    filter: EstimateFilter = field(default_factory=EstimateFilter)
+    shape_and_size: Array = field(default_factory=lambda: np.zeros(1))
+    """The mean of the fits so far, weighted by their confidence."""
+    evidence: float = 0.0
+    sampled: float = -math.inf
+
+    def wants_shape(self, time: float, confidence: float) -> bool:
+        due = time - self.sampled >= _SHAPE_INTERVAL and confidence > 0.3
+        return not self.evidence or (due and self.evidence < _SHAPE_EVIDENCE)
+
+    def add_shape(self, posture: Posture, time: float, confidence: float) -> None:
+        weight, self.sampled = max(confidence, 0.05), time
+        self.evidence += weight
+        change = np.append(posture.shape, posture.size) - self.shape_and_size
+        self.shape_and_size = self.shape_and_size + change * weight / self.evidence
 
 
 class _Deferred:
@@ -81,21 +98,15 @@ class TemporalFit:
         times, hands, tracks, sides = zip(*seen, strict=True)
         left, unknown = np.array(sides), np.zeros(len(seen))
         lifted = lift(as_rays(np.array([hand.points for hand in hands]), camera), left, unknown, unknown)[0]
-        steady = [track.steady.update(lifted[index], times[index]) for index, track in enumerate(tracks)]
-
-        fits, earlier = dict[int, FittedHand](), dict[int, Posture]()
-        for index, track in enumerate(tracks):
-            if track.first:
-                earlier[index] = track.first
-            else:
-                fits[index] = self._calibration.fitted(steady[index], sides[index], camera)
-                track.first = fits[index].posture
-        if later := list(earlier):
-            estimates = Estimate.stack(steady)[later]
-            fits |= zip(
-                later, self._calibration.refitted(estimates, left[later], camera, [*earlier.values()]), strict=True
-            )
-        return [fits[index] for index in range(len(seen))]
+        estimates, builds = [], []
+        for index, (time, hand, track) in enumerate(zip(times, hands, tracks, strict=True)):
+            confidence = _confidence(hand)
+            estimates.append(track.filter.update(track.prior.update(lifted[index], time, confidence), time))
+            if track.wants_shape(time, confidence):
+                track.add_shape(self._calibration.fitted(estimates[-1], sides[index], camera).posture, time, confidence)
+            builds.append(track.shape_and_size)
+        stacked = np.array(builds)
+        return self._calibration.refitted(Estimate.stack(estimates), left, camera, stacked[:, :-1], stacked[:, -1])
 
     def _note(self, hand: Hand, time: float, camera: Camera) -> tuple[_Track, bool]:
         """The hand's track, and whether it is a left one."""
@@ -105,6 +116,11 @@ class TemporalFit:
         if hand.side is None:
             track.curl = 0.98 * track.curl + _curl(hand.points) * math.copysign(1, camera.fx)
         return track, track.curl < 0 if hand.side is None else hand.side == "left"
+
+
+def _confidence(hand: Hand) -> float:
+    """From 0 to 1. A blurred or cut-off hand scores about 0.8, and its pose is then often wrong."""
+    return 0 if hand.carried else 1 if hand.score is None else min(max((hand.score - 0.7) / 0.28, 0), 1) ** 2
 
 
 def _curl(points: Array) -> float:

@@ -23,6 +23,9 @@ def with_visibility(hands: Sequence[Hand], size: tuple[int, int]) -> list[Hand]:
     points = [hand.points for hand in hands]
     results = []
     for index, (hand, own) in enumerate(zip(hands, points, strict=True)):
+        if hand.carried:
+            results.append(hand)
+            continue
         palm = palm_length(own)
         inside = np.minimum(own[:, :2], size - own[:, :2]).min(axis=1) / palm
         cover, depth = _cover(own, own, palm)

@@ -80,14 +80,15 @@ def test_no_hand_is_an_empty_list(detector, size):
     assert detector.detect(photo(size=size)) == []
 
 
-def test_a_track_follows_the_truth_with_one_shape(demo):
+def test_a_track_follows_the_truth_and_settles_on_one_shape(demo):
     assert all(len(hands) == 1 for hands in demo)
     joints, truth = np.array([hands[0].joints for hands in demo]), MODEL.joints(postures())
     errors = lengths(centred(joints) - centred(truth)).mean(axis=1)
     assert np.median(errors) < 0.012
     assert errors.max() < 0.03
     bones = np.array([lengths(joints[:, a] - joints[:, b]) for a, b in BONES if a])
-    assert np.ptp(bones, axis=1).max() < 1e-9
+    assert 0 < np.ptp(bones, axis=1).max() < 0.005
+    assert np.ptp(bones[:, len(demo) // 2 :], axis=1).max() < 1e-9
 
 
 def test_rotations_rebuild_the_joints(demo):

@@ -1,0 +1,100 @@
+"""Measuring hands in one video frame: with the fastest network, and with the most accurate where that is in doubt."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from handspan.core.settings import DEFAULT_MIN_SCORE
+from handspan.inference.backend import Backend
+from handspan.tracking import views
+from handspan.tracking.landmarks import Detection, read_region
+from handspan.tracking.palms import find_palms
+from handspan.tracking.pyramid import ImagePyramid
+from handspan.tracking.region import Region
+
+_HOPELESS_SCORE, _SURE_SCORE, _REFRAME_MISMATCH = 0.1, 0.8, 0.2
+_MIN_PALM_SCORE, _CONFIRMING_SCORE, _SAME_PALM = 0.45, 0.65, 0.33
+# What the palm's score and the landmarks' must add up to, for a hand that was not expected.
+_JOINT_SCORE = 1.45
+# The network reads the hand nearest to the crop's centre, so a crop keeps this far, in sides, from the other hand's.
+_CLEARANCE = 0.3
+_CLEAR_SIDE = 0.4
+
+
+class Palm(NamedTuple):
+    score: float
+    region: Region
+    closer: bool
+    """Whether it was found in another view than the whole image."""
+
+
+class Measurer:
+    def __init__(self, backends: Sequence[Backend], image: ImagePyramid, min_score: float) -> None:
+        self._accurate, self._fast, self._min_score = backends[0], backends[-1], min_score
+        self.image = image
+
+    def palms(self, view: Region) -> list[Palm]:
+        closer = view != self.image.whole
+        return [Palm(*found, closer) for found in find_palms(self._accurate, self.image, view, _MIN_PALM_SCORE)]
+
+    def has_palm(self, region: Region) -> bool:
+        """Whether the palm network also sees a hand there."""
+        palms = self.palms(views.context(region, self.image))
+        return any(palm.region.holds_same_hand(region) and palm.score >= _CONFIRMING_SCORE for palm in palms)
+
+    def followed(self, region: Region, handedness: float) -> Detection | None:
+        """The hand that is expected in `region`. A reading of the wrong side has the wrong pose too."""
+        first = read_region(self._fast, self.image, region)
+        framed = first.region.mismatch(region) <= _REFRAME_MISMATCH
+        if first.score >= _SURE_SCORE and first.handedness * handedness >= 0:
+            readings = [first] if framed else [read_region(self._fast, self.image, first.region)]
+            if readings[0].score >= _SURE_SCORE:
+                return self._kept(readings[0])
+        again = read_region(self._accurate, self.image, first.region if first.score > 0.3 else region)
+        return self._kept(max(again, first, key=lambda each: each.score + 0.15 * each.handedness * handedness))
+
+    def in_contact(self, region: Region, other: Region, handedness: float) -> Detection | None:
+        """The hand of that side which is expected in `region`, against another hand in `other`."""
+        apart = region.centre - other.centre
+        if 0 < abs(apart) < _CLEARANCE * region.side:
+            region = region.moved(apart * (_CLEARANCE * region.side / abs(apart) - 1) / 2)
+        for backend in dict.fromkeys([self._fast, self._accurate]):
+            found = read_region(backend, self.image, region)
+            if found.handedness * handedness > 0 and found.score >= self._min_score:
+                return found
+        return None
+
+    def beside(self, hand: Detection, handedness: float, direction: int) -> Detection | None:
+        """A hand of the other side that lies along this one, to its right (1) or left (-1)."""
+        region = hand.region.moved(direction * 1j * hand.region.up * hand.region.side * 0.8 * _CLEARANCE)
+        first = read_region(self._fast, self.image, region)
+        if first.score < 0.3 or first.handedness * handedness > 0:
+            return None
+        found = read_region(self._accurate, self.image, Region(region.centre, first.region.side, first.region.up))
+        clear = found.handedness * handedness < -_CLEAR_SIDE and hand.handedness * handedness > _CLEAR_SIDE
+        return self._kept(found) if clear and 0.7 < found.region.side / hand.region.side < 1.4 else None
+
+    def new_hands(self, palms: Sequence[Palm], held: list[Detection], lost: list[Region], room: int) -> list[Detection]:
+        """Up to `room` more hands at those palms. `lost` are the places of hands that have just gone missing."""
+        found: list[Detection] = []
+        fresh = [palm for palm in palms if all(palm.region.mismatch(hand.region) > _SAME_PALM for hand in held)]
+        for palm_score, region, closer in fresh[: room + 1]:
+            if len(found) >= room or (first := read_region(self._fast, self.image, region)).score < _HOPELESS_SCORE:
+                continue
+            if any(map(first.is_same_hand, [*held, *found])):
+                continue
+            hand = self._kept(read_region(self._accurate, self.image, first.region))
+            if not hand or any(map(hand.is_same_hand, [*held, *found])):
+                continue
+            partners = [other.region for other in held if other.handedness * hand.handedness < -_CLEAR_SIDE]
+            expected = any(_is_near(hand.region, other) for other in (*lost, *partners))
+            needed = views.needed_score(hand.region, self.image.whole) if closer else _JOINT_SCORE - palm_score
+            if expected or (first.score + hand.score) / 2 >= needed - max(0, DEFAULT_MIN_SCORE - self._min_score):
+                found.append(hand)
+        return found
+
+    def _kept(self, detection: Detection) -> Detection | None:
+        return detection if detection.score >= self._min_score else None
+
+
+def _is_near(one: Region, other: Region) -> bool:
+    return one.distance(other) < 1.2 and 0.6 < one.side / other.side < 1.6
