@@ -179,7 +179,7 @@ def visibility_and_errors(count: int) -> tuple[np.ndarray, np.ndarray]:
     from handspan.synth.poses import random_postures
 
     random, model, camera = np.random.default_rng(0), handspan.default_model(), handspan.Camera(300, 300, 160, 120)
-    postures = replace(random_postures(random, count, "natural"), rotation=at_random(random, count))
+    postures = replace(random_postures(random, count, "natural").scaled(0.18), rotation=at_random(random, count))
     places = random.uniform((-0.2, -0.15, 0.4), (0.2, 0.15, 0.5), (count, 3))
     postures = replace(postures, position=postures.position + places - model.joints(postures).mean(axis=1))
     visibility, errors = [], []

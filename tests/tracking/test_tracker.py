@@ -55,7 +55,10 @@ def test_a_still_empty_scene_hardly_runs_a_network(monkeypatch):
     tracker, random = Tracker(device="cpu"), np.random.default_rng(0)
     for index in range(150):
         assert tracker.update(random.integers(96, 104, (240, 320, 3), np.uint8), index / 30) == []
-    assert len(calls) <= 8
+        if index == 29:
+            swept = len(calls)
+    assert swept <= 12
+    assert len(calls) - swept <= 2
 
 
 def test_a_slow_drift_is_followed():

@@ -44,7 +44,10 @@ HandSize = Annotated[
     float | None, typer.Option(metavar="METRES", help="From the wrist to the middle fingertip (0.18).")
 ]
 Intrinsics = Annotated[
-    str | None, typer.Option(metavar="fx,fy,cx,cy", help="The camera, in pixels of the upright image. Add ,crop if cx,cy lie outside.")
+    str | None,
+    typer.Option(
+        metavar="fx,fy,cx,cy", help="The camera, in pixels of the upright image. Add ,crop if cx,cy lie outside."
+    ),
 ]
 Mano = Annotated[Path | None, typer.Option(help="Your own MANO_RIGHT.pkl, to use in place of handspan's model.")]
 Dataset = Annotated[DepthData, typer.Option(help="The layout of the labelled folder.")]

@@ -72,7 +72,9 @@ def samples(folder: Path, split: str = "evaluation") -> Sequence[Sample]:
             (fx, _, cx), (_, fy, cy), _ = _points(intrinsics[number]).tolist()
             mesh = labels.meshes[number] if labels and labels.meshes else None
             hands = [Pose(FREIHAND, labels.joints[number], vertices=mesh)] if labels else None
-            return Sample(image.stem, split, Camera(fx, fy, cx, cy, crop=True), hands, image, reference_bone=bones[number])
+            return Sample(
+                image.stem, split, Camera(fx, fy, cx, cy, crop=True), hands, image, reference_bone=bones[number]
+            )
 
     return Lazy(sample, range(len(images)))
 

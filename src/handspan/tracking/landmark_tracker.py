@@ -155,7 +155,8 @@ class LandmarkTracker:
                 track.template = Template(image, detection.region, time)
             track.update(detection, time)
         for track in found:
-            if track.overturned or (track.id is None and track.decidable):
+            # A stream's first frame may be its only one.
+            if track.overturned or (track.id is None and (track.decidable or self._time == -math.inf)):
                 self._identify(track, found)
 
     def _identify(self, track: Track, found: dict[Track, Detection]) -> None:
