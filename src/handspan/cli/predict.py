@@ -87,7 +87,7 @@ def predict(
         say(str(output))
         return
     protect_inputs([*label_files(folder), *filter(None, [model, detector])], [output])
-    answer, names, training_videos = _gesture_method(method, isolated, model, detector, repeats)
+    predict_video, names, training_videos = _gesture_method(method, isolated, model, detector, repeats)
     classes = CLASSES[dataset] if CLASSES[dataset].names else Classes(tuple(names), numbered=False)
     if not set(names) <= set(classes.names):
         raise HandspanError(f"{model}: was trained on another data set's classes; `predict gestures` takes any")
@@ -103,9 +103,9 @@ def predict(
             f"going by names such as {min(seen)!r}, so their score is not a test score"
         )
     if isolated:
-        predicting.predict_segments(progress(labelled), answer, output, classes)
+        predicting.predict_segments(progress(labelled), predict_video, output, classes)
     else:
-        predicting.predict_events(progress(labelled), answer, output, classes, seen)
+        predicting.predict_events(progress(labelled), predict_video, output, classes, seen)
     say(str(output))
 
 
@@ -148,8 +148,8 @@ def _gesture_method(
     with needing_extra("train"):
         from handspan.baselines.video import hierarchy
     classifier, switch = hierarchy.load_models(model, detector)
-    answer = hierarchy.classified if isolated else partial(hierarchy.recognised, repeats=repeats)
-    return partial(answer, classifier=classifier, detector=switch), classifier.classes, ()
+    predict_video = hierarchy.classified if isolated else partial(hierarchy.recognised, repeats=repeats)
+    return partial(predict_video, classifier=classifier, detector=switch), classifier.classes, ()
 
 
 def _pose_method(

@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 from handspan.core.errors import HandspanError
 from handspan.core.text import read_text
-from handspan.core.vocabulary import GESTURES, NO_GESTURE, Segment
+from handspan.core.vocabulary import GESTURES, GROUPS, NO_GESTURE, Segment
 from handspan.datasets.tables import number, rows
 
 Warn = Callable[[str], None]
@@ -58,7 +58,8 @@ class Classes:
     def closed_over(self, videos: Mapping[str, Sequence[Segment]]) -> "Classes":
         """These classes or, if any label is one, those that `videos` use together with the built-in gestures."""
         used = sorted({segment.gesture for segments in videos.values() for segment in segments})
-        return self if self.names else Classes(tuple(dict.fromkeys([*IPN_CLASSES.names, *used])), numbered=False)
+        built_in = [name for group in GROUPS.values() for name in group]
+        return self if self.names else Classes(tuple(dict.fromkeys([NO_GESTURE, *built_in, *used])), numbered=False)
 
 
 IPN_CLASSES = Classes((NO_GESTURE, *GESTURES), ("d0x", "b0a", "b0b", *(f"g{number:02}" for number in range(1, 12))))

@@ -27,7 +27,7 @@ _NYU_JOINTS = [0, 3, 6, 9, 12, 15, 18, 21, 24, 25, 27, 30, 31, 32]
 
 @dataclass(frozen=True, eq=False)
 class Frames:
-    """Labelled frames, or a method's answers for them."""
+    """Labelled frames, or a method's predictions for them."""
 
     names: list[str]
     sequences: list[str]

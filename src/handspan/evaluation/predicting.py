@@ -38,13 +38,13 @@ def predict_poses(
 
     `split` and `fold` choose among MSRA's subjects and CVAR's sequences, as for `DepthSet.frames`.
     """
-    answers: list[list[Pose]] = []
+    predictions: list[list[Pose]] = []
     if benchmark := DEPTH_SETS.get(dataset):
         frames, skeleton = benchmark.frames(folder, split, fold), benchmark.skeleton
         # The names tell the scorer which folds these are; MSRA's cannot be told apart by their lengths.
         names = frames.names if benchmark.fold_unit and split != "all" else ()
         samples = benchmark.samples_of(frames)
-        write = partial(write_depth, answers=answers, cameras=[benchmark.camera] * len(samples), names=names)
+        write = partial(write_depth, predictions=predictions, cameras=[benchmark.camera] * len(samples), names=names)
     elif dataset not in ("freihand", "annotations"):
         raise HandspanError(
             f"dataset: must be freihand, annotations or one of {', '.join(DEPTH_SETS)}, not {dataset!r}"
@@ -53,18 +53,18 @@ def predict_poses(
         raise HandspanError(f"{dataset}: has no splits or folds to choose from")
     elif dataset == "freihand":
         samples, skeleton = freihand.samples(folder), FREIHAND
-        write = partial(write_freihand, answers=answers)
+        write = partial(write_freihand, predictions=predictions)
     else:
         samples, skeleton = labels.samples(folder), HANDSPAN
-        write = partial(write_depth, answers=answers, cameras=[sample.camera for sample in samples])
-    with _keeping(output, answers, write):
+        write = partial(write_depth, predictions=predictions, cameras=[sample.camera for sample in samples])
+    with _keeping(output, predictions, write):
         for sample in progress(samples):
             hands = [hand.convert(skeleton) for hand in method(sample)]
             if not hands and dataset == "freihand":
                 raise HandspanError(f"{sample.name}: the method found no hand, and FreiHAND needs one in every image")
             if not all(np.isfinite(hand.joints).all() for hand in hands):
                 raise HandspanError(f"{sample.name}: the method's hand lacks some of {dataset}'s joints")
-            answers.append(hands)
+            predictions.append(hands)
 
 
 def predict_events(
@@ -83,17 +83,17 @@ def predict_events(
         return
     if output.suffix.lower() not in records.SUFFIXES:
         raise HandspanError(f"{output}: the suffix picks the format, and must be .txt or {', '.join(records.SUFFIXES)}")
-    answers: list[list[Event]] = []
+    predictions: list[list[Event]] = []
 
     def write(path: Path) -> None:
         columns = [field.name for field in fields(Event)] + [TRAINED_ON] * bool(trained_on)
         with records.writing_table(path, columns) as add:
-            for event in (event for events in answers for event in events):
+            for event in (event for events in predictions for event in events):
                 add(records.record(event) | ({TRAINED_ON: True} if event.source in trained_on else {}))
 
-    with _keeping(output, answers, write):
+    with _keeping(output, predictions, write):
         for video in videos:
-            answers.append(list(method(video)))
+            predictions.append(list(method(video)))
 
 
 def predict_segments(
@@ -103,26 +103,26 @@ def predict_segments(
     classes: Classes = IPN_CLASSES,
 ) -> None:
     """Labelled segments, as `path class start end`."""
-    answers: list[tuple[str, Sequence[Segment]]] = []
-    with _keeping(output, answers, lambda path: write_segments(path, dict(answers), classes)):
+    predictions: list[tuple[str, Sequence[Segment]]] = []
+    with _keeping(output, predictions, lambda path: write_segments(path, dict(predictions), classes)):
         for video in videos:
             # A row of no gesture tells a video in which nothing was found from one that was left out.
             segments = method(video) or [Segment(NO_GESTURE, 0, 0)]
             if unknown := {segment.gesture for segment in segments} - {NO_GESTURE, *classes.names}:
                 raise HandspanError(f"{video.name}: the method's {min(unknown)!r} is not one of the set's classes")
-            answers.append((video.name, segments))
+            predictions.append((video.name, segments))
 
 
 @contextmanager
-def _keeping(output: Path, answers: Sequence[object], write: Callable[[Path], None]) -> Iterator[None]:
-    """Write the answers after the block. If it fails, those so far go to `<name>.partial<suffix>` instead."""
+def _keeping(output: Path, predictions: Sequence[object], write: Callable[[Path], None]) -> Iterator[None]:
+    """Write the predictions after the block. If it fails, those so far go to `<name>.partial<suffix>`."""
     check_writable(output)
     try:
         yield
     except BaseException:
-        # What stopped the run matters more than a failure to keep its answers.
+        # What stopped the run matters more than a failure to keep its predictions.
         with suppress(HandspanError):
-            if answers:
+            if predictions:
                 write(output.with_stem(f"{output.stem}.partial"))
         raise
     write(output)

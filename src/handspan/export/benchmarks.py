@@ -37,21 +37,21 @@ def write_segments(path: Path, videos: Mapping[str, Sequence[Segment]], classes:
 
 
 def write_depth(
-    path: Path, answers: Iterable[Sequence[Pose]], cameras: Iterable[Camera], names: Sequence[str] = ()
+    path: Path, predictions: Iterable[Sequence[Pose]], cameras: Iterable[Camera], names: Sequence[str] = ()
 ) -> None:
     """A line of (u, v, depth in mm) for each frame's hands, most confident first, after its name if there are any."""
 
     def line(hands: Sequence[Pose], camera: Camera) -> str:
         return joint_line(np.array([np.column_stack([camera.project(h.joints), 1000 * h.joints[:, 2]]) for h in hands]))
 
-    lines = map(line, answers, cameras)
+    lines = map(line, predictions, cameras)
     _write(path, map("{} {}".format, names, lines) if names else lines)
 
 
-def write_freihand(path: Path, answers: Sequence[Sequence[Pose]]) -> None:
+def write_freihand(path: Path, predictions: Sequence[Sequence[Pose]]) -> None:
     """`pred.json`, from each image's first hand."""
-    joints = [hands[0].joints for hands in answers]
-    meshes = [np.empty(0) if hands[0].vertices is None else hands[0].vertices for hands in answers]
+    joints = [hands[0].joints for hands in predictions]
+    meshes = [np.empty(0) if hands[0].vertices is None else hands[0].vertices for hands in predictions]
     lists = [
         ",".join(json.dumps(points.astype(float).round(digits).tolist(), separators=(",", ":")) for points in column)
         for column, digits in ((joints, 7), (meshes, 5))

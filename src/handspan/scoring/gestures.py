@@ -253,4 +253,4 @@ def _check_mirroring(videos: Mapping[str, VideoResult]) -> list[str]:
     saved = sum(video.edits for video in videos.values()) - sum(map(Levenshtein.distance, truths, swapped))
     if saved <= max(1, sum(gesture in IN_A_MIRROR for truth in truths for gesture in truth) / 4):
         return []
-    return [f"swapping throw_left and throw_right would fix {saved} errors: was the input mirrored?"]
+    return [f"swapping left and right would fix {saved} errors: was the input mirrored?"]
