@@ -16,7 +16,7 @@ from handspan.synth.frames import CLOSE_UP, Recipe, render_shard, stream
 from handspan.synth.poses import PAPER_RANGES, random_postures
 from handspan.synth.raster import rasterise
 from handspan.synth.sensors import simulate_sensor
-from handspan.synth.shards import write_shards
+from handspan.synth.shards import on_processes, write_shards
 
 MODEL, CAMERA = default_model(), Camera(100, 110, 31.5, 23.5)
 
@@ -122,7 +122,7 @@ def test_shards_are_seeded_resumable_and_readable(tmp_path):
 
 def test_a_shorter_shard_left_by_a_stopped_run_is_not_read_twice(tmp_path):
     def make(count):
-        return write_shards(tmp_path, Recipe((32, 32), clutter=False), count, seed=0, workers=1)
+        return write_shards(tmp_path, Recipe((32, 32), clutter=False), count, seed=0, mapper=on_processes(1))
 
     (shorter,) = make(2)
     content = shorter.read_bytes()

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 
-import cv2
 import numpy as np
 
 from handspan.core.arrays import Array, lengths
 from handspan.core.rotations import from_axes
 
 NEAREST, FARTHEST = 0.1, 2.2
-# Places to look are the centres of what each cell of a grid holds, if that is more than a speck.
-_CELL, _SPECK = 0.1, 6e-4
-_CELL_NUMBERS, _WIDEST = np.array([2**5, 2**14, 1], np.float32), 3.1
+# Candidate points are the centroids of the occupied cells of a grid. The cell's side, in metres, and the least area of
+# surface in it, in square metres.
+_CELL, _MIN_AREA = 0.1, 6e-4
+_CELL_NUMBERS, _MAX_OFFSET = np.array([2**5, 2**14, 1], np.float32), 3.1
 _SAMPLES = 2**15
 
 
@@ -47,29 +47,44 @@ class Windows:
         return local @ self.axes.swapaxes(1, 2) + self.centres[:, None]
 
     def images(self, frames: Array, intrinsics: Array, which: Array, side: int) -> Array:
-        """(N, side, side, 1), from 0 at the back of the cube, or for no reading, to 2 at its front.
+        """The depth crops (N, side, side, 1), from 0 at the back of the cube, or for no reading, to 2 at its front.
 
-        `frames` (F, H, W) are millimetres, `intrinsics` (F, 4) their intrinsics, and `which` (N,) each window's frame.
+        `frames` (F, H, W) are millimetres, `intrinsics` (F, 4) their cameras', and `which` (N,) each window's frame.
         """
         images = np.empty((len(self.centres), side, side, 1), np.float32)
         rows, grid = images.reshape(len(images), side * side), _grid(side)
         # Each window's homography, from its grid to a frame's pixels; and where the cube's front and back are.
-        spans = np.concatenate([self.axes[..., :2] * self.half_side[:, None, None], self.centres[..., None]], axis=2)
-        spans[:, :2] = intrinsics[which, :2, None] * spans[:, :2] + intrinsics[which, 2:, None] * spans[:, 2:]
-        spans = np.ascontiguousarray(spans.swapaxes(0, 1), np.float32)
+        homographies = np.concatenate(
+            [self.axes[..., :2] * self.half_side[:, None, None], self.centres[..., None]], axis=2
+        )
+        homographies[:, :2] = (
+            intrinsics[which, :2, None] * homographies[:, :2] + intrinsics[which, 2:, None] * homographies[:, 2:]
+        )
+        homographies = np.ascontiguousarray(homographies.swapaxes(0, 1), np.float32)
         slopes = (lengths(self.centres) / self.half_side).astype(np.float32)[:, None]
         for frame, part in _runs(which, _SAMPLES // side**2):
-            across, down, away = spans[:, part] @ grid
-            inverse = np.reciprocal(np.maximum(away, 0.01, out=away), out=away)
-            across *= inverse
-            down *= inverse
-            readings = cv2.remap(frames[frame], across, down, cv2.INTER_NEAREST)
-            # How much further the surface is than the cube's middle plane, along each ray, gives its nearness.
+            projected = homographies[:, part] @ grid
+            pixels, inverse = projected[:2], projected[2]
+            pixels *= np.reciprocal(np.maximum(inverse, 0.01, out=inverse), out=inverse)
+            readings = _nearest_pixels(frames[frame], pixels)
+            # The surface's distance from the cube's centre plane, along each ray, gives the crop's value.
             inverse *= readings
             inverse *= slopes[part] / -1000
             inverse += 1 + slopes[part]
             np.multiply(inverse.clip(0, 2, out=inverse), readings > 0, out=rows[part])
         return images
+
+
+def _nearest_pixels(frame: Array, pixels: Array) -> Array:
+    """The frame at `pixels` (2, ...), which are overwritten, and zero outside it."""
+    # As unsigned numbers, negative ones are too large.
+    x, y = np.rint(pixels, out=pixels).astype(np.int32).view(np.uint32)
+    inside = (x < frame.shape[1]) & (y < frame.shape[0])
+    y *= frame.shape[1]
+    y += x
+    readings = frame.take(y, mode="clip")
+    readings *= inside
+    return readings
 
 
 @cache
@@ -85,7 +100,7 @@ def _edges(values: Array) -> Array:
 
 
 def _runs(which: Array, most: int) -> Iterator[tuple[int, slice]]:
-    """Stretches of windows in one frame, each few enough to stay in the processor's cache."""
+    """Batches of windows in one frame, each small enough to stay in the processor's cache."""
     for first, last in pairwise(_edges(which).tolist()):
         for start in range(first, last, most):
             yield which[first], slice(start, min(start + most, last))
@@ -111,6 +126,6 @@ def candidate_points(frame: Array, intrinsics: Array) -> Array:
     runs = *np.add.reduceat(terms.reshape(4, -1), starts, axis=1), edges[1:] - starts
     owners = np.unique(cells[starts], return_inverse=True)[1]
     sums = np.array([np.bincount(owners, run) for run in runs]).T
-    sums = sums[sums[:, 3] * (step * _CELL) ** 2 / abs(fx * fy) > _SPECK]
-    places = _CELL * sums[:, :3] / sums[:, 4:]
-    return places[abs(places[:, :2]).max(axis=1) < _WIDEST]
+    sums = sums[sums[:, 3] * (step * _CELL) ** 2 / abs(fx * fy) > _MIN_AREA]
+    points = _CELL * sums[:, :3] / sums[:, 4:]
+    return points[abs(points[:, :2]).max(axis=1) < _MAX_OFFSET]

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-import cv2
 import numpy as np
 
 from handspan.core.arrays import Array, lengths, unit
@@ -14,8 +13,9 @@ from handspan.core.rotations import at_random, from_axes
 from handspan.model.anatomy import BONES, DEFAULT_HAND_SIZE
 from handspan.model.hand_model import HandModel, default_model
 from handspan.model.posture import Posture
+from handspan.synth.filters import enlarge
 from handspan.synth.poses import random_postures
-from handspan.synth.raster import rasterise
+from handspan.synth.raster import draw_line, rasterise
 from handspan.synth.scenes import Scene
 
 PALM_TO_CAMERA = np.diag([1.0, -1, -1])
@@ -55,8 +55,7 @@ def draw_hand(
     """Draw a hand and its forearm over `image`."""
     mesh = model.mesh(posture, forearm=True)
     raster = rasterise(mesh, camera, image.shape[1::-1])
-    colours = _shade(mesh, _albedo(model, look), look, shadows)
-    cv2.copyTo(cv2.convertScaleAbs(raster.interpolate(colours)), (raster.face >= 0).view(np.uint8), image)
+    raster.paint(image, _shade(mesh, _albedo(model, look), look, shadows))
 
 
 def scene_colours(mesh: Mesh, scene: Scene, look: Look, random: np.random.Generator) -> Array:
@@ -116,11 +115,11 @@ def random_background(random: np.random.Generator, size: tuple[int, int]) -> Ima
     """Smooth random colours, with some straight edges across them."""
     cells = int(random.integers(2, 10))
     blotches = random.random((cells, cells, 1)) * 0.75 + random.random((cells, cells, 3)) * 0.25
-    image = np.asarray(cv2.resize((255 * blotches).astype(np.uint8), size), np.uint8)
+    image = (enlarge((255 * blotches).astype(np.uint8), size) + 0.5).astype(np.uint8)
     for _ in range(random.integers(12)):
-        ends = (random.uniform(-0.3, 1.3, (2, 2)) * size).astype(int).tolist()
-        colour = (random.uniform(0, 200) + random.uniform(0, 55, 3)).tolist()
-        cv2.line(image, ends[0], ends[1], colour, 1 + int(0.3 * max(size) * random.random() ** 3))
+        ends = (random.uniform(-0.3, 1.3, (2, 2)) * size).astype(int)
+        colour = random.uniform(0, 200) + random.uniform(0, 55, 3)
+        draw_line(image, ends, colour, 1 + int(0.3 * max(size) * random.random() ** 3))
     return image
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 
-import cv2
 import numpy as np
 
 from handspan.core.arrays import Array
@@ -20,6 +19,7 @@ from handspan.model.clicks import out_of_sight
 from handspan.model.hand_model import default_model
 from handspan.synth import shapes
 from handspan.synth.colour import Look, scene_colours
+from handspan.synth.filters import sample_nearest
 from handspan.synth.raster import Raster, rasterise
 from handspan.synth.scenes import Scene, scenes
 from handspan.synth.sensors import simulate_sensor
@@ -137,10 +137,8 @@ def _background(recipe: Recipe, nearest: float, random: np.random.Generator) -> 
     linear = zoom * from_vector(random.normal(0, 0.5) * IDENTITY[2])[:2, :2] @ random.normal(np.eye(2), 0.1)
     linear[:, 0] *= random.choice((-1, 1))
     shift = random.uniform(0.35, 0.65, 2) * image.shape[::-1] - linear @ recipe.size / 2
-    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-    warped = cv2.warpAffine(
-        image, np.column_stack([linear, shift]), recipe.size, flags=flags, borderMode=cv2.BORDER_REFLECT
-    )
+    x, y = np.arange(recipe.size[0], dtype=np.float32), np.arange(recipe.size[1], dtype=np.float32)[:, None]
+    warped = sample_nearest(image, *(a * x + (b * y + c) for a, b, c in np.column_stack([linear, shift]).tolist()))
     warped = np.where(np.isnan(warped), np.inf, warped * random.uniform(0.8, 1.25))
     return (warped + max(0, nearest + 0.02 - warped.min())).astype(np.float32)
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
+from PIL import ImageDraw, ImageFont
+from PIL.Image import fromarray
 
 from handspan.core.arrays import unit
 from handspan.core.camera import Camera
@@ -16,6 +17,7 @@ from handspan.model.anatomy import ANGLES
 from handspan.model.hand_model import default_model
 from handspan.model.posture import Posture
 from handspan.synth.colour import PALM_TO_CAMERA, Look, draw_hand
+from handspan.synth.filters import enlarge
 from handspan.synth.gesture_keys import KEYS, Key
 
 VIDEO = Path(__file__).parents[1] / "weights" / "demo.mp4"
@@ -55,22 +57,14 @@ def postures(keys: Sequence[Key] = _DEMO) -> Posture:
 def images(keys: Sequence[Key] = _DEMO) -> Iterator[Image]:
     """The animation's frames, supersampled by two for smooth edges."""
     corners = np.array([[(88, 104, 126), (70, 84, 106)], [(52, 62, 80), (40, 48, 64)]], np.uint8)
-    background, animation = np.asarray(cv2.resize(corners, (2 * SIZE[0], 2 * SIZE[1])), np.uint8), postures(keys)
+    background = np.rint(enlarge(corners, (2 * SIZE[0], 2 * SIZE[1]))).astype(np.uint8)
+    animation, font = postures(keys), ImageFont.load_default(16)
     for index in range(len(animation.size)):
         image = background.copy()
-        draw_hand(image, default_model(), animation[index], CAMERA.cropped(2, (-0.5, -0.5)), LOOK)
-        image = np.asarray(cv2.resize(image, SIZE, interpolation=cv2.INTER_AREA), np.uint8)
-        cv2.putText(
-            image,
-            "synthetic",
-            (SIZE[0] - 84, SIZE[1] - 12),
-            cv2.FONT_HERSHEY_SIMPLEX,
-            0.5,
-            (190, 196, 208),
-            1,
-            cv2.LINE_AA,
-        )
-        yield image
+        draw_hand(image, default_model(), animation[index], CAMERA.resized(2), LOOK)
+        canvas = fromarray(image).reduce(2)
+        ImageDraw.Draw(canvas).text((SIZE[0] - 84, SIZE[1] - 12), "synthetic", (190, 196, 208), font, "ls")
+        yield np.array(canvas)
 
 
 def write_video(path: Path, keys: Sequence[Key] = _DEMO) -> None:

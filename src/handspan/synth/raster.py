@@ -7,6 +7,7 @@ import numpy as np
 
 from handspan.core.arrays import Array
 from handspan.core.camera import Camera
+from handspan.core.frame import Image
 from handspan.core.mesh import Mesh
 
 NEAREST = 0.01
@@ -25,7 +26,13 @@ class Raster:
 
     def interpolate(self, values: Array) -> Array:
         """Vertex values (V, C) as an image (H, W, C), interpolated with perspective correction; zero off the mesh."""
-        return _interpolate(self._projected, self._faces, self.face, np.ascontiguousarray(values, np.float32))
+        image = np.zeros((*self.face.shape, values.shape[1]), np.float32)
+        _interpolate(self._projected, self._faces, self.face, np.ascontiguousarray(values, np.float32), image)
+        return image
+
+    def paint(self, image: Image, colours: Array) -> None:
+        """Draw the mesh over `image`, from its vertices' colours (V, 3), which run from 0 to 255."""
+        _interpolate(self._projected, self._faces, self.face, np.ascontiguousarray(colours + 0.5, np.float32), image)
 
 
 def rasterise(mesh: Mesh, camera: Camera, size: tuple[int, int]) -> Raster:
@@ -73,8 +80,7 @@ def _draw(vertices: Array, faces: Array, intrinsics: Array, depth: Array, face_i
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
-def _interpolate(projected: Array, faces: Array, face_ids: Array, values: Array) -> Array:
-    image = np.zeros((face_ids.shape[0], face_ids.shape[1], values.shape[1]), np.float32)
+def _interpolate(projected: Array, faces: Array, face_ids: Array, values: Array, image: Array) -> None:
     for y in range(face_ids.shape[0]):
         for x in range(face_ids.shape[1]):
             face = face_ids[y, x]
@@ -90,4 +96,17 @@ def _interpolate(projected: Array, faces: Array, face_ids: Array, values: Array)
                     image[y, x, k] = (
                         weight_a * values[a, k] + weight_b * values[b, k] + weight_c * values[c, k]
                     ) * scale
-    return image
+
+
+@numba.njit(cache=True, nogil=True)
+def draw_line(image: Array, ends: Array, colour: Array, width: int) -> None:
+    """Draw a line with round ends between two pixels (2, 2), as x and y, on an image (H, W, C)."""
+    x, y, dx, dy, radius = ends[0, 0], ends[0, 1], ends[1, 0] - ends[0, 0], ends[1, 1] - ends[0, 1], (width + 1) / 2
+    inverse, reach = 1 / max(dx * dx + dy * dy, 1), radius * np.hypot(dx, dy) / abs(dy) if dy else np.inf
+    for row in range(max(0, int(y + min(dy, 0) - radius)), min(len(image), int(y + max(dy, 0) + radius) + 1)):
+        middle = x + dx * (row - y) / dy if dy else 0.0
+        for column in range(int(max(0.0, middle - reach)), int(min(image.shape[1], middle + reach + 1))):
+            along = min(max(((column - x) * dx + (row - y) * dy) * inverse, 0.0), 1.0)
+            if (column - x - along * dx) ** 2 + (row - y - along * dy) ** 2 < radius**2:
+                for channel in range(image.shape[2]):
+                    image[row, column, channel] = colour[channel]

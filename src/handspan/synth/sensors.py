@@ -2,15 +2,15 @@
 
 from functools import cache
 
-import cv2
 import numpy as np
 
 from handspan.core.arrays import Array
 from handspan.core.settings import Sensor
+from handspan.synth.filters import dilate, disc, enlarge, erode, gaussian_blur, sample_nearest
 
 _FAR = np.float32(8)
 _FIELD = 1536
-_KERNELS = [np.ones((2, 2), np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)), np.ones((3, 3), np.uint8)]
+_FOOTPRINTS = [np.ones((2, 2), bool), disc(3), np.ones((3, 3), bool)]
 
 
 def simulate_sensor(depth: Array, focal: float, distance: float, sensor: Sensor, random: np.random.Generator) -> Array:
@@ -26,12 +26,12 @@ def simulate_sensor(depth: Array, focal: float, distance: float, sensor: Sensor,
     if sensor == "blurred":
         return _blurred(depth, pixels, distance, random)
     if random.random() < 0.5:
-        grow = cv2.erode if random.random() < 0.75 else cv2.dilate
-        depth = grow(depth, _KERNELS[min(2, int(random.uniform(0, 1.7) * pixels))])
+        grow = erode if random.random() < 0.75 else dilate
+        depth = grow(depth, _FOOTPRINTS[min(2, int(random.uniform(0, 1.7) * pixels))])
     model = _time_of_flight if sensor == "time-of-flight" else _structured_light
     depth, dropped = model(depth, pixels, distance, random)
     if random.random() < 0.25:
-        dropped |= _noise(depth, random, 3) > random.uniform(1.5, 3)
+        dropped |= noise_like(depth, random, 3) > random.uniform(1.5, 3)
     depth += np.float32(random.normal(0, 0.002))
     depth[dropped | (depth > 0.9 * _FAR)] = 0
     return depth
@@ -40,17 +40,17 @@ def simulate_sensor(depth: Array, focal: float, distance: float, sensor: Sensor,
 def _blurred(depth: Array, pixels: float, distance: float, random: np.random.Generator) -> Array:
     """A soft lens or heavy filtering: fingers swell and merge, and the background drops out in patches."""
     side = 1 + int(random.uniform(0.6, 2.6) * pixels + 0.3)
-    depth = cv2.erode(depth, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side)))
+    depth = erode(depth, disc(side))
     width, near = 0.4 + random.uniform(0, 1.2) * min(pixels, 3), (depth < distance + 0.15).astype(np.float32)
-    smooth = cv2.GaussianBlur(depth * near, (0, 0), width) / (cv2.GaussianBlur(near, (0, 0), width) + np.float32(1e-9))
+    smooth = gaussian_blur(depth * near, width) / (gaussian_blur(near, width) + np.float32(1e-9))
     depth = np.where(np.abs(smooth - depth) < random.uniform(0.01, 0.04), smooth, depth)
     depth, dropped = (_time_of_flight if random.random() < 0.6 else _structured_light)(
         depth, 0.5 * pixels, distance, random
     )
     if random.random() < 0.7:
         zoom = int(random.integers(2, 7))
-        patches: Array = cv2.resize(_noise(depth[::zoom, ::zoom], random, 3), depth.shape[::-1])
-        patches += np.float32(random.uniform(0.05, 0.4)) * _noise(depth, random, 1)
+        patches = enlarge(noise_like(depth[::zoom, ::zoom], random, 3), (depth.shape[1], depth.shape[0]))
+        patches += np.float32(random.uniform(0.05, 0.4)) * noise_like(depth, random, 1)
         dropped |= (patches > random.uniform(-0.8, 0.8)) & (near == 0)
     depth[dropped | (depth > 0.9 * _FAR)] = 0
     return depth
@@ -60,13 +60,13 @@ def _time_of_flight(depth: Array, pixels: float, distance: float, random: np.ran
     """Flying pixels at depth edges, noise that grows with slant and distance, and a limited range."""
     # Light from a near surface outweighs a far one's.
     strength, width = 1 / depth**2, random.uniform(0.3, 0.5 + 0.5 * min(pixels, 2))
-    mixed = cv2.GaussianBlur(strength * depth, (0, 0), width) / cv2.GaussianBlur(strength, (0, 0), width)
-    jump = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, _KERNELS[1])
-    noise = _noise(depth, random, int(random.integers(2)))
+    mixed = gaussian_blur(strength * depth, width) / gaussian_blur(strength, width)
+    jump = _morphological_gradient(depth, _FOOTPRINTS[1])
+    noise = noise_like(depth, random, int(random.integers(2)))
     level = np.float32(random.uniform(0.0005, 0.004)) * np.minimum(depth / np.float32(distance), 3)
     dropped = np.abs(mixed - depth) > np.float32(np.exp(random.uniform(-5, -2)))
     if random.random() < 0.5:
-        dropped |= depth * (1 + 0.05 * _noise(depth, random, 1)) > distance + random.uniform(0.15, 1)
+        dropped |= depth * (1 + 0.05 * noise_like(depth, random, 1)) > distance + random.uniform(0.15, 1)
     return mixed + noise * (level + np.minimum(jump, 0.04) * np.float32(random.uniform(0, 0.15))), dropped
 
 
@@ -74,9 +74,9 @@ def _structured_light(depth: Array, pixels: float, distance: float, random: np.r
     """Ragged edges, projector shadows beside them, small steps smoothed away, and quantised disparity."""
     ragged, (rows, columns) = np.float32(random.uniform(0, 0.8) * pixels), _pixel_grid(depth.shape)
     grain = 1 + (pixels > 1.5)
-    shifted = columns + ragged * _noise(depth, random, grain), rows + ragged * _noise(depth, random, grain)
-    depth = cv2.remap(depth, *shifted, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
-    smooth = cv2.GaussianBlur(depth, (0, 0), 0.3 + random.uniform(0, 1.4) * min(pixels, 2))
+    xs, ys = columns + ragged * noise_like(depth, random, grain), rows + ragged * noise_like(depth, random, grain)
+    depth = sample_nearest(depth, xs.clip(0, depth.shape[1] - 1, out=xs), ys.clip(0, depth.shape[0] - 1, out=ys))
+    smooth = gaussian_blur(depth, 0.3 + random.uniform(0, 1.4) * min(pixels, 2))
     depth = np.where(np.abs(smooth - depth) < random.uniform(0.003, 0.025), smooth, depth)
 
     # The projector, off to one side, does not light what a nearer surface has already covered.
@@ -84,11 +84,15 @@ def _structured_light(depth: Array, pixels: float, distance: float, random: np.r
     lit = columns + np.float32(random.uniform(0, 0.06) * pixels * distance / 0.004) / depth[:, ::direction]
     dropped = (lit < np.maximum.accumulate(lit, axis=1) - 0.5)[:, ::direction]
     if random.random() < 0.5:
-        jump = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, _KERNELS[0])
-        dropped = dropped | ((jump > 0.025) & (_noise(depth, random, grain) > random.uniform(-1, 1.5)))
+        jump = _morphological_gradient(depth, _FOOTPRINTS[0])
+        dropped = dropped | ((jump > 0.025) & (noise_like(depth, random, grain) > random.uniform(-1, 1.5)))
     step = np.float32(random.uniform(0.0005, 0.006) / max(distance, 0.6) ** 2)
-    disparity = 1 / (depth * step) + np.float32(random.uniform(0.1, 0.7)) * _noise(depth, random, 2)
+    disparity = 1 / (depth * step) + np.float32(random.uniform(0.1, 0.7)) * noise_like(depth, random, 2)
     return 1 / (np.maximum(np.rint(disparity), 1) * step), dropped
+
+
+def _morphological_gradient(depth: Array, footprint: Array) -> Array:
+    return dilate(depth, footprint) - erode(depth, footprint)
 
 
 @cache
@@ -98,11 +102,12 @@ def _pixel_grid(shape: tuple[int, int]) -> Array:
 
 @cache
 def _fields() -> list[Array]:
-    """Noise of unit deviation, from white to blotchy. Cutting from these is much quicker than drawing it anew."""
+    """Large fields of noise, one for each grain. Cutting from these is much quicker than sampling new noise."""
     white = np.random.default_rng(0).standard_normal((_FIELD, _FIELD), np.float32)
-    return [field / field.std() for field in (white, *(cv2.GaussianBlur(white, (0, 0), s) for s in (0.9, 1.8, 3.5)))]
+    return [field / field.std() for field in (white, *(gaussian_blur(white, s) for s in (0.9, 1.8, 3.5)))]
 
 
-def _noise(like: Array, random: np.random.Generator, grain: int) -> Array:
+def noise_like(like: Array, random: np.random.Generator, grain: int) -> Array:
+    """Noise of unit deviation in the shape of the 2D array `like`, from white (`grain` 0) to blotchy (3)."""
     top, left = (int(random.random() * (_FIELD - side)) for side in like.shape)
     return _fields()[grain][top : top + like.shape[0], left : left + like.shape[1]]

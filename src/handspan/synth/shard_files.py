@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from handspan.core.arrays import Array
-from handspan.core.errors import HandspanError, error_context
+from handspan.core.errors import HandspanError, check_version, error_context
 from handspan.core.npz import read_arrays
 
 VERSION = 1
@@ -17,6 +17,7 @@ def number_and_frames(shard: Path) -> tuple[int, int]:
 
 def read_shard(shard: Path) -> dict[str, Array]:
     stored = read_arrays(shard)
-    if str(stored.get("version")) != str(VERSION):
-        raise HandspanError(f"{shard}: is not a shard of format version {VERSION}")
+    if "version" not in stored:
+        raise HandspanError(f"{shard}: is not a shard from `handspan synth`")
+    check_version(shard, stored["version"], VERSION)
     return stored

@@ -5,18 +5,27 @@ import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import cv2
-
 from handspan.core.errors import HandspanError
 from handspan.core.files import made, replacing
 from handspan.core.npz import write_arrays
-from handspan.core.parallel import forked_map
+from handspan.core.parallel import forked_imap
 from handspan.core.text import read_text
 from handspan.synth.frames import Recipe, render_shard
 from handspan.synth.shard_files import VERSION, number_and_frames
 
 MAX_SIDE = 1500
 _SHARD_PIXELS, _MAX_SHARD = 2**25, 2000
+Mapper = Callable[[Callable[[int], None], list[int]], Iterable[int]]
+"""Calls a function on each of some numbers, anywhere and in any order, and gives each number when it is done."""
+
+
+def on_processes(workers: int) -> Mapper:
+    """On this machine."""
+
+    def mapper(work: Callable[[int], None], numbers: list[int]) -> Iterable[int]:
+        return (number for number, _ in zip(numbers, forked_imap(work, numbers, workers), strict=True))
+
+    return mapper
 
 
 def write_shards(
@@ -25,15 +34,13 @@ def write_shards(
     count: int,
     *,
     seed: int,
-    workers: int,
+    workers: int = 1,
+    mapper: Mapper | None = None,
     compress: bool = True,
     report: Callable[[Path], None] = lambda path: None,
-    spread: Callable[[Callable[[int], None], list[int]], Iterable[int]] | None = None,
+    spread: Mapper | None = None,
 ) -> list[Path]:
-    """Make `folder` hold `count` frames, rendering only the shards that it lacks. Returns all of them, in order.
-
-    `spread` runs the work elsewhere than on this machine's `workers`, and gives each shard's number when it is made.
-    """
+    """Make `folder` hold `count` frames, rendering only the shards that it lacks. Returns all of them, in order."""
     if not 16 <= min(recipe.size) <= max(recipe.size) <= MAX_SIDE:
         raise HandspanError(f"size: each side must be from 16 to {MAX_SIDE}, not {recipe.size[0]}x{recipe.size[1]}")
     _record_settings(folder, recipe, seed)
@@ -52,20 +59,14 @@ def write_shards(
     root = folder.resolve()
 
     def make(number: int) -> None:
-        cv2.setNumThreads(1)
         write_arrays(root / paths[number].name, render_shard(recipe, seed, number, lengths[number]), compress)
         # A shorter one, from a smaller count, is the start of this one.
         for shorter in set(root.glob(f"shard-{number:06}-*.npz")) - {root / paths[number].name}:
             shorter.unlink(missing_ok=True)
 
-    def make_here(number: int) -> None:
-        make(number)
+    mapper = mapper or spread or on_processes(workers)
+    for number in mapper(make, [number for number, path in enumerate(paths) if not path.exists()]):
         report(paths[number])
-
-    missing = [number for number, path in enumerate(paths) if not path.exists()]
-    for number in spread(make, missing) if spread else ():
-        report(paths[number])
-    forked_map(make_here, [] if spread else missing, workers)
     return paths
 
 

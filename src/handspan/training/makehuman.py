@@ -4,13 +4,12 @@ import json
 from functools import cached_property
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from handspan.core.arrays import Array
 from handspan.core.errors import error_context
 from handspan.core.text import read_text
-from handspan.media.images import decode_image
+from handspan.media.images import read_image
 
 _METRES = 0.1
 
@@ -51,7 +50,7 @@ class MakeHuman:
 
     def nails(self) -> Array:
         """(V,), from 0 for skin to 1 for a fingernail."""
-        mask = decode_image(self._folder / "textures/mpfb_fingernails.jpg", cv2.IMREAD_GRAYSCALE)[::-1]
+        mask = read_image(self._folder / "textures/mpfb_fingernails.jpg")[::-1].mean(axis=2)
         columns, rows = np.moveaxis(self._uv * (len(mask) - 1), -1, 0).astype(int)
         nails = np.zeros(len(self.vertices))
         np.maximum.at(nails, self.quads, mask[rows, columns] / 255)

@@ -4,21 +4,24 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import cv2
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_quantizer import quantizer, recipe
 from numpy.typing import NDArray
+from PIL.Image import Resampling, fromarray
 
 from handspan.core.files import replacing
 from handspan.core.skeleton import BONES
 from handspan.inference.mediapipe_backend import CROP_SIZE as SIZE
 from handspan.inference.store import LANDMARK, network_bytes
+from handspan.synth.filters import gaussian_blur
+from handspan.synth.raster import draw_line
 from handspan.tracking.region import Region
 
 _SIGNATURE = "landmarks"
 _CROPS = 100
+_FILTERS = (Resampling.NEAREST, Resampling.BILINEAR, Resampling.BICUBIC)
 
 
 def quantize_landmarks(poses: Sequence[NDArray[np.float32]], output: Path, seed: int) -> None:
@@ -70,15 +73,18 @@ def _float32_model(content: bytes) -> Any:
 def _drawn_crops(poses: NDArray[np.float32], random: np.random.Generator) -> Iterator[NDArray[np.float32]]:
     """Shaded capsule hands on blotchy backgrounds; calibration needs only activations of a realistic range."""
     for pose in random.choice(poses[np.isfinite(poses[:, 0, 0])], _CROPS):
-        matrix = cv2.invertAffineTransform(Region.around_joints(pose[:, :2]).image_from_crop(SIZE))
-        points = (pose[:, :2] @ matrix[:, :2].T + matrix[:, 2]).round().astype(int).tolist()
+        matrix = Region.around_joints(pose[:, :2]).image_from_crop(SIZE)
+        points = np.linalg.solve(matrix[:, :2], (pose[:, :2] - matrix[:, 2]).T).T.round().astype(int)
         cells = int(random.integers(2, 12))
         blotches = random.random((cells, cells, 1)) * 0.8 + random.random((cells, cells, 3)) * 0.2
-        crop = cv2.resize(blotches.astype(np.float32), (SIZE, SIZE), interpolation=int(random.integers(3)))
+        crop = (
+            np.array(fromarray((255 * blotches).astype(np.uint8)).resize((SIZE, SIZE), _FILTERS[random.integers(3)]))
+            / 255
+        )
         skin = random.uniform(0.4, 1) * np.array([1, random.uniform(0.65, 0.85), random.uniform(0.5, 0.75)])
         for parent, child in sorted(BONES, key=lambda bone: -pose[bone[1], 2]):
             for width, shade in ((1, 0.6), (0.8, 0.85), (0.45, 1))[(parent == 0) :]:
                 thickness = round(width * (36 if parent == 0 else 17))
-                cv2.line(crop, points[parent], points[child], (shade * skin).tolist(), thickness)
-        crop = cv2.GaussianBlur(crop, (0, 0), random.uniform(0.5, 2.5))
+                draw_line(crop, points[[parent, child]], shade * skin, thickness)
+        crop = gaussian_blur(crop, random.uniform(0.5, 2.5))
         yield np.clip(crop + random.normal(0, 0.01, crop.shape), 0, 1).astype(np.float32)

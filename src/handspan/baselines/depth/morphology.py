@@ -1,12 +1,14 @@
 """A stand-in for Intel's closed PXC: the nearest blob is the hand, its widest part the palm, its corners the tips."""
 
-import cv2
 import numpy as np
+from scipy import ndimage
+from scipy.spatial import ConvexHull
 
 from handspan.baselines.depth.crops import HALF_SIDE, DepthView
 from handspan.baselines.depth.postprocessing import SingleFrameMethod, fit_model, lift_to_3d
 from handspan.core.arrays import Array, lengths, unit
 from handspan.model.posture import Posture
+from handspan.synth.filters import dilate, erode
 
 _SIDE = 96
 _PIXEL = 2 * HALF_SIDE / _SIDE
@@ -14,6 +16,9 @@ _PIXEL = 2 * HALF_SIDE / _SIDE
 _THICKNESS, _PALM = 0.1, (0.015, 0.065)
 # The fingertips that people most often show, by how many there are.
 _SHOWN = [[], [8], [8, 12], [8, 12, 16], [8, 12, 16, 20], [4, 8, 12, 16, 20]]
+_CLOSING = np.ones((2, 2), bool)
+# Clockwise in the image, from the right.
+_NEIGHBOURS = ((1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1))
 
 
 class Method(SingleFrameMethod):
@@ -23,31 +28,39 @@ class Method(SingleFrameMethod):
         # Not the very nearest point, which is often noise.
         nearest = points[np.argsort(points[:, 2])[8]]
         window, images = view.crops(points[lengths(points - nearest) < _THICKNESS].mean(axis=0)[None], _SIDE)
-        mask = cv2.morphologyEx(
-            (np.abs(1 - images[0]) < 0.8 * _THICKNESS / HALF_SIDE).view(np.uint8),
-            cv2.MORPH_CLOSE,
-            np.ones((2, 2), np.uint8),
-        )
-        outline = max(
-            cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=cv2.contourArea, default=None
-        )
-        if outline is None:
+        mask = np.abs(1 - images[0]) < 0.8 * _THICKNESS / HALF_SIDE
+        blobs, count = ndimage.label(erode(dilate(mask, _CLOSING), _CLOSING), np.ones((3, 3)))
+        if not count:
             return None, 0
-        blob = np.pad(cv2.drawContours(np.zeros_like(mask), [outline], 0, (1,), cv2.FILLED), 1)
-        inside = cv2.distanceTransform(blob, cv2.DIST_L2, 5)[1:-1, 1:-1]
+        blob = np.pad(ndimage.binary_fill_holes(blobs == 1 + np.bincount(blobs.ravel())[1:].argmax()), 1)
+        inside = ndimage.distance_transform_edt(blob)[1:-1, 1:-1]
         palm, radius = np.array(np.unravel_index(inside.argmax(), inside.shape)[::-1], float), float(inside.max())
         if not _PALM[0] < radius * _PIXEL < _PALM[1]:
             return None, 0
-        flat = _joints(outline[:, 0].astype(float), _corners(outline), palm, radius)
+        outline = _contour(blob) - 1.0
+        flat = _joints(outline, _corners(outline), palm, radius)
         joints = lift_to_3d((flat + 0.5) * 2 / _SIDE - 1, images[0])
         return fit_model(window.to_camera(joints[None])[0], view.handedness_prior), 0.5
 
 
+def _contour(blob: Array) -> Array:
+    """(N, 2): the x and y of a padded blob's border pixels, in order, by Moore's neighbour tracing."""
+    filled, (y, x), direction = blob.tolist(), np.argwhere(blob)[0].tolist(), 0
+    steps: dict[tuple[int, int, int], None] = {}
+    while True:
+        turns = ((direction + offset) % 8 for offset in range(-2, 6))
+        direction = next(turn for turn in turns if filled[y + _NEIGHBOURS[turn][1]][x + _NEIGHBOURS[turn][0]])
+        if (x, y, direction) in steps:
+            return np.array(list(steps))[:, :2]
+        steps[x, y, direction] = None
+        x, y = x + _NEIGHBOURS[direction][0], y + _NEIGHBOURS[direction][1]
+
+
 def _corners(outline: Array) -> Array:
-    """The points of the convex hull at which the outline turns sharply."""
-    points, hull = outline[:, 0].astype(float), cv2.convexHull(outline, returnPoints=False).ravel().astype(int)
-    ahead, behind = (unit(points[(hull + step) % len(points)] - points[hull]) for step in (8, -8))
-    return points[hull[(ahead * behind).sum(axis=1) > 0.25]]
+    """The points of the convex hull at which the outline bends sharply."""
+    hull = ConvexHull(outline).vertices
+    ahead, behind = (unit(outline[(hull + step) % len(outline)] - outline[hull]) for step in (8, -8))
+    return outline[hull[(ahead * behind).sum(axis=1) > 0.25]]
 
 
 def _joints(outline: Array, corners: Array, palm: Array, radius: float) -> Array:

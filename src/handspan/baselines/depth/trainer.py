@@ -9,7 +9,7 @@ from handspan.baselines.depth.methods import method_class, train_method
 from handspan.baselines.depth.training_set import TrainingSet
 from handspan.core.files import made
 from handspan.synth.frames import CLOSE_UP, Recipe
-from handspan.synth.shards import write_shards
+from handspan.synth.shards import on_processes, write_shards
 from handspan.training.depth.labelled_frames import LabelledFrames
 from handspan.training.depth.sources import DepthRun, labelled
 from handspan.training.workspace import work_for
@@ -32,7 +32,9 @@ def training_set_of(work: Path, run: DepthRun) -> TrainingSet:
         shards = []
         for index, (key, variant, share) in enumerate(plans):
             length, seed = max(1, int(share * count)), 8 * run.seed + number + index**2
-            shards += write_shards(work / key, variant, length, seed=seed, workers=run.workers, compress=False)
+            shards += write_shards(
+                work / key, variant, length, seed=seed, mapper=on_processes(run.workers), compress=False
+            )
         return LabelledFrames.read(shards)
 
     frames, steps = run.frames or _FRAMES, run.steps or _STEPS

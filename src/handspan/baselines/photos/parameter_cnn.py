@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 import timm
 import torch
+from PIL.Image import Resampling, Transform, fromarray
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -49,13 +49,14 @@ class Crop:
         return local[..., :2] / local[..., 2:] / self.spread
 
     def extract(self, image: Image, camera: Camera) -> Image:
-        intrinsics = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
-        rays = np.array([[1, 0, 0.5 - SIDE], [0, 1, 0.5 - SIDE], [0, 0, SIDE / self.spread]])
+        # In Pillow, a pixel's centre is half a pixel from its corner.
+        intrinsics = np.array([[camera.fx, 0, camera.cx + 0.5], [0, camera.fy, camera.cy + 0.5], [0, 0, 1]])
+        rays = np.array([[1, 0, -SIDE], [0, 1, -SIDE], [0, 0, SIDE / self.spread]])
+        homography = intrinsics @ self.axes @ rays
         # Supersampled, since warping does not antialias.
-        large = cv2.warpPerspective(
-            image, intrinsics @ self.axes @ rays, (2 * SIDE,) * 2, flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
-        )
-        return np.asarray(cv2.resize(large, (SIDE, SIDE), interpolation=cv2.INTER_AREA), np.uint8)
+        coefficients = (homography / homography[2, 2]).ravel()[:8].tolist()
+        large = fromarray(image).transform((2 * SIDE,) * 2, Transform.PERSPECTIVE, coefficients, Resampling.BILINEAR)
+        return np.array(large.reduce(2))
 
     def parameters(self, posture: Posture) -> Array:
         rotation, wrist = self.axes.T @ posture.rotation * posture.mirror, posture.position @ self.axes

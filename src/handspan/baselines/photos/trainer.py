@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -83,7 +82,6 @@ def train_photos(
     report: Progress,
 ) -> None:
     def shard(start: int) -> list[Array]:
-        cv2.setNumThreads(1)
         random, rows = np.random.default_rng([run.seed, start]), range(start, min(start + _SHARD, run.images))
         shown = (
             _labelled(model, samples[row * len(samples) // run.images]) if samples else _rendered(model, random)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -21,6 +20,7 @@ from handspan.core.errors import HandspanError
 from handspan.core.vocabulary import NO_GESTURE, Segment
 from handspan.datasets.annotations import FRAME_RATE
 from handspan.datasets.videos import LabelledVideo
+from handspan.synth.filters import gaussian_blur
 from handspan.training.loop import Progress, fit, process_group
 from handspan.training.workspace import checkpoint_for
 
@@ -117,5 +117,5 @@ def _augmentation_grid(side: int, random: np.random.Generator) -> Array:
     scale, steps = random.choice(_SCALES), (2 * np.arange(side) + 1) / side - 1
     grid = scale * np.stack(np.meshgrid(steps, steps), axis=-1) + (1 - scale) * random.uniform(-1, 1, 2)
     if random.random() < _ELASTIC_CHANCE:
-        grid += 2 * scale / side * cv2.GaussianBlur(random.uniform(-1, 1, grid.shape), (0, 0), _ELASTIC_SIGMA)
+        grid += 2 * scale / side * gaussian_blur(random.uniform(-1, 1, grid.shape), _ELASTIC_SIGMA)
     return grid.astype(np.float32)

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from handspan.baselines import build
 from handspan.baselines.files import as_baseline, write_baseline
-from handspan.baselines.video.extra_channel import ExtraChannel
+from handspan.baselines.video.extra_channel import ExtraChannel, area_resize
 from handspan.core.arrays import Array
 from handspan.core.errors import HandspanError
 from handspan.core.frame import Frame
@@ -76,9 +75,9 @@ class Preprocessor:
         self._side, self._channel = side, extra.new_channel() if extra else None
 
     def __call__(self, frame: Frame) -> Array:
-        size = [min(round(length * self._side / min(frame.size)), _MAX_ASPECT * self._side) for length in frame.size]
+        width, height = (min(round(n * self._side / min(frame.size)), _MAX_ASPECT * self._side) for n in frame.size)
         parts = [frame.image, *([self._channel(frame)] if self._channel else [])]
-        return np.dstack([cv2.resize(part, size, interpolation=cv2.INTER_AREA) for part in parts])
+        return np.dstack([area_resize(part, (width, height)) for part in parts])
 
     def square(self, frame: Frame) -> Array:
         image = self(frame)

@@ -5,14 +5,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
+from PIL.Image import Resampling, fromarray
 from torch import Tensor, nn
 
 from handspan.baselines import build
 from handspan.baselines.files import as_baseline
 from handspan.baselines.layers import standardised
+from handspan.baselines.video.dis_flow import dis_flow
 from handspan.core.arrays import Array
 from handspan.core.frame import Frame, Image
 from handspan.training.loop import best_device
@@ -22,6 +23,8 @@ WORKING_SIZE = (160, 128)
 _UNTRAINED, _TRAINED = ("dis", "mesh"), ("hardnet", "spynet")
 # A motion of this many pixels a frame is fully saturated.
 _FULL_SPEED = 4.0
+# The colour wheel in grey: the luma of cyan, blue, magenta, red, yellow, green and cyan again, by their angles.
+_HUES, _LUMAS = np.linspace(-np.pi, np.pi, 7), (0.701, 0.114, 0.413, 0.299, 0.886, 0.587, 0.701)
 Channel = Callable[[Frame], Array]
 """Gives a uint8 image (height, width), of any size, for each frame of one stream in turn."""
 
@@ -63,8 +66,7 @@ class ExtraChannel:
         if self.name == "mesh":
             return _mesh_masks()
         if self.name == "dis":
-            dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-            return _flow_channel(lambda *pair: dis.calc(*(cv2.cvtColor(p, cv2.COLOR_RGB2GRAY) for p in pair), None))  # type: ignore[call-overload]
+            return _flow_channel(dis_flow)
         network = self.network().to(device := best_device())
 
         @torch.no_grad()
@@ -74,11 +76,12 @@ class ExtraChannel:
 
         if self.name == "spynet":
             return _flow_channel(run)
-        return lambda frame: 255 * run(_at_working_size(frame)).argmax(axis=2).astype(np.uint8)
+        return lambda frame: 255 * run(area_resize(frame.image, WORKING_SIZE)).argmax(axis=2).astype(np.uint8)
 
 
-def _at_working_size(frame: Frame) -> Image:
-    return np.asarray(cv2.resize(frame.image, WORKING_SIZE, interpolation=cv2.INTER_AREA), np.uint8)
+def area_resize(image: Array, size: tuple[int, int]) -> Array:
+    """A grey or RGB image at `size` (width, height), each pixel the mean of those under it."""
+    return np.array(fromarray(image).resize(size, Resampling.BOX))
 
 
 def _flow_channel(flow_of: Callable[[Image, Image], Array]) -> Channel:
@@ -86,13 +89,11 @@ def _flow_channel(flow_of: Callable[[Image, Image], Array]) -> Channel:
     pair: list[Image] = []
 
     def channel(frame: Frame) -> Array:
-        pair[:] = [*pair[-1:], _at_working_size(frame)]
-        across, down = cv2.split(flow_of(pair[0], pair[-1]))
-        speed, angle = cv2.cartToPolar(across, down, angleInDegrees=True)
-        colours = cv2.cvtColor(
-            cv2.merge([angle, np.minimum(speed / _FULL_SPEED, 1), np.ones_like(speed)]), cv2.COLOR_HSV2RGB
-        )
-        return cv2.convertScaleAbs(cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY), alpha=255)
+        pair[:] = [*pair[-1:], area_resize(frame.image, WORKING_SIZE)]
+        across, down = np.moveaxis(flow_of(pair[0], pair[-1]), -1, 0)
+        saturation = np.minimum(np.sqrt(across**2 + down**2) / _FULL_SPEED, 1)
+        luma = np.interp(np.arctan2(down, across), _HUES, _LUMAS)
+        return np.rint(255 * (1 - saturation * (1 - luma))).astype(np.uint8)
 
     return channel
 

@@ -5,7 +5,6 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from handspan.baselines.video.clips import Preprocessor
@@ -36,7 +35,6 @@ def decoded(
 
     def decode(index: int) -> None:
         if not paths[index].exists():
-            cv2.setNumThreads(1)
             images = list(map(Preprocessor(side, extra), videos[index].frames()))
             with replacing(paths[index]) as temporary:
                 np.save(temporary, images)

@@ -3,7 +3,6 @@
 from itertools import islice
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -33,7 +32,6 @@ def rendered(count: int, seed: int, workers: int) -> Array:
     """(count, H, W, 4): RGB, then a label: 2 for a hand, 1 for a forearm, else 0. Half have a random background."""
 
     def shard(number: int) -> Array:
-        cv2.setNumThreads(1)
         random, images = np.random.default_rng([seed, number]), []
         for frame in islice(stream(Recipe(WORKING_SIZE, sensor="none", parts=True, colour=True), random), _SHARD):
             labels = ((frame["parts"] > 0) * (2 - (frame["parts"] % 32 == _FOREARM))).astype(np.uint8)

@@ -14,7 +14,7 @@ from handspan.media.depth import millimetres
 from handspan.model.fitting import fit
 from handspan.model.hand_model import default_model
 from handspan.synth.frames import CLOSE_UP, HANDS, POSTURE_LABELS, Recipe, empty_labels
-from handspan.synth.shards import write_shards
+from handspan.synth.shards import on_processes, write_shards
 from handspan.training.depth.labelled_frames import LabelledFrames, Report
 
 _MAX_BYTES = 2**33
@@ -47,7 +47,7 @@ def rendered(work: Path, frames: int, seed: int, workers: int, blurred: bool) ->
     shards: list[list[Path]] = [[], []]
     for number, (name, recipe, count) in enumerate(plans):
         shards[number % 2] += write_shards(
-            work / name, recipe, count, seed=4 * seed + number, workers=workers, compress=False
+            work / name, recipe, count, seed=4 * seed + number, mapper=on_processes(workers), compress=False
         )
     return LabelledFrames.read(shards[0]), LabelledFrames.read(shards[1])
 

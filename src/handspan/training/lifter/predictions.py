@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from handspan.core.arrays import Array
@@ -14,7 +13,10 @@ from handspan.model.hand_model import default_model
 from handspan.model.posture import Posture
 from handspan.synth.collisions import collides
 from handspan.synth.colour import PALM_TO_CAMERA, Look, draw_hand, random_background
+from handspan.synth.filters import gaussian_blur
 from handspan.synth.poses import natural_angles
+from handspan.synth.raster import draw_line
+from handspan.synth.sensors import noise_like
 from handspan.tracking.landmarks import read_region
 from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.region import Region
@@ -86,10 +88,8 @@ def _jittered_region(pixels: Array, random: np.random.Generator) -> Region:
 def _augmented(image: Image, pixels: Array, random: np.random.Generator) -> Image:
     """Augmented with lens blur, sensor noise and sometimes an occluder."""
     if random.random() < 0.15:
-        ends = (random.choice(pixels) + random.normal(0, 22, (2, 2))).astype(int).tolist()
-        cv2.line(image, ends[0], ends[1], random.uniform(0, 255, 3).tolist(), int(random.uniform(8, 45)))
-    noise = np.empty(image.shape, np.int16)
-    cv2.setRNGSeed(int(random.integers(2**31)))
-    cv2.randn(noise, np.zeros(3), np.full(3, random.uniform(1, 10)))
-    noisy = cv2.add(image, noise, dtype=cv2.CV_8U)
-    return np.asarray(cv2.GaussianBlur(noisy, (0, 0), *(0.6 + 2 * random.random(1) ** 3)), np.uint8)
+        ends = (random.choice(pixels) + random.normal(0, 22, (2, 2))).astype(int)
+        draw_line(image, ends, random.uniform(0, 255, 3), int(random.uniform(8, 45)))
+    noise = noise_like(image.reshape(len(image), -1), np.random.default_rng(random.integers(2**31)), 0)
+    noisy = (image + random.uniform(1, 10) * noise.reshape(image.shape)).clip(0, 255)
+    return (gaussian_blur(noisy, 0.6 + 2 * random.random() ** 3) + 0.5).astype(np.uint8)

@@ -1,0 +1,119 @@
+"""Fast filters for float images. Every rendered frame needs several, and SciPy's take ten times as long."""
+
+from functools import cache
+
+import numba
+import numpy as np
+
+from handspan.core.arrays import Array
+
+
+def gaussian_blur(image: Array, sigma: float) -> Array:
+    """An image (H, W) or (H, W, C) blurred, as float32. The kernel spans 4 `sigma` pixels, and borders are mirrored."""
+    radius = round(8 * sigma + 1) // 2
+    kernel = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
+    rows = np.ascontiguousarray(image, np.float32).reshape(len(image), -1)
+    return _convolve(rows, (kernel[radius:] / kernel.sum()).astype(np.float32), image[0, 0].size).reshape(image.shape)
+
+
+def erode(image: Array, footprint: Array) -> Array:
+    """The minimum of an image (H, W) under a square or a `disc`, whose origin is at half its side, rounded down."""
+    return _extreme(image, footprint, np.minimum, np.inf)
+
+
+def dilate(image: Array, footprint: Array) -> Array:
+    """The maximum, of the same pixels as `erode` takes."""
+    return _extreme(image, footprint, np.maximum, -np.inf)
+
+
+def _extreme(image: Array, footprint: Array, reduce: np.ufunc, neutral: float) -> Array:
+    """Each row of the footprint holds the narrower ones, so one running extreme along the image's rows serves all."""
+    (height, width), side, origin = image.shape, len(footprint), len(footprint) // 2
+    padded = np.full((height + side, stride := width + side), neutral, np.float32)
+    padded[origin : origin + height, origin : origin + width] = image
+    flat, result = padded.ravel(), np.full(height * stride, neutral, np.float32)
+    running, covered = flat[origin : origin - side].copy(), {origin}
+    for row, inside in sorted(enumerate(footprint.tolist()), key=lambda pair: sum(pair[1])):
+        for column in range(side):
+            if inside[column] and column not in covered:
+                reduce(running, flat[column : column - side], out=running)
+                covered.add(column)
+        reduce(result, running[row * stride : (row + height) * stride], out=result)
+    return result.reshape(height, stride)[:, :width].copy()
+
+
+@cache
+def disc(diameter: int) -> Array:
+    """A round footprint."""
+    offsets = np.arange(diameter) - diameter // 2
+    return np.abs(offsets) <= np.rint(np.sqrt((diameter // 2) ** 2 - offsets**2))[:, None]
+
+
+@numba.njit(cache=True, nogil=True)
+def sample_nearest(image: Array, xs: Array, ys: Array) -> Array:
+    """An image (H, W) at the pixels nearest to `xs` and `ys`, both 2D. Beyond its border it repeats in reverse."""
+    result, (height, width) = np.empty(xs.shape, image.dtype), image.shape
+    for row in range(xs.shape[0]):
+        for column in range(xs.shape[1]):
+            x, y = int(np.rint(xs[row, column])), int(np.rint(ys[row, column]))
+            if not ((x >= 0) & (x < width) & (y >= 0) & (y < height)):
+                x, y = _mirrored(x, width, 1), _mirrored(y, height, 1)
+            result[row, column] = image[np.uint64(y), np.uint64(x)]
+    return result
+
+
+def enlarge(image: Array, size: tuple[int, int]) -> Array:
+    """An image (H, W) or (H, W, C) at `size` (width, height), by bilinear interpolation, as float32."""
+    columns = _stretch(np.ascontiguousarray(image.swapaxes(0, 1), np.float32).reshape(image.shape[1], -1), size[0])
+    rows = np.ascontiguousarray(columns.reshape(size[0], len(image), -1).swapaxes(0, 1)).reshape(len(image), -1)
+    return _stretch(rows, size[1]).reshape(size[1], size[0], *image.shape[2:])
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _stretch(rows: Array, count: int) -> Array:
+    result = np.empty((count, rows.shape[1]), np.float32)
+    for y in range(count):
+        position = max(0.0, (y + 0.5) * len(rows) / count - 0.5)
+        above, below = rows[int(position)], rows[min(int(position) + 1, len(rows) - 1)]
+        share, target = np.float32(position - int(position)), result[y]
+        for x in range(len(target)):
+            target[x] = above[x] + share * (below[x] - above[x])
+    return result
+
+
+@numba.njit(forceinline=True)
+def _mirrored(index: int, length: int, repeat_edge: int) -> int:
+    if 0 <= index < length:
+        return index
+    period = max(1, 2 * (length - 1 + repeat_edge))
+    index %= period
+    return min(index, period - repeat_edge - index)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _convolve(rows: Array, half_kernel: Array, channels: int) -> Array:
+    """A symmetric kernel down the columns, then along the rows. Indices count up from 0, so the loops vectorise."""
+    (height, length), radius = rows.shape, len(half_kernel) - 1
+    result, padded = np.empty_like(rows), np.empty(length + 2 * radius * channels, np.float32)
+    line, width = padded[radius * channels :], length // channels
+    for y in range(height):
+        source, target = rows[y], result[y]
+        for x in range(length):
+            line[x] = half_kernel[0] * source[x]
+        for step in range(1, radius + 1):
+            above, below = rows[_mirrored(y - step, height, 0)], rows[_mirrored(y + step, height, 0)]
+            weight = half_kernel[step]
+            for x in range(length):
+                line[x] += weight * (above[x] + below[x])
+        for step in range(1, radius + 1):
+            for x in (-step, width - 1 + step):
+                for channel in range(channels):
+                    padded[(radius + x) * channels + channel] = line[_mirrored(x, width, 0) * channels + channel]
+        for x in range(length):
+            target[x] = half_kernel[0] * line[x]
+        for step in range(1, radius + 1):
+            left, right = padded[(radius - step) * channels :], padded[(radius + step) * channels :]
+            weight = half_kernel[step]
+            for x in range(length):
+                target[x] += weight * (left[x] + right[x])
+    return result
