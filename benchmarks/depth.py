@@ -32,7 +32,7 @@ def errors(hands, truth, skeleton):
 def cvar_errors(tracker, stride=1):
     """By sequence, (frames, 20): the finger joints."""
     rows = {}
-    for sample in DEPTH_SETS["cvar"].samples(DEPTH / "CVAR")[::stride]:
+    for sample in DEPTH_SETS["cvar"].samples(DEPTH / "CVAR", "all")[::stride]:
         found = errors(tracker.detect(sample.depth(), sample.camera), sample.hands[0].joints, "cvar")
         rows.setdefault(sample.sequence, []).append(found[1:])
     return {name: np.array(found) for name, found in rows.items()}
@@ -127,7 +127,7 @@ def resnet50():
 
 
 def speed(tracker, _):
-    samples, backbone = DEPTH_SETS["cvar"].samples(DEPTH / "CVAR")[::10], resnet50()
+    samples, backbone = DEPTH_SETS["cvar"].samples(DEPTH / "CVAR", "all")[::10], resnet50()
     cluttered = [
         (metres(row["depth"]), row["camera"])
         for row in islice(stream(Recipe(), np.random.default_rng(UNSEEN_SEED)), 140)

@@ -25,7 +25,7 @@ from handspan.core.skeletons import CVAR, HANDSPAN
 from handspan.datasets.depth import DEPTH_SETS
 from handspan.datasets.labels import stacked
 from handspan.datasets.samples import Sample
-from handspan.evaluation.predicting import depth_method
+from handspan.evaluation.pose_methods import depth_method
 from handspan.media.depth import metres
 from handspan.scoring.depth import THRESHOLDS_MM, DepthScore, score_depth
 from handspan.synth.frames import Recipe, stream
@@ -75,7 +75,7 @@ def sequences(count: int = 5, length: int = 30) -> Iterator[Sample]:
 
 def real(consecutive: bool) -> list[Sample]:
     """Every tenth frame of CVAR or, for the trackers, the first 40 of each of its sequences."""
-    samples = list(DEPTH_SETS["cvar"].samples(Path(os.environ["HANDSPAN_DATA"]) / "depth/CVAR"))
+    samples = list(DEPTH_SETS["cvar"].samples(Path(os.environ["HANDSPAN_DATA"]) / "depth/CVAR", "all"))
     names = dict.fromkeys(sample.sequence for sample in samples)
     return (
         [s for name in names for s in [s for s in samples if s.sequence == name][:40]] if consecutive else samples[::10]

@@ -23,7 +23,7 @@ from handspan.media.depth import metres, millimetres
 from handspan.synth.frames import Recipe, stream
 from handspan.training.exemplars import build_bank
 
-CVAR = DEPTH_SETS["cvar"].samples(DEPTH / "CVAR")
+CVAR = DEPTH_SETS["cvar"].samples(DEPTH / "CVAR", "all")
 
 
 def exhaustive_seconds(surface, positions, exemplars, share=200):

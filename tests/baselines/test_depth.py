@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -13,17 +15,17 @@ from handspan.core.pose import Pose
 from handspan.core.settings import LEARNED_BASELINES
 from handspan.core.skeletons import HANDSPAN
 from handspan.datasets.samples import Sample
-from handspan.evaluation.predicting import depth_method
+from handspan.evaluation.pose_methods import depth_method
 from handspan.synth.performance import CAMERA
 from handspan.training.depth.sources import DepthRun
 
 MODEL, SIZE = handspan.default_model(), (320, 240)
-LENS = CAMERA.cropped(0.5, (0.25, 0.25))
+SMALL_CAMERA = CAMERA.cropped(0.5, (0.25, 0.25))
 
 
 def sample(posture):
-    depth = depth_of(posture, camera=LENS, size=SIZE, wall=1.0)
-    return Sample("", "take", LENS, [Pose(HANDSPAN, MODEL.joints(posture), "right")], read_depth=lambda: depth)
+    depth = depth_of(posture, camera=SMALL_CAMERA, size=SIZE, wall=1.0)
+    return Sample("", "take", SMALL_CAMERA, [Pose(HANDSPAN, MODEL.joints(posture), "right")], read_depth=lambda: depth)
 
 
 def errors(method, samples, side="right"):
@@ -46,6 +48,20 @@ def test_a_2d_joint_off_the_hand_gets_the_centroids_depth():
     image[:, :2], image[:, 2:4] = 1.2, 1.0
     depths = lift_to_3d(np.array([[-0.9, 0], [0.9, 0]]), image)[:, 2] - SKIN_TO_JOINT / HALF_SIDE
     assert np.allclose(depths, [-0.2, -0.1], atol=1e-6)
+
+
+def test_load_method_works_after_a_bare_import_and_not_before_it_is_asked_for():
+    code = """
+import sys, handspan
+assert not hasattr(handspan.baselines.depth, "nothing") and "numpy" not in sys.modules
+print(type(handspan.baselines.depth.methods.load_method("dynamics")).__module__)
+"""
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.stdout == "handspan.baselines.depth.dynamics\n", result.stderr
+
+
+def test_morphology_finds_nothing_in_an_empty_frame():
+    assert handspan.DepthTracker(method=load_method("morphology")).detect(np.zeros((240, 320)), SMALL_CAMERA) == []
 
 
 def test_missing_joints_are_completed():
@@ -84,9 +100,9 @@ def training_set(tmp_path_factory):
 
 @pytest.mark.parametrize("name", LEARNED_BASELINES)
 def test_each_learned_method_beats_the_mean_pose_on_the_demos_other_frames(name, training_set, tmp_path):
-    # The scanning detectors must also learn every turn in the image.
+    # The scanning detectors must also learn every in-plane rotation.
     training_set = replace(training_set, steps=250) if name in ("cascades", "epm") else training_set
-    train_method(name, training_set, tmp_path / "model.npz")
+    train_method(name, training_set, tmp_path / "model.npz", ["demo/take"])
     postures = [shown(index) for index in (21, 61, 141, 171, 201, 281)]
     joints = np.array([MODEL.joints(posture) for posture in postures])
     joints -= joints.mean(axis=1, keepdims=True)

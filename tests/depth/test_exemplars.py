@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import depth_of, mean_error, shown
+from support import centred, depth_of, mean_error, shown
 
 import handspan
 from handspan.depth import voxels
@@ -49,7 +51,7 @@ def test_the_search_equals_a_brute_force_scan_in_3d(seed, count):
     assert Index(exemplars).nearest(surface, positions, bound=distance) is None
 
 
-def test_turned_exemplars_keep_their_joints_on_their_voxels():
+def test_rotated_exemplars_keep_their_joints_on_their_voxels():
     bank = synthetic_bank(400, distinct=False)
     x, y = np.floor(bank.joints[..., :2].astype(float) / voxels.VOXEL + 15).astype(int).clip(0, 29).transpose(2, 0, 1)
     assert ((bank.counts[np.arange(400)[:, None], y, x] > 0).reshape(50, 8, 21).mean(axis=(0, 2)) > 0.9).all()
@@ -59,14 +61,24 @@ def test_turned_exemplars_keep_their_joints_on_their_voxels():
         assert mean_error(bank.joints[index] - bank.joints[index, 0], expected) < 0.012
 
 
-def test_a_labelled_hand_is_found_elsewhere_and_its_bank_is_stored_whole(tmp_path):
-    posture, frame = shown(), empty_labels()
+def labelled_frame(posture):
+    frame = empty_labels()
     frame["joints"][0], frame["visible"][0] = MODEL.joints(posture), True
     for name in ("rotation", "angles", "size"):
         frame[name][0] = getattr(posture, name)
-    Bank.of([frame | {"depth": millimetres(depth_of(posture)), "camera": np.array(CAMERA.values)}]).save(
-        tmp_path / "a.npz"
-    )
+    return frame | {"depth": millimetres(depth_of(posture)), "camera": np.array(CAMERA.values)}
+
+
+def errors_against_the_mean_pose(bank, postures):
+    """Each hand's error, as a share of that of these hands' mean pose placed at the true centre."""
+    tracker, truth = handspan.DepthTracker(hands=1, method=Exemplars(bank)), np.array([*map(MODEL.joints, postures)])
+    found = [tracker.detect(depth_of(posture), CAMERA)[0].joints for posture in postures]
+    return np.array([*map(mean_error, found, truth)]) / mean_error(centred(truth), centred(truth).mean(axis=0))
+
+
+def test_a_labelled_hand_is_found_elsewhere_and_its_bank_is_stored_whole(tmp_path):
+    posture = shown()
+    Bank.of([labelled_frame(posture)]).save(tmp_path / "a.npz")
     tracker = handspan.DepthTracker(method="exemplars", weights=tmp_path / "a.npz")
     moved = shown(position=posture.position + np.array([0.07, 0, 0.2]))
     [hand] = tracker.detect(depth_of(moved), CAMERA)
@@ -76,6 +88,17 @@ def test_a_labelled_hand_is_found_elsewhere_and_its_bank_is_stored_whole(tmp_pat
         handspan.DepthTracker(weights=tmp_path / "a.npz")
 
 
-def test_a_synthetic_bank_finds_a_new_hand():
-    [hand] = handspan.DepthTracker(hands=1, method=Exemplars(synthetic_bank(4000))).detect(depth_of(shown()), CAMERA)
-    assert mean_error(hand.joints, MODEL.joints(shown())) < 0.08
+def test_the_nearest_exemplar_beats_the_mean_pose_on_frames_that_are_not_in_the_bank():
+    bank = Bank.of(labelled_frame(shown(index)) for index in range(0, 290, 4)).augmented()
+    postures = [shown(index) for index in (21, 61, 101, 141, 171, 201, 241, 281)]
+    postures = [replace(each, position=each.position + np.array([0.033, -0.024, 0.155])) for each in postures]
+    assert errors_against_the_mean_pose(bank, postures).max() < 0.5
+
+
+def test_a_synthetic_bank_gives_back_its_own_poses_rendered_anew():
+    bank, postures = synthetic_bank(400), []
+    for row in range(0, 400, 41):
+        posture = MODEL.posture(bank.angles[row].astype(float), size=float(bank.size[row]), left=bank.left[row])
+        posture = replace(posture, rotation=bank.rotation[row].astype(float))
+        postures.append(replace(posture, position=(0.013, -0.024, 0.6) - MODEL.joints(posture).mean(axis=0)))
+    assert np.median(errors_against_the_mean_pose(bank, postures)) < 0.4

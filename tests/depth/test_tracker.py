@@ -88,6 +88,42 @@ def test_bad_frames(tracker, depth, words):
         tracker.detect(depth, CAMERA)
 
 
+def test_with_resets_and_times_must_be_seconds(tracker):
+    empty = np.zeros((480, 640))
+    with tracker:
+        tracker.reset()
+        tracker.update(depth_of(shown()), CAMERA, 50)
+    with tracker:
+        assert tracker.update(depth_of(shown(position=np.array([0.2, 0.08, 0.6]))), CAMERA, 0)[0].id == 0
+        with pytest.raises(handspan.HandspanError, match="must be in seconds"):
+            for milliseconds in range(33, 330, 33):
+                tracker.update(empty, CAMERA, milliseconds)
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_joints_outside_the_frame_or_behind_a_surface_have_low_visibility(mirrored):
+    def visibility(depth):
+        [hand] = handspan.DepthTracker(mirrored=mirrored).detect(depth[:, ::-1] if mirrored else depth, CAMERA)
+        assert hand.image_size == (640, len(depth)) and np.allclose(hand.normalized[:, 0] * 640, hand.pixels[:, 0])
+        return hand.visibility
+
+    pixels = CAMERA.project(MODEL.joints(shown()))
+    (x, y), covered, unread = pixels[20].astype(int), depth_of(shown()), depth_of(shown())
+    covered[y - 25 : y + 20, x - 25 : x + 25], unread[y - 25 : y + 20, x - 25 : x + 25] = 0.36, np.nan
+    assert visibility(depth_of(shown())).min() == visibility(unread).min() == 1
+    assert visibility(covered)[20] < 0.3 and visibility(covered)[:13].min() == 1
+    cut = visibility(depth_of(shown())[: int(pixels[0, 1]) - 25])
+    assert cut[0] == 0 and cut[5:].min() == 1
+
+
+def test_a_window_that_leaves_the_frame_is_empty_there():
+    frame, intrinsics = np.full((1, 60, 80), 500, np.uint16), np.array([[60.0, 60, 40, 30]])
+    corners = handspan.Camera(*intrinsics[0]).unproject(np.array([[-0.5, -0.5], [79.5, 59.5]]), np.full(2, 0.5))
+    images = Windows.facing(corners, 0.1, np.array([0.0, -1, 0])).images(frame, intrinsics, np.zeros(2, int), 16)
+    assert np.allclose((images > 0).mean(axis=(1, 2, 3)), 0.25, atol=0.07)
+    assert images[0, 12, 12] and images[1, 3, 3] and not images[0, 3, 12] and not images[1, 3, 12]
+
+
 def test_real_frames(data, tracker):
     from depth import KITCHEN, cvar_errors
 
@@ -110,7 +146,7 @@ def test_windows_of_several_frames_each_show_their_own():
     assert np.allclose(windows.images(frames, intrinsics, which, 16), 1 + 0.5 * which[:, None, None, None], atol=1e-4)
 
 
-def test_places_are_the_centres_of_what_cells_hold():
+def test_candidate_points_are_the_centroids_of_occupied_cells():
     frame = np.zeros((100, 100), np.uint16)
     frame[51:58, 51:58], frame[10, 10], frame[80:, 80:] = 550, 550, 3000
     assert candidate_points(frame, np.array([100.0, 100, 50, 50])) == pytest.approx(np.array([[0.022, 0.022, 0.55]]))

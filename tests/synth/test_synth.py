@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from support import assert_refused, mean_error, run
 
-from handspan import Camera, default_model
+from handspan import Camera, HandspanError, default_model
 from handspan.core.mesh import Mesh
 from handspan.datasets import synthetic
 from handspan.model.anatomy import BONES, angle_vector
@@ -130,6 +130,12 @@ def test_a_shorter_shard_left_by_a_stopped_run_is_not_read_twice(tmp_path):
     shorter.write_bytes(content)
     make(3)
     assert len(synthetic.samples(tmp_path)) == 3
+
+
+def test_a_shard_of_another_version_is_refused(tmp_path):
+    np.savez(tmp_path / "shard-000000-1.npz", version=2)
+    with pytest.raises(HandspanError, match="format version 2, and this handspan reads 1"):
+        synthetic.samples(tmp_path)[0]
 
 
 def test_backgrounds_from_files(tmp_path):

@@ -2,12 +2,12 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from handspan.cli import options, train_gestures, train_poses
-from handspan.cli.console import check_output, needing_extra, report_step, say
+from handspan.cli.console import check_output, complain, needing_extra, report_step, say
 from handspan.cli.options import Landmarks, Output
 from handspan.cli.train_gestures import recordings_in
 from handspan.core.errors import HandspanError
@@ -93,7 +93,15 @@ def depth(
     output: Output,
     data: Annotated[Path | None, typer.Option(help="Labelled frames to use in place of newly rendered ones.")] = None,
     dataset: options.Dataset = "synth",
-    side: Annotated[Side, typer.Option(help="Of the labelled hands, if they do not say.")] = "right",
+    split: Annotated[
+        Literal["train", "all"], typer.Option(help="For MSRA and CVAR, all holds nothing out for testing.")
+    ] = "train",
+    fold: Annotated[
+        str | None, typer.Option(help="The MSRA subjects or CVAR sequences to hold out, with commas (the last).")
+    ] = None,
+    side: Annotated[
+        Side | None, typer.Option(help="Of the hands, where each label does not say (the data set's own, or right).")
+    ] = None,
     method: Annotated[
         str, typer.Option(help=f"network, exemplars, or a baseline: {', '.join(LEARNED_BASELINES)}.")
     ] = "network",
@@ -106,20 +114,33 @@ def depth(
     workers: options.Workers = None,
 ) -> None:
     """Train or fine-tune a depth method. Run it again to resume after an interruption."""
+    from handspan.datasets.depth import DEPTH_SETS, fold_of
     from handspan.datasets.labelled_depth import depth_samples
-    from handspan.training.depth.sources import DepthRun
+    from handspan.training.depth.sources import DepthRun, with_side
 
     if method not in (methods := ("network", "exemplars", *LEARNED_BASELINES)):
         raise HandspanError(f"method: those that learn are {', '.join(methods)}; not {method!r}")
     if start and method != "network":
         raise HandspanError(f"{start}: only --method network can be fine-tuned")
     check_output(output, start, *(data.glob("*") if data else ()))
-    samples = depth_samples(dataset, data, most=frames) if data else None
-    run = DepthRun(samples, side, frames, steps, seed, workers or cores(), report_step)
+    if fold and split == "all":
+        raise HandspanError("fold: --split all holds nothing out")
+    if not data and (fold or split == "all"):
+        raise HandspanError("data: --fold and --split need it")
+    samples = depth_samples(dataset, data, split, frames, fold) if data else None
+    sequences = {sample.sequence for sample in samples or ()}
+    if data and samples and dataset in DEPTH_SETS:
+        samples = with_side(samples, side) if side else samples
+        if DEPTH_SETS[dataset].fold_unit and split == "train":
+            used = ", ".join(sorted(set(map(fold_of, sequences))))
+            held_out = ", ".join(dict.fromkeys(DEPTH_SETS[dataset].frames(data, "test", fold).folds))
+            complain(f"{dataset}: training on {used}, with {held_out} held out for testing")
+    names = [f"{dataset}/{sequence}" for sequence in sequences]
+    run = DepthRun(samples, side or "right", frames, steps, seed, workers or cores(), report_step, names)
     if method == "exemplars":
         from handspan.training.exemplars import build_bank
 
-        build_bank(samples, side, frames, seed).save(output)
+        build_bank(samples, run.side, frames, seed).save(output, run.sequences)
     elif method == "network":
         with needing_extra("train"):
             from handspan.training.depth.recipe import train_depth_networks

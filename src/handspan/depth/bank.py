@@ -11,6 +11,7 @@ from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError
 from handspan.core.npz import read_versioned, write_arrays
 from handspan.depth import voxels
+from handspan.depth.provenance import recorded
 from handspan.model.anatomy import ANGLES
 
 FORMAT, VERSION = "handspan exemplars", 1
@@ -88,8 +89,8 @@ class Bank:
             *(np.stack([getattr(b, key) for b in banks], axis=1).reshape(-1, *shape) for key, shape in _SHAPES.items())
         )
 
-    def save(self, path: Path) -> None:
-        write_arrays(path, {"format": FORMAT, "version": VERSION, **vars(self)})
+    def save(self, path: Path, sequences: Iterable[str] = ()) -> None:
+        write_arrays(path, {"format": FORMAT, "version": VERSION, **vars(self), **recorded(sequences)})
 
     @classmethod
     def load(cls, path: Path) -> "Bank":

@@ -4,20 +4,23 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 
 import numpy as np
 
 from handspan.core.arrays import Array, lengths
 from handspan.core.camera import Camera
-from handspan.core.clock import check_time
+from handspan.core.clock import UnitCheck, check_time
 from handspan.core.errors import HandspanError
+from handspan.core.frame import Frame
 from handspan.core.hand import MEMORY_SECONDS, Hand, Side, check_side
 from handspan.core.settings import DEFAULT_HANDS, check_hand_count
+from handspan.core.stateful import Stateful
 from handspan.depth.detection import DepthDetection, Method
 from handspan.media.depth import check_depth, millimetres
 from handspan.model.choice import ModelChoice, chosen_model
+from handspan.model.clicks import out_of_sight
 from handspan.model.estimate import inverse_kinematics
 from handspan.model.fitted import FittedHand
 from handspan.model.temporal_filter import EstimateFilter
@@ -26,6 +29,8 @@ _JOINT_ERRORS = np.full(3, 0.012)
 _MAX_TRACKING_GAP = 0.15
 # The association gate: metres, plus metres for each second unseen.
 _GATE, _SPEED = 0.15, 1.5
+# Metres: a grid across a finger, so that one noisy pixel does not decide a joint's visibility.
+_PROBES = np.array([(x, y, 0) for x, y in product((-0.004, 0, 0.004), repeat=2)])
 
 
 @dataclass(eq=False)
@@ -40,11 +45,21 @@ class _Track:
     filter: EstimateFilter = field(default_factory=lambda: EstimateFilter(measured=True))
 
 
-class DepthTracker:
-    """Finds up to `hands` hands in depth frames: arrays (height, width) of metres, with 0 or NaN for no reading.
+class DepthTracker(Stateful):
+    """Finds hands in depth frames, alone or in one stream, and gives them in 3D. Use it from one thread at a time.
 
-    `weights` is a file from `handspan train depth` for that `method`. `side` says which hand they all are, and
-    `mirrored` that the frames are mirror images. `model` may be the path of `MANO_RIGHT.pkl`.
+    Args:
+        hands: The most hands to report, from 1 to 16.
+        mirrored: The frames are mirror images, as Kinect's usually are.
+        side: "left" or "right", if every hand is known to be that one.
+        method: "network", "exemplars", or a baseline from `handspan.baselines.depth.methods.load_method`.
+        weights: A file from `handspan train depth` for "network" or "exemplars", in place of the default.
+        model: A `HandModel`, or the path of `MANO_RIGHT.pkl`, in place of the shipped one.
+
+    Example:
+        >>> with handspan.DepthTracker() as tracker:
+        ...     for hand in tracker.update(depth, (615, 615, 320, 240), seconds):
+        ...         print(hand.side, hand.joints[8], hand.visibility[8])
     """
 
     def __init__(
@@ -60,31 +75,58 @@ class DepthTracker:
         check_hand_count(hands)
         self._limit, self._mirrored, self._model = hands, mirrored, chosen_model(model)
         self._handedness_prior = {None: 0, "left": -math.inf, "right": math.inf}[side and check_side(side)]
+        if weights and not isinstance(method, str):
+            raise HandspanError(f"{weights}: a baseline's weights go to load_method")
         self.method = _method_named(method, Path(weights) if weights else None) if isinstance(method, str) else method
         self.reset()
 
     def reset(self) -> None:
-        """Forget the stream so far."""
+        """Forget the stream so far. The next frame starts a new one, at any time, with ids from 0."""
         self._tracks: list[_Track] = []
-        self._ids, self._time = count(), -math.inf
-
-    restart = reset
+        self._ids, self._time, self._units = count(), -math.inf, UnitCheck(MEMORY_SECONDS)
 
     def detect(self, depth: Array, camera: Camera | Sequence[float]) -> list[Hand]:
-        """The hands in a frame that has nothing to do with any other, most confident first."""
+        """As `update`, for a frame that has nothing to do with any other. It resets the tracker."""
         self.reset()
-        hands = self.update(depth, camera, 0)
-        self.reset()
-        return hands
+        with self:
+            return self._track(depth, camera, 0)
 
     def update(self, depth: Array, camera: Camera | Sequence[float], time: float) -> list[Hand]:
-        """The hands in a stream's next frame, taken at `time` seconds, most confident first."""
-        check_time(time, self._time)
+        """Track the next frame.
+
+        Args:
+            depth: Floats (height, width): metres along z, with 0 or NaN for no reading.
+            camera: A `Camera` or fx, fy, cx, cy, in pixels of `depth`.
+            time: When it was taken, in seconds that never decrease.
+
+        Returns:
+            Its hands, most confident first.
+        """
+        self._units.add(time)
+        return self._track(depth, camera, time)
+
+    def update_frame(self, frame: Frame) -> list[Hand]:
+        """The same for a frame that has `depth` and `camera`, whose `hands` it fills in."""
+        if frame.depth is None:
+            raise HandspanError(f"frame {frame.index}: has no depth")
+        frame.hands, frame.tracked = self._track(frame.depth, frame.camera, frame.time), True
+        return frame.hands
+
+    @staticmethod
+    def check(depth: Array, camera: Camera | Sequence[float] | None) -> Camera:
+        """Refuse a frame or intrinsics that `update` would refuse, and return the intrinsics as a `Camera`."""
         check_depth(depth)
+        if camera is None:
+            raise HandspanError("holds no intrinsics; give the depth camera's with --intrinsics fx,fy,cx,cy")
         camera = Camera.checked(camera)
         if not (0 < camera.cx < depth.shape[1] - 1 and 0 < camera.cy < depth.shape[0] - 1):
             size = f"{depth.shape[1]}x{depth.shape[0]}"
             raise HandspanError(f"intrinsics: cx and cy are outside the {size} frame; give those of this resolution")
+        return camera
+
+    def _track(self, depth: Array, camera: Camera | Sequence[float] | None, time: float) -> list[Hand]:
+        check_time(time, self._time)
+        camera = self.check(depth, camera)
         camera = camera.mirrored() if self._mirrored else camera
         self._tracks = [track for track in self._tracks if time - track.last_seen <= MEMORY_SECONDS]
         recent = [
@@ -94,14 +136,15 @@ class DepthTracker:
         ]
         found = self.method(millimetres(depth), camera, self._limit, recent, self._handedness_prior)
         self._time, free = time, list(self._tracks)
-        return [self._hand(self._associate(hand, free), camera) for hand in sorted(found, key=lambda hand: -hand.score)]
+        tracks = [self._associate(hand, free) for hand in sorted(found, key=lambda hand: -hand.score)]
+        return [self._hand(track, depth, camera) for track in tracks]
 
     def _associate(self, detection: DepthDetection, free: list[_Track]) -> _Track:
         def cost(track: _Track) -> float:
-            travel = lengths(track.detection.centre - detection.centre) / (
-                _GATE + _SPEED * (self._time - track.last_seen)
+            gate = _GATE + _SPEED * (self._time - track.last_seen)
+            return float(lengths(track.detection.centre - detection.centre) / gate) + 0.5 * (
+                track.detection.left != detection.left
             )
-            return float(travel) + 0.5 * (track.detection.left != detection.left)
 
         track = min(free, key=cost, default=None)
         if track and cost(track) < 1:
@@ -111,7 +154,7 @@ class DepthTracker:
         self._tracks.append(_Track(next(self._ids), detection, self._time))
         return self._tracks[-1]
 
-    def _hand(self, track: _Track, camera: Camera) -> Hand:
+    def _hand(self, track: _Track, depth: Array, camera: Camera) -> Hand:
         detection = track.detection
         track.sizes += (detection.score + 0.01) * np.array([detection.size, 1])
         # The filter works in metres, so that a change in the size does not move the hand.
@@ -130,7 +173,15 @@ class DepthTracker:
             detection.score,
             pixels.copy(),
             fitted,
+            image_size=(depth.shape[1], depth.shape[0]),
+            visibility=_visibility(fitted.joints, size, camera, depth),
         )
+
+
+def _visibility(joints: Array, size: float, camera: Camera, depth: Array) -> Array:
+    """(21,): the share of the points around each joint that are in the frame and not behind a measured surface."""
+    hidden = out_of_sight((joints[:, None] + _PROBES).reshape(-1, 3), np.array(size), camera, depth)
+    return 1 - hidden.reshape(len(joints), -1).mean(axis=1, dtype=np.float32)
 
 
 def _method_named(method: str, weights: Path | None) -> Method:

@@ -106,6 +106,16 @@ def _runs(which: Array, most: int) -> Iterator[tuple[int, slice]]:
             yield which[first], slice(start, min(start + most, last))
 
 
+def sum_by_cell(values: Array, cells: Array) -> Array:
+    """(C, K + 1): for each distinct number in `cells` (N,), the sums of its `values` (K, N), and their count."""
+    # Neighbouring pixels mostly share a cell, so summing each run of them first leaves little to sort.
+    edges = _edges(cells)
+    starts = edges[:-1][: len(cells)]
+    runs = *np.add.reduceat(values, starts, axis=1), np.diff(edges)[: len(cells)]
+    owners = np.unique(cells[starts], return_inverse=True)[1]
+    return np.array([np.bincount(owners, run) for run in runs]).T
+
+
 def candidate_points(frame: Array, intrinsics: Array) -> Array:
     """(N, 3): points about 10 cm apart on every surface of a frame in millimetres that is within range."""
     fx, fy, cx, cy = intrinsics.tolist()
@@ -119,13 +129,7 @@ def candidate_points(frame: Array, intrinsics: Array) -> Array:
     z *= (z > NEAREST / _CELL) & (z < FARTHEST / _CELL)
     for term, factor in ((x, across), (y, down[:, None]), (squares, z)):
         np.multiply(z, factor, out=term)
-    cells = _CELL_NUMBERS @ np.floor(terms[:3].reshape(3, -1))
-    # Neighbours mostly share a cell, so summing each run of them first leaves little to sort.
-    edges = _edges(cells)
-    starts = edges[:-1]
-    runs = *np.add.reduceat(terms.reshape(4, -1), starts, axis=1), edges[1:] - starts
-    owners = np.unique(cells[starts], return_inverse=True)[1]
-    sums = np.array([np.bincount(owners, run) for run in runs]).T
+    sums = sum_by_cell(terms.reshape(4, -1), _CELL_NUMBERS @ np.floor(terms[:3].reshape(3, -1)))
     sums = sums[sums[:, 3] * (step * _CELL) ** 2 / abs(fx * fy) > _MIN_AREA]
     points = _CELL * sums[:, :3] / sums[:, 4:]
     return points[abs(points[:, :2]).max(axis=1) < _MAX_OFFSET]

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import numba
 import numpy as np
 
 from handspan.core.arrays import Array
@@ -33,7 +34,7 @@ def simulate_sensor(depth: Array, focal: float, distance: float, sensor: Sensor,
     if random.random() < 0.25:
         dropped |= noise_like(depth, random, 3) > random.uniform(1.5, 3)
     depth += np.float32(random.normal(0, 0.002))
-    depth[dropped | (depth > 0.9 * _FAR)] = 0
+    depth *= ~dropped & (depth <= 0.9 * _FAR)
     return depth
 
 
@@ -52,7 +53,7 @@ def _blurred(depth: Array, pixels: float, distance: float, random: np.random.Gen
         patches = enlarge(noise_like(depth[::zoom, ::zoom], random, 3), (depth.shape[1], depth.shape[0]))
         patches += np.float32(random.uniform(0.05, 0.4)) * noise_like(depth, random, 1)
         dropped |= (patches > random.uniform(-0.8, 0.8)) & (near == 0)
-    depth[dropped | (depth > 0.9 * _FAR)] = 0
+    depth *= ~dropped & (depth <= 0.9 * _FAR)
     return depth
 
 
@@ -81,14 +82,26 @@ def _structured_light(depth: Array, pixels: float, distance: float, random: np.r
 
     # The projector, off to one side, does not light what a nearer surface has already covered.
     direction = 1 if random.random() < 0.5 else -1
-    lit = columns + np.float32(random.uniform(0, 0.06) * pixels * distance / 0.004) / depth[:, ::direction]
-    dropped = (lit < np.maximum.accumulate(lit, axis=1) - 0.5)[:, ::direction]
+    baseline = np.float32(random.uniform(0, 0.06) * pixels * distance / 0.004)
+    dropped = _shadowed(columns + baseline / depth[:, ::direction])[:, ::direction]
     if random.random() < 0.5:
         jump = _morphological_gradient(depth, _FOOTPRINTS[0])
         dropped = dropped | ((jump > 0.025) & (noise_like(depth, random, grain) > random.uniform(-1, 1.5)))
     step = np.float32(random.uniform(0.0005, 0.006) / max(distance, 0.6) ** 2)
     disparity = 1 / (depth * step) + np.float32(random.uniform(0.1, 0.7)) * noise_like(depth, random, 2)
     return 1 / (np.maximum(np.rint(disparity), 1) * step), dropped
+
+
+@numba.njit(cache=True, nogil=True)
+def _shadowed(projector_columns: Array) -> Array:
+    """The pixels whose column in the projector an earlier pixel of their row has passed."""
+    shadowed = np.empty(projector_columns.shape, np.bool_)
+    for y in range(len(shadowed)):
+        furthest = projector_columns[y, 0]
+        for x in range(projector_columns.shape[1]):
+            furthest = max(furthest, projector_columns[y, x])
+            shadowed[y, x] = projector_columns[y, x] < furthest - np.float32(0.5)
+    return shadowed
 
 
 def _morphological_gradient(depth: Array, footprint: Array) -> Array:

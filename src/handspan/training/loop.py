@@ -16,6 +16,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from handspan.core.errors import HandspanError, error_context
 from handspan.core.files import replacing
+from handspan.training.muon import Muon
 
 Batch = TypeVar("Batch")
 Progress = Callable[[int, float], None]
@@ -140,7 +141,8 @@ def _optimisers(module: nn.Module) -> list[torch.optim.Optimizer]:
     """Muon for matrices, where it learns far more per step than AdamW, and AdamW for the rest."""
     matrices = [parameter for parameter in module.parameters() if parameter.ndim == 2]
     others = [parameter for parameter in module.parameters() if parameter.ndim != 2]
-    muon = [torch.optim.Muon(matrices, weight_decay=_WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw")] if matrices else []
+    precision = torch.bfloat16 if _has_bfloat16(best_device()) else torch.float32
+    muon = [Muon(matrices, _WEIGHT_DECAY, precision)] if matrices else []
     return [*muon, torch.optim.AdamW(others, weight_decay=0)]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from handspan.core.arrays import Array, lengths
 from handspan.core.camera import Camera
 from handspan.depth.networks import UP
-from handspan.depth.windows import FARTHEST, NEAREST, Windows
+from handspan.depth.windows import FARTHEST, NEAREST, Windows, sum_by_cell
 
 HALF_SIDE = 0.13
 """Half a crop's side, in metres."""
@@ -34,15 +34,13 @@ class DepthView:
         return windows, windows.images(self.depth_mm[None], intrinsics, np.zeros(len(centres), int), side)[..., 0]
 
     def surface(self, spacing: float) -> Array:
-        """(N, 3): a point of each cell, of that side in metres, that the surface passes through."""
+        """(N, 3): the point cloud, downsampled to the centroids of voxels that are `spacing` metres wide."""
         step = max(1, int(abs(self.camera.fx) / 120))
         depth = self.depth_mm[::step, ::step] / 1000
         rows, columns = np.nonzero((depth > NEAREST) & (depth < FARTHEST))
         points = self.camera.unproject(step * np.column_stack([columns, rows]), depth[rows, columns])
-        _, cells, counts = np.unique(
-            np.floor(points / spacing) @ (1, 2**12, 2**24), return_inverse=True, return_counts=True
-        )
-        return np.column_stack([np.bincount(cells, axis, len(counts)) / counts for axis in points.T])
+        sums = sum_by_cell(points.T, np.floor(points / spacing) @ (1, 2**12, 2**24))
+        return sums[:, :3] / sums[:, 3:]
 
 
 def sample_pixels(images: Array, count: int, random: np.random.Generator) -> Array:

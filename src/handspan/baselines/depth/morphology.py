@@ -32,7 +32,9 @@ class Method(SingleFrameMethod):
         blobs, count = ndimage.label(erode(dilate(mask, _CLOSING), _CLOSING), np.ones((3, 3)))
         if not count:
             return None, 0
-        blob = np.pad(ndimage.binary_fill_holes(blobs == 1 + np.bincount(blobs.ravel())[1:].argmax()), 1)
+        largest = np.pad(blobs == 1 + np.bincount(blobs.ravel())[1:].argmax(), 1)
+        # Its holes are filled: all is blob but the background that the corner belongs to.
+        blob = ndimage.label(~largest)[0] != 1
         inside = ndimage.distance_transform_edt(blob)[1:-1, 1:-1]
         palm, radius = np.array(np.unravel_index(inside.argmax(), inside.shape)[::-1], float), float(inside.max())
         if not _PALM[0] < radius * _PIXEL < _PALM[1]:
@@ -48,8 +50,8 @@ def _contour(blob: Array) -> Array:
     filled, (y, x), direction = blob.tolist(), np.argwhere(blob)[0].tolist(), 0
     steps: dict[tuple[int, int, int], None] = {}
     while True:
-        turns = ((direction + offset) % 8 for offset in range(-2, 6))
-        direction = next(turn for turn in turns if filled[y + _NEIGHBOURS[turn][1]][x + _NEIGHBOURS[turn][0]])
+        clockwise = ((direction + offset) % 8 for offset in range(-2, 6))
+        direction = next(way for way in clockwise if filled[y + _NEIGHBOURS[way][1]][x + _NEIGHBOURS[way][0]])
         if (x, y, direction) in steps:
             return np.array(list(steps))[:, :2]
         steps[x, y, direction] = None

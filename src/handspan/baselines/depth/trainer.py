@@ -51,5 +51,5 @@ def train_baseline(name: str, output: Path, run: DepthRun) -> None:
     # Some need PyTorch, whose absence should be reported before minutes of rendering.
     method_class(name)
     work = work_for(output, run.seed)
-    train_method(name, training_set_of(work, run), output)
+    train_method(name, training_set_of(work, run), output, run.sequences)
     shutil.rmtree(work)

@@ -100,7 +100,8 @@ def train_clips(
     with process_group() as is_rank_0:
         fit(network, sample_batch, loss_of, run.steps, run.seed, checkpoint, report, rate)
         if is_rank_0:
-            ClipModel(run.name, network.cpu(), classes, length, run.side, extra).save(output)
+            names = [video.name for video in videos]
+            ClipModel(run.name, network.cpu(), classes, length, run.side, extra, names).save(output)
             checkpoint.unlink()
 
 

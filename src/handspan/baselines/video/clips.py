@@ -35,11 +35,14 @@ class ClipModel:
     frames: int
     side: int
     extra: ExtraChannel | None
+    training_videos: Sequence[str] = ()
+    """Their names, if its file has them."""
 
     def save(self, path: Path) -> None:
         extra = self.extra and {"name": self.extra.name, "state": dict(self.extra.state)}
         settings = {"classes": list(self.classes), "frames": self.frames, "side": self.side, "extra": extra}
-        write_baseline(path, self.name, state_dict=self.network.state_dict(), **settings)
+        state, videos = self.network.state_dict(), list(self.training_videos)
+        write_baseline(path, self.name, state_dict=state, training_videos=videos, **settings)
 
     @classmethod
     def load(cls, path: Path) -> "ClipModel":
@@ -59,7 +62,8 @@ class ClipModel:
             side = int(content.get("side", SIDE))
             if not (0 < frames <= 256 and 32 <= side <= 512):
                 raise ValueError
-            return cls(name, network.eval(), classes, frames, side, extra)
+            videos = tuple(map(str, content.get("training_videos", ())))
+            return cls(name, network.eval(), classes, frames, side, extra, videos)
 
     @torch.no_grad()
     def probabilities(self, clips: Tensor) -> Array:

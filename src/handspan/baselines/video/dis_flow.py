@@ -5,10 +5,11 @@ The images are small, so one level of the pyramid is enough. The settings are th
 
 import numba
 import numpy as np
-from PIL.Image import Resampling, fromarray
+from PIL.Image import fromarray
 
 from handspan.core.arrays import Array
 from handspan.core.frame import Image
+from handspan.synth.filters import enlarge
 
 _SCALE, _PATCH, _STRIDE = 4, 8, 4
 _SEARCH_STEPS, _STEP_SIZE = 8, 1 / 8
@@ -20,9 +21,8 @@ _LINEARISATIONS, _SOR_STEPS, _OVER_RELAXATION = 5, 5, 1.6
 def dis_flow(first: Image, second: Image) -> Array:
     """(H, W, 2): how far each pixel of `first` has moved in `second`, across and down."""
     before, after = (np.asarray(fromarray(each).convert("L").reduce(_SCALE), float) for each in (first, second))
-    flow = _refine(before, after, _densify(before, after, _search_patches(before, after))).astype(np.float32)
-    size = first.shape[1::-1]
-    return np.dstack([fromarray(_SCALE * flow[..., axis]).resize(size, Resampling.BILINEAR) for axis in (0, 1)])
+    flow = _refine(before, after, _densify(before, after, _search_patches(before, after)))
+    return enlarge(_SCALE * flow, (first.shape[1], first.shape[0]))
 
 
 @numba.njit(forceinline=True)

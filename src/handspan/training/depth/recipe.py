@@ -15,6 +15,7 @@ from handspan.core.npz import read_arrays, write_arrays
 from handspan.core.parallel import forked_map
 from handspan.depth.architecture import POSE, PROPOSAL, VERIFICATION, Architecture
 from handspan.depth.networks import Weights, read_weights, write_weights
+from handspan.depth.provenance import TRAINING_SEQUENCES, recorded
 from handspan.depth.windows import FARTHEST, NEAREST
 from handspan.training.depth.hard_negatives import mine_hard_negatives
 from handspan.training.depth.labelled_frames import NEGATIVE_RADIUS, POSITIVE_RADIUS, LabelledFrames, Locations, Report
@@ -34,6 +35,7 @@ _SHARES, _FIRST_ROUND = {PROPOSAL: 0.4, VERIFICATION: 1, POSE: 1}, 0.5
 def train_depth_networks(output: Path, run: DepthRun, start: Path | None) -> None:
     """Fine-tune on the samples or, without them, train on rendered frames. Checkpoints are kept beside `output`."""
     weights = read_weights(start) if start or run.samples else {}
+    sequences = [*np.ravel(weights.pop(TRAINING_SEQUENCES, [])), *run.sequences]
     from_samples = labelled(run.samples, run.side) if run.samples else None
     steps, work = run.steps or (_FINE_TUNING_STEPS if weights else _STEPS), work_for(output, run.seed)
 
@@ -51,7 +53,7 @@ def train_depth_networks(output: Path, run: DepthRun, start: Path | None) -> Non
     trainer = _Trainer(checkpoints, steps, _FINE_TUNING_RATE if weights else _RATE, run.seed, run.workers, run.report)
     weights = trainer.round(*first, weights, second_round=False)
     del first
-    write_weights(output, trainer.round(*frames_for(True), weights, second_round=True))
+    write_weights(output, trainer.round(*frames_for(True), weights, second_round=True) | recorded(sequences))
     shutil.rmtree(work)
 
 

@@ -32,6 +32,13 @@ class DepthRun:
     seed: int
     workers: int
     report: Report
+    sequences: Sequence[str] = ()
+    """The samples' sequences, each after its data set's name and a slash."""
+
+
+def with_side(samples: Sequence[Sample], side: Side) -> list[Sample]:
+    """For a user's own frames in a benchmark's layout, whose hand may not be that benchmark's."""
+    return [replace(each, hands=each.hands and [replace(hand, side=side) for hand in each.hands]) for each in samples]
 
 
 def rendered(work: Path, frames: int, seed: int, workers: int, blurred: bool) -> tuple[LabelledFrames, LabelledFrames]:
