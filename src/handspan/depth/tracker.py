@@ -31,6 +31,8 @@ _MAX_TRACKING_GAP = 0.15
 _GATE, _SPEED = 0.15, 1.5
 # Metres: a grid across a finger, so that one noisy pixel does not decide a joint's visibility.
 _PROBES = np.array([(x, y, 0) for x, y in product((-0.004, 0, 0.004), repeat=2)])
+# The wrist lies this much deeper under the skin than the other joints.
+_WRIST_DEPTH = 0.008
 
 
 @dataclass(eq=False)
@@ -180,7 +182,9 @@ class DepthTracker(Stateful):
 
 def _visibility(joints: Array, size: float, camera: Camera, depth: Array) -> Array:
     """(21,): the share of the points around each joint that are in the frame and not behind a measured surface."""
-    hidden = out_of_sight((joints[:, None] + _PROBES).reshape(-1, 3), np.array(size), camera, depth)
+    probes = joints[:, None] + _PROBES
+    probes[0, :, 2] -= _WRIST_DEPTH
+    hidden = out_of_sight(probes.reshape(-1, 3), np.array(size), camera, depth)
     return 1 - hidden.reshape(len(joints), -1).mean(axis=1, dtype=np.float32)
 
 
