@@ -109,7 +109,7 @@ def test_joints_outside_the_frame_or_behind_a_surface_have_low_visibility(mirror
 
     pixels = CAMERA.project(MODEL.joints(shown()))
     (x, y), covered, unread = pixels[20].astype(int), depth_of(shown()), depth_of(shown())
-    covered[y - 25 : y + 20, x - 25 : x + 25], unread[y - 25 : y + 20, x - 25 : x + 25] = 0.36, np.nan
+    covered[y - 25 : y + 20, x - 25 : x + 25], unread[y - 25 : y + 20, x - 25 : x + 25] = 0.25, np.nan
     assert visibility(depth_of(shown())).min() == visibility(unread).min() == 1
     assert visibility(covered)[20] < 0.3 and visibility(covered)[:13].min() == 1
     cut = visibility(depth_of(shown())[: int(pixels[0, 1]) - 25])
