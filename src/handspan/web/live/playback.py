@@ -36,6 +36,8 @@ class UploadedVideo:
         if size > MAX_UPLOAD_BYTES:
             limit = MAX_UPLOAD_BYTES // 2**30
             raise HandspanError(f"{name}: is over the page's limit of {limit} GiB; give it to `handspan live` instead")
+        if not size:
+            raise HandspanError(f"{name}: is empty")
         self._name, self._missing = name, size
         with error_context(name, "cannot be copied to the temporary folder"):
             self._folder = TemporaryDirectory(prefix="handspan-", ignore_cleanup_errors=True)
