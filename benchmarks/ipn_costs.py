@@ -14,8 +14,7 @@ import handspan
 from handspan.baselines import build
 from handspan.core.parallel import cores
 from handspan.gestures.model import SHIPPED, GestureModel
-from handspan.inference.runtime import QUANTIZED_LANDMARK
-from handspan.inference.store import PALM, network_bytes
+from handspan.inference.network_files import LANDMARK, LITE_LANDMARK, PALM
 from handspan.synth.performance import VIDEO
 from handspan.training.loop import best_device
 
@@ -75,7 +74,7 @@ def main() -> None:
                 extras[modality] + detectors[channels] + classifiers[name, channels],
             )
     frames, parameters = list(handspan.frames(VIDEO)), sum(layer.size for layer in GestureModel.load().layers.values())
-    stored = SHIPPED.stat().st_size + QUANTIZED_LANDMARK.stat().st_size + len(network_bytes(PALM))
+    stored = sum(path.stat().st_size for path in (SHIPPED, PALM, LANDMARK, LITE_LANDMARK))
     a_frame = milliseconds(partial(recognise, frames)) / len(frames)
     row(
         "", "handspan; its parameters are the recogniser's alone", np.array([parameters / 1e6, stored / 2**20, a_frame])

@@ -25,7 +25,7 @@ def test_an_output_that_cannot_be_written_is_refused_before_any_work(command, tm
     assert_refused(run("train", command, "-o", tmp_path), tmp_path, "is a folder")
 
 
-@pytest.mark.parametrize("command", ["gestures", "embedding", "poses", "quantize"])
+@pytest.mark.parametrize("command", ["gestures", "embedding", "poses"])
 def test_the_labels_are_not_overwritten(command, tmp_path):
     (tmp_path / "landmarks").mkdir()
     (tmp_path / "annotations").mkdir()

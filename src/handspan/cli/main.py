@@ -3,7 +3,6 @@
 import gc
 import os
 import sys
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -66,16 +65,6 @@ def root(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """Turn a camera into hands and gestures."""
-
-
-@app.command()
-def models(folder: Annotated[Path | None, typer.Argument(help="By default, the one handspan reads.")] = None) -> None:
-    """Download the hand networks now. A folder of them works offline as HANDSPAN_MODELS."""
-    from handspan.inference.store import fetch, models_folder
-
-    folder = folder or models_folder()
-    fetch(folder)
-    say(str(folder))
 
 
 def limit_native_threads() -> None:

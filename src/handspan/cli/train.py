@@ -14,6 +14,7 @@ from handspan.core.errors import HandspanError
 from handspan.core.parallel import cores
 from handspan.core.settings import LEARNED_BASELINES, Side
 
+_Wheel = Annotated[Path, typer.Argument(help="From `pip download --no-deps mediapipe==0.10.21`.")]
 _MakeHuman = Annotated[Path, typer.Argument(help="anny/data/mpfb2, from the anny package.")]
 
 app = typer.Typer(help="Train or derive the networks.", no_args_is_help=True)
@@ -25,14 +26,14 @@ app.command("flow", help="Train SPyNet on synthetic motion, for --extra.")(train
 
 
 @app.command()
-def quantize(folder: Landmarks, output: Output, seed: options.Seed = 0) -> None:
-    """Quantise the landmark network to int8, calibrated on hands drawn from the folder's poses."""
-    poses = [recording.poses for recording in recordings_in(folder, None, output)]
-    with needing_extra("quantize"):
-        from handspan.training.quantize import quantize_landmarks
+def networks(
+    wheel: _Wheel, folder: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")]
+) -> None:
+    """Take the palm and landmark networks from Google's wheel, as they are shipped."""
+    from handspan.training.networks import write_networks
 
-    quantize_landmarks(poses, output, seed)
-    say(str(output))
+    write_networks(wheel, folder)
+    say(str(folder))
 
 
 @app.command()

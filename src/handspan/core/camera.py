@@ -57,7 +57,7 @@ class Camera:
 
     def check_image_size(self, size: tuple[int, int]) -> None:
         """Refuse intrinsics that belong to an image of another size than this (width, height)."""
-        if not (self.crop or (0 <= self.cx < size[0] and 0 <= self.cy < size[1])):
+        if not (self.crop or (0 < self.cx < size[0] - 1 and 0 < self.cy < size[1] - 1)):
             raise HandspanError(
                 f"intrinsics: the principal point ({self.cx:g}, {self.cy:g}) is outside the {size[0]}x{size[1]} image; "
                 "give those of this resolution and orientation, or mark them as a crop's (fx,fy,cx,cy,crop)"

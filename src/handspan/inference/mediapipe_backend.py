@@ -1,7 +1,7 @@
 """Google's palm and landmark networks as a backend: their sizes, anchors and outputs."""
 
-from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
+from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from handspan.core.arrays import Array
 from handspan.core.frame import Image
 from handspan.core.settings import Device
 from handspan.inference.backend import Landmarks, Palm
+from handspan.inference.network_files import LANDMARK, LITE_LANDMARK, LITE_PALM, PALM, read_network
 
 if TYPE_CHECKING:
     from handspan.inference.runtime import Network
@@ -21,20 +22,19 @@ _DEPTH_SCALE = 0.4
 _SAME_PALM_OVERLAP = 0.3
 
 
+_LOADING = {path: Lock() for path in (PALM, LITE_PALM, LANDMARK, LITE_LANDMARK)}
+
+
 class MediaPipeBackend:
-    """`load` gives the palm network and the landmark network. It runs on first use: landmark files need neither."""
+    """With the `lite` networks, or the full ones."""
 
     palm_size, crop_size = PALM_SIZE, CROP_SIZE
 
-    def __init__(self, load: "Callable[[], tuple[Network, Network]]", lite: bool) -> None:
-        self._load, self._lite, self._loading = cache(load), lite, Lock()
-
-    def networks(self) -> "tuple[Network, Network]":
-        with self._loading:
-            return self._load()
+    def __init__(self, device: Device, lite: bool) -> None:
+        self._device, self._lite = device, lite
 
     def find_palms(self, image: Image, min_score: float) -> list[Palm]:
-        boxes, logits = self.networks()[0](image)
+        boxes, logits = _network(LITE_PALM if self._lite else PALM, self._device)(image)
         likely = np.flatnonzero(logits > np.log(min_score / (1 - min_score)))
         likely = likely[np.argsort(-logits[likely])]
         # Per anchor: centre, size, then seven key points, of which the wrist is first and the middle knuckle third.
@@ -43,24 +43,29 @@ class MediaPipeBackend:
         return _weighted_nms(offsets[:, [0, 2, 4]] + _anchors()[likely, None], sides, 1 / (1 + np.exp(-logits[likely])))
 
     def read_crop(self, crop: Image) -> Landmarks:
-        flat, score, right, _ = self.networks()[1](crop)
+        flat, score, right, _ = _network(LITE_LANDMARK if self._lite else LANDMARK, self._device)(crop)
         points = flat.reshape(21, 3) / np.array([1, 1, _DEPTH_SCALE], np.float32)
         return Landmarks(points, float(score[0]), 2 * float(right[0]) - 1, self._lite)
 
 
-@cache
 def default_backends(device: Device) -> tuple[MediaPipeBackend, MediaPipeBackend]:
-    """The full networks and the lite ones, which err differently. A process loads each once."""
-    full = MediaPipeBackend(partial(_load, device, False), False)
+    """The full networks and the lite ones, which err differently."""
     if device == "gpu":
-        full.networks()
-    return full, MediaPipeBackend(partial(_load, device, True), True)
+        _network(PALM, device)
+    return MediaPipeBackend(device, False), MediaPipeBackend(device, True)
 
 
-def _load(device: Device, lite: bool) -> "tuple[Network, Network]":
-    from handspan.inference.runtime import hand_networks, lite_networks
+def _network(path: Path, device: Device) -> "Network":
+    """A process loads each once, on first use: landmark files need none."""
+    with _LOADING[path]:
+        return _loaded(path, device)
 
-    return lite_networks() if lite else hand_networks(device)
+
+@cache
+def _loaded(path: Path, device: Device) -> "Network":
+    from handspan.inference.runtime import load_network
+
+    return load_network(read_network(path), device)
 
 
 @cache

@@ -16,9 +16,6 @@ from handspan.core.frame import Image
 from handspan.core.quiet import native_output_hidden
 from handspan.core.settings import Device
 from handspan.inference.session import Session
-from handspan.inference.store import LANDMARK, LITE_LANDMARK, LITE_PALM, PALM, network_bytes
-
-QUANTIZED_LANDMARK = Path(__file__).parents[1] / "weights" / "hand_landmark_int8.tflite"
 
 
 class Network(Protocol):
@@ -41,10 +38,7 @@ class CpuNetwork:
             session = self._idle.pop()
         except IndexError:
             session = Session(self._model)
-        if session.input().dtype == np.int8:
-            np.bitwise_xor(image, 128, out=session.input()[0].view(np.uint8))
-        else:
-            np.multiply(image, np.float32(1 / 255), out=session.input()[0])
+        np.multiply(image, np.float32(1 / 255), out=session.input()[0])
         session.interpreter.invoke()
         outputs = [session.interpreter.get_tensor(index).ravel() for index in session.outputs]
         self._idle.append(session)
@@ -93,23 +87,15 @@ def _gpu_environment() -> object:
     return environment
 
 
-def hand_networks(device: Device = "auto") -> tuple[Network, Network]:
-    """The palm network and the landmark network. `auto` takes a GPU that works and is faster, or else the CPU."""
-    if device not in ("auto", "cpu", "gpu"):
-        raise HandspanError(f"device: must be auto, cpu or gpu, not {device!r}")
-    palm = network_bytes(PALM)
+def load_network(model: bytes, device: Device) -> Network:
+    """`auto` takes a GPU that works and is faster, or else the CPU."""
     if device == "gpu" or (device == "auto" and _may_have_gpu()):
         try:
-            return GpuNetwork(palm, device == "auto"), GpuNetwork(network_bytes(LANDMARK), device == "auto")
+            return GpuNetwork(model, only_if_faster=device == "auto")
         except RuntimeError as error:
             if device == "gpu":
                 raise HandspanError("gpu: LiteRT found none that runs the hand networks; use the CPU") from error
-    return CpuNetwork(palm), CpuNetwork(QUANTIZED_LANDMARK.read_bytes())
-
-
-def lite_networks() -> tuple[Network, Network]:
-    """The smaller pair, on the CPU. They err differently, which makes them a second opinion."""
-    return CpuNetwork(network_bytes(LITE_PALM)), CpuNetwork(network_bytes(LITE_LANDMARK))
+    return CpuNetwork(model)
 
 
 def _may_have_gpu() -> bool:

@@ -15,6 +15,7 @@ from handspan.tracking.region import Region
 _COAST_SECONDS = 0.12
 # Handedness adds up over the frames: enough of it fixes the side, and more against that side overturns it.
 _SIDE_VOTES, _OVERTURN_VOTES, _MAX_VOTES, _UNDECIDED_SECONDS = 0.5, 2.0, 15.0, 0.15
+_PARTING_SECONDS, _CLEAR_VOTE = 0.4, 0.25
 _NEW_HAND_COST = 2.0
 # Doubt is the time-integral of how far scores fall short of a clear hand's.
 _CLEAR_SCORE, _MAX_DOUBT = 0.95, 0.06
@@ -30,6 +31,8 @@ class Track:
         self.handedness = 0.0
         """1 if it looks like a right hand and -1 if like a left one, once that is decided."""
         self.votes = self.doubt = 0.0
+        self.touched = -math.inf
+        """When it was last in contact with another hand."""
         self.template: Template | None = None
         self.carried_by = 0j
         """How far the hand that hides this one has moved since this one was seen."""
@@ -95,6 +98,19 @@ def associate(tracks: Sequence[Track], detections: Sequence[Detection], time: fl
         if math.hypot(costs[owners[other], one], costs[owners[one], other]) < kept:
             owners[one], owners[other] = owners[other], owners[one]
     return owners
+
+
+def uncross(found: dict[Track, Detection], time: float) -> None:
+    """Hands that passed each other can seem to have bounced. Each then has the other's side, and they are exchanged."""
+    misread = [
+        track
+        for track, detection in found.items()
+        if time - track.touched < _PARTING_SECONDS and _vote(detection) * track.handedness < -_CLEAR_VOTE
+    ]
+    if len(misread) == 2 and misread[0].handedness != misread[1].handedness:
+        found[misread[0]], found[misread[1]] = found[misread[1]], found[misread[0]]
+        for track in misread:
+            track.detection = found[track]
 
 
 def _vote(detection: Detection) -> float:

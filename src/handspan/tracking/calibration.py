@@ -49,8 +49,9 @@ class Calibration:
 
     def camera(self, size: tuple[int, int]) -> Camera:
         """The real camera's frame to the image's pixels, so a mirror image has a negative `fx`."""
+        if self._camera:
+            self._camera.check_image_size(size)
         camera = self._camera or Camera.usual(size)
-        camera.check_image_size(size)
         return camera.mirrored() if self.mirrored else camera
 
     def fitted(self, estimate: Estimate, left: bool, camera: Camera) -> FittedHand:

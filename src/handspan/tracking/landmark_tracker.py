@@ -11,7 +11,7 @@ from handspan.core.hand import MEMORY_SECONDS, Hand
 from handspan.core.parallel import threaded_map
 from handspan.inference.backend import Backend
 from handspan.tracking import views
-from handspan.tracking.association import Track, associate
+from handspan.tracking.association import Track, associate, uncross
 from handspan.tracking.landmarks import Detection
 from handspan.tracking.measurement import Measurer, Palm
 from handspan.tracking.motion import Template
@@ -60,6 +60,7 @@ class LandmarkTracker:
         jobs: list[Callable[[], Any]] = [partial(self._follow, measurer, track, expected, time) for track in live]
         results = threaded_map(call, [*jobs, *([partial(measurer.palms, view)] if view else [])])
         found = self._distinct({track: result for track, result in zip(live, results, strict=False) if result}, time)
+        uncross(found, time)
         self._confirm(measurer, found)
         palms: list[Palm] = results[-1] if view else []
         for track in live:
@@ -148,10 +149,11 @@ class LandmarkTracker:
 
     def _advance(self, found: dict[Track, Detection], image: ImagePyramid, time: float) -> None:
         for track, cover in self._covers.items():
+            track.touched = time
             if track not in found and cover in found and cover.seen == self._time:
                 track.carried_by += found[cover].region.centre - cover.detection.region.centre + 1e-9
         for track, detection in found.items():
-            if detection is not track.detection or not track.template:
+            if not track.template or track.template.region != detection.region:
                 track.template = Template(image, detection.region, time)
             track.update(detection, time)
         for track in found:

@@ -21,7 +21,7 @@ class Template:
     """How a hand's region looked when its joints were measured."""
 
     def __init__(self, image: ImagePyramid, region: Region, time: float) -> None:
-        self._region, self._time = region, time
+        self.region, self._time = region, time
         self._cells = self._thumbnail(image)
 
     def matches(self, image: ImagePyramid, time: float) -> bool:
@@ -32,7 +32,7 @@ class Template:
         return bool(np.abs(self._thumbnail(image) - self._cells).max() <= _STILL_CONTRAST * contrast)
 
     def _thumbnail(self, image: ImagePyramid) -> Array:
-        return block_means(image.crop(self._region, 72), 3).astype(np.int16)
+        return block_means(image.crop(self.region, 72), 3).astype(np.int16)
 
 
 class MotionGrid:

@@ -16,7 +16,8 @@ from handspan.media.depth_source import DepthSource
 from handspan.media.pairing import AlignedDepth
 from handspan.media.source import Source, frames, is_photo, is_stored, separate_photos, source_name
 from handspan.model.choice import ModelChoice, chosen_model
-from handspan.tracking.image_detector import Box, Detector
+from handspan.tracking.image_detector import Detector
+from handspan.tracking.photo_search import Box
 from handspan.tracking.tracker import Tracker
 
 
