@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import numpy as np
@@ -118,6 +119,12 @@ def test_a_shorter_rerun_removes_only_its_own_later_files(tmp_path, tracked, suf
     assert len(names_in(tmp_path)) == 5
 
 
+def test_an_earlier_takes_other_hand_is_pointed_out(tmp_path, tracked, capsys):
+    (tmp_path / "a-left.bvh").write_text("earlier")
+    assert follow(tracked, tmp_path / "a.bvh") == 0
+    assert "a-left.bvh: is not from this run" in capsys.readouterr().err
+
+
 def test_numbered_images_from_elsewhere_are_kept(tmp_path, tracked):
     for number in 0, 7:
         PIL.Image.fromarray(NOISE).save(tmp_path / f"h-00000{number}.png")
@@ -131,8 +138,8 @@ def test_numbered_images_from_elsewhere_are_kept(tmp_path, tracked):
 def test_a_full_disk_under_the_overlay_keeps_the_results(tmp_path, tracked, monkeypatch, capsys, fails_at):
     @contextmanager
     def filling(path):
-        def add(image, time):
-            if fails_at == round(30 * time):
+        def add(image, seconds):
+            if fails_at == round(30 * seconds):
                 raise OSError(28, "No space left on device")
 
         with replacing(path):
@@ -159,6 +166,17 @@ def test_closing_the_terminal_keeps_the_results(tmp_path):
         process.send_signal(signal.SIGHUP)
     assert names_in(tmp_path) == ["a.csv", "in.npz"]
     assert "pointer" in (tmp_path / "a.csv").read_text()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGTERM")
+def test_termination_before_the_first_frame_leaves_only_the_earlier_file(tmp_path):
+    (earlier := tmp_path / "a.csv").write_text("earlier")
+    with subprocess.Popen([*COMMAND, "gestures", "-", "-o", earlier], stdin=subprocess.PIPE) as process:
+        while len(names_in(tmp_path)) < 2 and process.poll() is None:
+            time.sleep(0.05)
+        process.terminate()
+        assert process.wait(60) == 130
+    assert (names_in(tmp_path), earlier.read_text()) == (["a.csv"], "earlier")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs nohup")

@@ -130,6 +130,7 @@ def test_a_bad_file_stops_no_other(tmp_path, hand):
         (["--hand-size", "0.18", "--reference-bone", "0.03"], "not both"),
         (["--box", "900,0,1000,100"], "hand.png"),
         (["-o", "a.fbx"], ".glb"),
+        (["--raw", "-o", "a.csv"], "--raw"),
         (["-o", "missing/a.obj"], "a.obj"),
         (["hand.png", "-o", "a.glb"], "one source"),
         (["--overlay", "hand.png"], "input"),

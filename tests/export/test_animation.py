@@ -33,7 +33,7 @@ def stream():
 
 
 def written(path, frames, forearm=False):
-    with writing_tracks(path, sources=1, one_frame=False, forearm=forearm) as add:
+    with writing_tracks(path, sources=1, one_frame=False, forearm=forearm, raw=True) as add:
         for frame in frames:
             add("source", frame)
     return path
@@ -119,6 +119,8 @@ def test_bvh_has_a_file_a_side_and_holds_through_gaps(tmp_path):
         (left, 5, frames[5].hands[1]),
     ):
         places = bvh_joints(document, index)
+        places = {name[:-2]: place for name, place in places.items()}
+        assert len(set(places) & set(JOINTS)) > 10
         for name in set(places) & set(JOINTS):
             np.testing.assert_allclose(places[name], hand.joints[JOINTS.index(name)] * Y_UP, atol=1e-4)
     assert bvh.Bvh(written(tmp_path / "none.bvh", frames[2:3]).read_text()).nframes == 0

@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError
 from handspan.core.settings import DEFAULT_HANDS, Side
 from handspan.core.vocabulary import DEFAULT_SENSITIVITY
@@ -34,7 +35,7 @@ class Settings:
     hands: int = DEFAULT_HANDS
     mirrored: bool = False
     fps: float | None = None
-    intrinsics: tuple[float, float, float, float] | None = None
+    intrinsics: Camera | None = None
     hand_size: float | None = None
     depth_scale: float | None = None
     side: Side | None = None
@@ -45,6 +46,7 @@ class Settings:
     zone: tuple[float, ...] | None = None
     sensitivity: float = DEFAULT_SENSITIVITY
     wake: str | None = None
+    raw: bool = False
 
     @property
     def suffix(self) -> str:
@@ -115,7 +117,6 @@ def _extract(job: Job) -> None:
 
 
 def _track(job: Job) -> None:
-    from handspan.core.camera import Camera
     from handspan.depth.streams import follow_depth
     from handspan.export.tracks import writing_tracks
     from handspan.tracking.streams import track
@@ -132,10 +133,9 @@ def _track(job: Job) -> None:
             hand_size=s.hand_size,
         )
     else:
-        camera = Camera(*s.intrinsics) if s.intrinsics else None
-        stream = follow_depth(_depth_tracker(s), job.source, camera, s.fps, s.depth_scale)
+        stream = follow_depth(_depth_tracker(s), job.source, s.intrinsics, s.fps, s.depth_scale)
     # Only meshes ask whether there is one frame, and they are not among the formats.
-    with writing_tracks(job.output, sources=1, one_frame=False, forearm=False) as add, closing(stream):
+    with writing_tracks(job.output, sources=1, one_frame=False, forearm=False, raw=s.raw) as add, closing(stream):
         for frame in stream:
             add(job.name, frame)
 

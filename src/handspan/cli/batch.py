@@ -41,6 +41,7 @@ def batch(
     zone: gesture_options.Zone = None,
     sensitivity: gesture_options.Sensitivity = DEFAULT_SENSITIVITY,
     wake: gesture_options.Wake = None,
+    raw: options.Raw = False,
     force: options.Force = False,
 ) -> None:
     """Write a result for each file in a folder. Run it again to do only what is left or has changed."""
@@ -59,6 +60,7 @@ def batch(
         "--gestures": (gestures is not None, task == "gestures"),
         "--zone": (zone is not None, task == "gestures"),
         "--sensitivity": (sensitivity != DEFAULT_SENSITIVITY, task == "gestures"),
+        "--raw": (raw, format == "glb"),
         "--wake": (wake is not None, task == "gestures"),
     }
     options.refuse_unused(f"batch {task} as {format}" + " with --ray" * bool(ray), given_and_used)
@@ -80,7 +82,7 @@ def batch(
         hands=hands,
         mirrored=mirrored,
         fps=fps,
-        intrinsics=camera.values if camera else None,
+        intrinsics=camera,
         hand_size=hand_size,
         depth_scale=depth_scale,
         side=side,
@@ -91,6 +93,7 @@ def batch(
         zone=tuple(area) if area else None,
         sensitivity=sensitivity,
         wake=wake,
+        raw=raw,
     )
     check(settings)
     (jobs, left_out), console, began = plan(settings, folder, output), Console(stderr=True), time.monotonic()

@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import TextIO
 import typer
 
 from handspan.core.errors import HandspanError, error_context
-from handspan.core.files import check_writable, numbered_files
+from handspan.core.files import check_writable, file_identity, numbered_files
 from handspan.media.urls import hide_credentials
 
 INTERRUPTED, CLOSED_PIPE = 130, 141
@@ -118,10 +118,10 @@ def protect_inputs(inputs: Iterable[Path], outputs: Iterable[Path | None], force
     `force` is the value of the command's `--force`, if it has one, and lifts only the second rule.
     """
     paths = [output for output in outputs if output]
-    existing = {_identity(path): path for output in paths for path in (output, *numbered_files(output).values())}
+    existing = {file_identity(path): path for output in paths for path in (output, *numbered_files(output).values())}
     existing.pop(None, None)
     for path in inputs if existing else ():
-        if output := existing.get(_identity(path)):
+        if output := existing.get(file_identity(path)):
             raise HandspanError(f"{output}: is also an input, and would be overwritten")
     if existing and not force:
         from handspan.export.overwriting import check_replaceable
@@ -134,13 +134,6 @@ def check_output(output: Path, *inputs: Path | None) -> None:
     """Refuse now an output that would fail, or destroy a file, only after the work."""
     check_writable(output)
     protect_inputs(filter(None, inputs), [output])
-
-
-def _identity(path: Path) -> tuple[int, int] | None:
-    with suppress(OSError, ValueError):
-        status = path.stat()
-        return status.st_dev, status.st_ino
-    return None
 
 
 @contextmanager

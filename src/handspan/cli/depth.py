@@ -33,6 +33,7 @@ def depth(
     mirrored: options.Mirrored = False,
     osc: options.Osc = None,
     forearm: options.Forearm = False,
+    raw: options.Raw = False,
     mano: options.Mano = None,
 ) -> None:
     """Find 3D joints, angles and meshes in depth frames or recordings."""
@@ -64,6 +65,7 @@ def depth(
         overlay,
         as_json=as_json,
         forearm=forearm,
+        raw=raw,
         osc=osc,
         force=force,
     ).run(streams)

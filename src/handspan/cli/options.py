@@ -60,6 +60,7 @@ MeshOverlay = Annotated[Path | None, typer.Option(help="Draw the meshes into thi
 Force = Annotated[
     bool, typer.Option("--force", help="Replace a video, image or landmark file that handspan did not write.")
 ]
+Raw = Annotated[bool, typer.Option("--raw", help="Keep glTF and BVH as measured: no smoothing, bridging or joining.")]
 Forearm = Annotated[bool, typer.Option("--forearm", help="Give each mesh a straight forearm.")]
 DepthScale = Annotated[
     float | None, typer.Option(metavar="METRES", help="One unit of the depth files (0.001 for integers, 1 for floats).")

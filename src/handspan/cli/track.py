@@ -32,6 +32,7 @@ def track(
     depth_scale: options.DepthScale = None,
     osc: options.Osc = None,
     forearm: options.Forearm = False,
+    raw: options.Raw = False,
     mano: options.Mano = None,
     hands: options.Hands = DEFAULT_HANDS,
     side: options.OnlySide = None,
@@ -74,4 +75,6 @@ def track(
     protect_inputs([*inputs, *(depths.files if depths else ())], [output, overlay], force)
     follow = partial(track_source, fps=fps, size=options.parse_size(size), boxes=boxes, depth=depths, **settings)
     complain_of_left_out(sources, left_out_note)
-    TrackRun(follow, is_photo, output, overlay, as_json=as_json, forearm=forearm, osc=osc, force=force).run(streams)
+    TrackRun(follow, is_photo, output, overlay, as_json=as_json, forearm=forearm, raw=raw, osc=osc, force=force).run(
+        streams
+    )

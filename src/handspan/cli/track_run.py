@@ -8,14 +8,22 @@ from pathlib import Path
 from typing import Any
 
 from handspan.cli.console import complain, say
+from handspan.cli.options import refuse_unused
 from handspan.cli.run import Run
 from handspan.core.errors import HandspanError
-from handspan.core.files import is_signed, numbered_files
+from handspan.core.files import file_identity, is_signed, numbered_files
 from handspan.core.frame import Frame
 from handspan.core.hand import Hand
 from handspan.core.settings import MAX_PIXELS
 from handspan.export.overwriting import check_replaceable
-from handspan.export.tracks import MESH_SUFFIXES, AddFrame, frame_record, writing_tracks
+from handspan.export.tracks import (
+    ANIMATION_SUFFIXES,
+    MESH_SUFFIXES,
+    AddFrame,
+    frame_record,
+    other_side_file,
+    writing_tracks,
+)
 from handspan.media.images import is_image
 from handspan.media.source import Source, source_name
 
@@ -33,11 +41,14 @@ class TrackRun(Run):
         as_json: bool,
         forearm: bool,
         osc: str | None,
-        force: bool,
+        raw: bool = False,
+        force: bool = False,
     ) -> None:
+        animated = output and output.suffix.lower() in ANIMATION_SUFFIXES
+        refuse_unused("anything but -o with .glb, .gltf or .bvh", {"--raw": (raw, animated)})
         super().__init__(as_json, osc)
         self._track, self._output, self._overlay = track, output, overlay
-        self._is_still, self._forearm, self._force = is_still, forearm, force
+        self._is_still, self._forearm, self._raw, self._force = is_still, forearm, raw, force
         self._outputs: list[AddFrame] = []
         self._warned = as_json
 
@@ -48,7 +59,11 @@ class TrackRun(Run):
         if self._output:
             if not one_frame and self._output.suffix.lower() in MESH_SUFFIXES:
                 self._check_numbered(self._output)
-            writer = writing_tracks(self._output, sources=len(sources), one_frame=one_frame, forearm=self._forearm)
+            elif self._output.suffix.lower() == ".bvh":
+                self._tell_if_left([other_side_file(self._output, side) for side in ("left", "right")])
+            writer = writing_tracks(
+                self._output, sources=len(sources), one_frame=one_frame, forearm=self._forearm, raw=self._raw
+            )
             self._outputs.append(self._open(writer))
         if self._overlay:
             self._outputs.append(self._open_overlay(self._overlay, len(sources), one_frame))
@@ -71,16 +86,21 @@ class TrackRun(Run):
         return lambda _, frame: add(drawn(frame, frame.hands), frame.time)
 
     def _check_numbered(self, path: Path) -> None:
-        """Protect the unsigned files under `path`'s numbered names, and afterwards tell of those that are left."""
         unsigned = [each for each in numbered_files(path).values() if not is_signed(each)]
         for each in () if self._force else unsigned:
             check_replaceable(each)
+        self._tell_if_left(unsigned)
 
-        def report() -> None:
-            if self._stop and (left := [each for each in unsigned if not is_signed(each)]):
-                complain(f"{left[0]}: is not from this run, and was left as it is ({len(left)} such in all)")
+    def _tell_if_left(self, paths: list[Path]) -> None:
+        """At the end, name the files that would pass for this run's but are not, and may not be deleted."""
+        before = {path: identity for path in paths if (identity := file_identity(path))}
 
-        self._exits.callback(report)
+        def tell() -> None:
+            if self._stop and (left := [path for path in before if file_identity(path) == before[path]]):
+                others = f", as were {len(left) - 1} more" * (len(left) > 1)
+                complain(f"{left[0]}: is not from this run, and was left as it is{others}")
+
+        self._exits.callback(tell)
 
     def _follow(self, source: Source) -> None:
         name, frames, found = source_name(source), 0, 0

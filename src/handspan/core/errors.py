@@ -5,7 +5,15 @@ from contextlib import contextmanager
 
 
 class HandspanError(Exception):
-    """Bad input or a missing resource. The message is one line that names the thing and the cause."""
+    """Bad input or a missing resource. The message is one line that names the thing and the cause.
+
+    Example:
+        >>> try:
+        ...     events = list(handspan.recognize("missing.mp4"))
+        ... except handspan.HandspanError as error:
+        ...     print(error)
+        missing.mp4: cannot be read (No such file or directory)
+    """
 
 
 @contextmanager

@@ -100,6 +100,14 @@ def is_signed(path: Path) -> bool:
     return False
 
 
+def file_identity(path: Path) -> tuple[int, int] | None:
+    """The same under each of a file's names, and another once it has been replaced; `None` if there is no file."""
+    with suppress(OSError, ValueError):
+        status = path.stat()
+        return status.st_dev, status.st_ino
+    return None
+
+
 def made(folder: Path) -> Path:
     """`folder`, which now exists."""
     with error_context(folder, "cannot be made"):

@@ -35,9 +35,11 @@ def write_landmarks(path: Path, frames: Iterable[Frame], mirrored: bool) -> None
 
 
 def landmarks_only(frame: Frame) -> Frame:
-    """The frame without its image and 3D, small enough to keep for a whole video."""
+    """Only the landmarks of the hands that the frame shows: small enough to keep for a whole video."""
     small = Frame(None, frame.size, frame.time, frame.index)
-    small.hands = [Hand(hand.pixels, hand.relative_depth, hand.id, hand.side) for hand in frame.hands]
+    small.hands = [
+        Hand(hand.pixels, hand.relative_depth, hand.id, hand.side) for hand in frame.hands if not hand.carried
+    ]
     return small
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from handspan.media.stored_tracks import VERSION
 from handspan.model.anatomy import HAND_ANGLES, HAND_BONES
 
 MESH_SUFFIXES = (".obj", ".ply")
+ANIMATION_SUFFIXES = (".glb", ".gltf", ".bvh")
 AddFrame = Callable[[str, Frame], object]
 """Takes a source's name and its next frame."""
 _COLUMNS = [
@@ -68,8 +70,13 @@ def _hand_record(hand: Hand) -> dict[str, Any]:
     }
 
 
-def writing_tracks(path: Path, *, sources: int, one_frame: bool, forearm: bool) -> AbstractContextManager[AddFrame]:
-    """Give a function that adds a frame to `path`. Meshes go to numbered files, unless there is only `one_frame`."""
+def writing_tracks(
+    path: Path, *, sources: int, one_frame: bool, forearm: bool, raw: bool = False
+) -> AbstractContextManager[AddFrame]:
+    """Give a function that adds a frame to `path`. Meshes go to numbered files, unless there is only `one_frame`.
+
+    Animations are cleaned unless `raw`.
+    """
     suffix = path.suffix.lower()
     if suffix in records.SUFFIXES:
         return _as_records(path)
@@ -77,12 +84,17 @@ def writing_tracks(path: Path, *, sources: int, one_frame: bool, forearm: bool) 
         return _as_meshes(path, one_frame, forearm)
     if suffix == ".npz":
         return _as_arrays(path)
-    if suffix not in (".glb", ".gltf", ".bvh"):
-        formats = ", ".join([*records.SUFFIXES, ".npz", *MESH_SUFFIXES, ".glb", ".gltf", ".bvh"])
+    if suffix not in ANIMATION_SUFFIXES:
+        formats = ", ".join([*records.SUFFIXES, ".npz", *MESH_SUFFIXES, *ANIMATION_SUFFIXES])
         raise HandspanError(f"{path}: the suffix picks the format, and must be one of {formats}")
     if sources > 1:
         raise HandspanError(f"{path}: an animation shows one source, and {sources} were given; --fps joins images")
-    return _as_animation(path, forearm)
+    return _as_animation(path, forearm, raw)
+
+
+def other_side_file(path: Path, side: str) -> Path:
+    """Where a BVH's second hand goes."""
+    return path.with_stem(f"{path.stem}-{side}")
 
 
 @contextmanager
@@ -153,14 +165,14 @@ def _as_meshes(path: Path, one_frame: bool, forearm: bool) -> Iterator[AddFrame]
 
 
 @contextmanager
-def _as_animation(path: Path, forearm: bool) -> Iterator[AddFrame]:
+def _as_animation(path: Path, forearm: bool, raw: bool) -> Iterator[AddFrame]:
     from handspan.export.bvh import write_bvh
     from handspan.export.gltf import gltf_bytes
 
-    takes = Takes()
+    takes = Takes(raw)
     with replacing(path) as temporary:
         yield lambda source, frame: takes.add(frame)
         if path.suffix.lower() == ".bvh":
-            write_bvh(temporary, takes, lambda side: path.with_stem(f"{path.stem}-{side}"))
+            write_bvh(temporary, takes, partial(other_side_file, path))
         else:
             temporary.write_bytes(gltf_bytes(takes, forearm, binary=path.suffix.lower() == ".glb"))
