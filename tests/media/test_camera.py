@@ -1,9 +1,11 @@
 """Cameras, with a stand-in for FFmpeg's devices that answers as their source code does. Decoding is real."""
 
 import errno
+import pickle
 import sys
 import threading
 import time
+from contextlib import closing
 from itertools import islice
 from types import SimpleNamespace
 from unittest import mock
@@ -118,6 +120,17 @@ def test_the_nearest_size_with_a_usable_rate_is_chosen(device, monkeypatch, plat
     become(monkeypatch, platform)
     next(frames(0, size=size))
     assert device.opened == (address, *mode) and av.logging.get_level() is None
+
+
+def test_a_link_to_a_linux_device_is_that_camera(device, tmp_path):
+    (tmp_path / "by-id").symlink_to("/dev/video42")
+    assert next(frames(tmp_path / "by-id")).size == (64, 48) and device.opened[0] == "/dev/video42"
+
+
+def test_a_lazy_frame_can_be_pickled_after_the_camera_is_closed(device):
+    with closing(frames(0)) as stream:
+        frame = list(islice(stream, 2))[1]
+    assert pickle.loads(pickle.dumps(frame)).image[0, 0, 0] > 240
 
 
 def test_a_screen_is_no_camera(device, monkeypatch):

@@ -102,7 +102,7 @@ def rtsp(length=None):
 
         with av.open(SimpleNamespace(write=interleave), "w", "rtp", buffer_size=1400) as container:
             stream = container.add_stream("libx264", 30, {"tune": "zerolatency", "x264-params": "repeat-headers=1"})
-            stream.width, stream.height = 64, 48
+            stream.codec_context.width, stream.codec_context.height = 64, 48
             for number in paced(length):
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(shown(number), "rgb24")))
 

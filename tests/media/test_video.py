@@ -19,6 +19,10 @@ NOISE = list(np.random.default_rng(0).integers(256, size=(90, 48, 64, 3), dtype=
 PANNING = [np.roll(MARKED, step, axis=1) for step in range(60)]
 
 
+def with_b_frames(stream):
+    stream.codec_context.options = {"b_strategy": "0"}
+
+
 def looks_like(image, expected):
     return image.shape == expected.shape and np.abs(image.astype(int) - expected).mean() < 6
 
@@ -48,14 +52,14 @@ def test_time_goes_on_across_a_join(tmp_path):
 
 @pytest.mark.parametrize("name", ["a.avi", "a.asf"])
 def test_b_frames_are_no_joins(tmp_path, name):
-    path = encode(tmp_path / name, PANNING, prepare=lambda stream: setattr(stream, "options", {"b_strategy": "0"}))
+    path = encode(tmp_path / name, PANNING, prepare=with_b_frames)
     with av.open(str(path)) as container:
         assert any(frame.pict_type == av.video.frame.PictureType.B for frame in container.decode())
     assert [frame.time for frame in frames(path)] == pytest.approx(np.arange(60) / 30, abs=2e-3)
 
 
 def test_b_frames_copied_out_of_an_avi_cost_one_small_step(tmp_path):
-    path = encode(tmp_path / "a.avi", PANNING, prepare=lambda stream: setattr(stream, "options", {"b_strategy": "0"}))
+    path = encode(tmp_path / "a.avi", PANNING, prepare=with_b_frames)
     with av.open(str(path)) as source, av.open(str(tmp_path / "a.mp4"), "w") as copy:
         stream = copy.add_stream_from_template(source.streams.video[0])
         for packet in filter(lambda packet: packet.size, source.demux()):

@@ -62,6 +62,8 @@ def frames(
         from handspan.media.network import network_frames
 
         return network_frames(checked_url(str(source)), lazy, fps)
+    if device := re.fullmatch(r"/dev/video(\d+)", os.path.realpath(source)):
+        return frames(int(device[1]), size=size)
     path = Path(source)
     with error_context(hide_credentials(str(path)), "cannot be read"):
         empty = not path.stat().st_size and path.is_file()
