@@ -87,8 +87,3 @@ def animation_frames(path: Path) -> Generator[Frame]:
         for index, page in enumerate(pages(image)):
             yield Frame.of(upright_rgb(page), milliseconds / 1000, index)
             milliseconds += page.info.get("duration") or _USUAL_FRAME_MS
-
-
-def decode_image(path: Path, flags: int) -> NDArray[np.uint8]:
-    """In grey."""
-    return read_image(path)[..., 0]
