@@ -106,7 +106,7 @@ def upright_rgb(image: ImageFile) -> Image:
     # `np.array(rgb)` makes three whole copies, which for a phone's photo take longer than decoding it.
     array, rows = np.empty((rgb.height, rgb.width, 3), np.uint8), 1 + _STRIP_PIXELS // rgb.width
     for top in range(0, rgb.height, rows):
-        array[top : top + rows] = rgb.crop((0, top, rgb.width, min(top + rows, rgb.height)))
+        array[top : top + rows] = np.asarray(rgb.crop((0, top, rgb.width, min(top + rows, rgb.height))))
     return array
 
 
