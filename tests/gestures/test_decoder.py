@@ -34,7 +34,7 @@ def test_a_finished_action_needs_less_probability_than_one_under_way():
     assert [len(fired(believing(**{state: 0.7}))) for state in ("under_way", "finished")] == [0, 1]
 
 
-@pytest.mark.parametrize(("state", "probability"), [("pointing", 0.7), ("under_way", 0.95), ("finished", 0.4)])
+@pytest.mark.parametrize(("state", "probability"), [("pointing", 0.7), ("under_way", 0.95), ("finished", 0.7)])
 def test_sensitivity_decides_doubtful_gestures(state, probability):
     doubtful, unlikely = (
         believing(**{state: probability}),

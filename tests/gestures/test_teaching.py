@@ -73,7 +73,9 @@ def test_a_later_embedding_learns_a_file_again_from_its_examples(taught, tmp_pat
     assert np.allclose(Taught.load(tmp_path / "old.gestures").weights, stored["weights"], atol=1e-3)
 
 
-@pytest.mark.parametrize("key", ["names", "static", "rivals", "examples", "frames", "poses", "version"])
+@pytest.mark.parametrize(
+    "key", ["names", "static", "rivals", "examples", "frames", "hands", "negatives", "poses", "version"]
+)
 def test_a_damaged_file_is_refused(taught, tmp_path, key):
     write_arrays(tmp_path / "bad.gestures", read_arrays(taught) | {key: np.array([[1.5, 7]])})
     with pytest.raises(handspan.HandspanError, match=r"bad\.gestures"):

@@ -6,20 +6,26 @@ from typing import Annotated
 import typer
 
 from handspan.cli import options
-from handspan.cli.console import complain, printable, say, say_table
+from handspan.cli.console import check_output, complain, printable, say, say_table
 from handspan.core.errors import HandspanError
 from handspan.core.settings import DEFAULT_FRAME_SIZE
+from handspan.core.vocabulary import NO_GESTURE
 
 
 def teach(
     output: Annotated[Path, typer.Option("--output", "-o", help="The file of gestures to make or add to.")],
-    name: Annotated[str | None, typer.Argument(help="What its events are called.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(help="What its events are called; no_gesture for what must set off none.")
+    ] = None,
     examples: Annotated[
-        list[str] | None, typer.Argument(help="About five videos or landmark files, each of which shows it once.")
+        list[str] | None,
+        typer.Argument(help="About five videos or landmark files that each show it once, or photos of a pose."),
     ] = None,
     static: Annotated[
         bool | None, typer.Option("--static/--moving", help="A held pose or a movement; by default, as it looks.")
     ] = None,
+    hands: Annotated[int | None, typer.Option(min=1, max=2, help="How many make it; by default, as it looks.")] = None,
+    side: options.OnlySide = None,
     show: Annotated[bool, typer.Option("--list", help="List the file's gestures.")] = False,
     remove: Annotated[str | None, typer.Option(metavar="NAME", help="Remove a gesture from the file.")] = None,
     mirrored: options.Mirrored = False,
@@ -33,30 +39,41 @@ def teach(
 
     if (name is None) != (show or remove is not None):
         raise HandspanError("teach: give a name and its examples, or else --list or --remove NAME")
-    if name is None and (static is not None or mirrored or fps is not None):
-        raise HandspanError("teach: --static, --moving, --mirrored and --fps describe examples, and none were given")
+    negative = (name or "").strip().casefold() == NO_GESTURE
+    given = {"--hands": hands, "--side": side, "--mirrored": mirrored, "--fps": fps is not None}
+    given |= {"--size": options.parse_size(size) != DEFAULT_FRAME_SIZE, "--device": device != "auto"}
+    uses = {option: (value, name) for option, value in given.items()}
+    uses["--static/--moving"] = static is not None, name and not negative
+    options.refuse_unused(NO_GESTURE if negative else "--list or --remove", uses)
     if name is not None:
+        check_output(output, *map(Path, examples or ()))
         outcome = teaching.teach(
             name,
             examples or [],
             output,
             static=static,
+            hands=hands,
+            side=side,
             mirrored=mirrored,
             fps=fps,
             size=options.parse_size(size),
             device=device,
         )
-        say(f"{outcome.name}: {_kind(outcome.static)}, from {outcome.examples} example{'s' * (outcome.examples > 1)}")
+        kind = "" if negative else f"{_kind(outcome.static, outcome.hands)}, from "
+        say(f"{outcome.name}: {kind}{outcome.examples} example{'s' * (outcome.examples > 1)}")
         if outcome.too_like:
             complain(f"{outcome.name}: is too like {' and '.join(outcome.too_like)}, and will be confused with it")
     if remove is not None:
         teaching.forget(remove, output)
     if show:
+        taught = Taught.load(output)
         rows = [
-            [printable(each.name), _kind(each.static), str(len(each.examples))] for each in Taught.load(output).lessons
+            [printable(each.name), _kind(each.static, len(each.parts)), str(len(each.examples))]
+            for each in taught.lessons
         ]
+        rows += [[NO_GESTURE, "negative", str(len(taught.negatives))]] * bool(taught.negatives)
         say_table([["gesture", "kind", "examples"], *rows])
 
 
-def _kind(static: bool) -> str:
-    return "static" if static else "moving"
+def _kind(static: bool, hands: int) -> str:
+    return ("static" if static else "moving") + " with two hands" * (hands == 2)

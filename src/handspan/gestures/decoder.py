@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from handspan.core.errors import HandspanError
 from handspan.core.event import Phase
+from handspan.core.vocabulary import DEFAULT_SENSITIVITY
 from handspan.gestures.features import STEPS_PER_SECOND
 from handspan.gestures.probabilities import AGE_BIN_SECONDS, AGE_BINS, Heads
 
-DEFAULT_SENSITIVITY = 0.5
 # The log-odds that lie between sensitivities 0 and 1.
 _SENSITIVITY_RANGE = 6
 _AGES = (np.arange(AGE_BINS) + 0.5) * AGE_BIN_SECONDS

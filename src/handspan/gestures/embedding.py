@@ -1,14 +1,15 @@
-"""The space in which gestures are taught: a network's state, with samples of what hands do anyway."""
+"""The embedding for few-shot learning: a network's state, with stored samples of it as negatives."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 
 from handspan.core.arrays import Array
+from handspan.core.errors import error_context
 from handspan.core.npz import read_versioned, write_arrays
 from handspan.gestures.architecture import LAYERS, WIDTH
 from handspan.gestures.trunk import NO_HAND, Trunk
@@ -24,13 +25,13 @@ _LEVELS_A_UNIT = 32
 class Embedding:
     layers: Mapping[str, Array]
     usual: Array
-    """(N, SIZE): states during rest and the built-in gestures, which a taught one must not fire on."""
+    """(N, SIZE): states during rest, idle motion and the built-in gestures, which a taught one must not fire on."""
     usual_gestures: Array
     """(N,): their names."""
 
-    @property
+    @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(self.layers["embed"].tobytes()).hexdigest()
+        return hashlib.sha256(self.layers["embed"].tobytes() + self.usual.tobytes()).hexdigest()
 
     def save(self, path: Path) -> None:
         layers = {name: layer.astype(np.float16) for name, layer in self.layers.items()}
@@ -43,8 +44,12 @@ class Embedding:
 @cache
 def load_embedding(path: Path = SHIPPED) -> Embedding:
     arrays = read_versioned(path, _FORMAT, _VERSION, "a file from `handspan train embedding`")
-    layers = {name: arrays[name].astype(np.float32) for name in TRUNK_LAYERS}
-    return Embedding(layers, arrays["usual"].astype(np.float32) / _LEVELS_A_UNIT, arrays["of"])
+    with error_context(path, "is damaged", KeyError, ValueError):
+        layers = {
+            name: arrays[name].astype(np.float32).reshape(1, LAYERS[name][0] + 1, LAYERS[name][1])
+            for name in TRUNK_LAYERS
+        }
+        return Embedding(layers, arrays["usual"].astype(np.float32) / _LEVELS_A_UNIT, arrays["of"])
 
 
 def embedded(layers: Mapping[str, Array], sequences: Sequence[Array]) -> list[Array]:

@@ -7,11 +7,12 @@ from typing import Protocol
 import numpy as np
 
 from handspan.core.arrays import Array
-from handspan.gestures.decoder import DEFAULT_SENSITIVITY, Decision, Decoder, prior_shift
+from handspan.core.vocabulary import DEFAULT_SENSITIVITY
+from handspan.gestures.decoder import Decision, Decoder, OneAtATime, prior_shift
 from handspan.gestures.model import GestureModel
 from handspan.gestures.network import Network
 from handspan.gestures.taught import Taught
-from handspan.gestures.taught_decoder import TaughtDecoder, TaughtOverBuiltIn
+from handspan.gestures.taught_decoder import TaughtClassifier, TaughtDecoder, TaughtOverBuiltIn
 
 
 class EventDecoder(Protocol):
@@ -30,12 +31,17 @@ def event_decoders(
 ) -> Callable[[bool], EventDecoder]:
     """What makes a hand's decoder, given whether the hand has just arrived. `sensitivity` runs from 0 to 1."""
     shift = prior_shift(sensitivity)
-    if model and taught and taught.lessons:
-        return lambda arriving: TaughtOverBuiltIn(_BuiltIn(model, shift, arriving), taught, shift, arriving)
+    if not (taught and taught.lessons):
+        return partial(_BuiltIn, model, shift) if model else lambda arriving: _Silent()
+    classifier = TaughtClassifier(taught, shift)
     if model:
-        return partial(_BuiltIn, model, shift)
-    assert taught
-    return partial(TaughtDecoder, taught, shift)
+        return lambda arriving: TaughtOverBuiltIn(_BuiltIn(model, shift, arriving), classifier, arriving)
+    return partial(TaughtDecoder, classifier)
+
+
+class _Silent(OneAtATime):
+    def step(self, pose: Array, time: float) -> list[Decision]:
+        return []
 
 
 class _BuiltIn(Decoder):

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from handspan.core.arrays import Array, lengths
 from handspan.core.skeleton import BONES, PALM, THUMB_TIP, TIPS, WRIST
 
 STEPS_PER_SECOND = 15
@@ -24,12 +25,22 @@ _BENDS = np.array([bone for bone in range(20) if bone % 4])
 _SHAPE_SIZE = 63 + len(_BENDS) + len(_SPANS) - len(BONES)
 POSTURE_SIZE = _SHAPE_SIZE + 60
 FEATURE_SIZE = POSTURE_SIZE + _SHAPE_SIZE + 7
-_USUAL_PALM = 0.17
+USUAL_PALM = 0.17
 
 
 def in_view(pixels: NDArray[np.float32], size: tuple[int, int]) -> NDArray[np.float32]:
     """Joints (..., 3) in pixels of a frame of `size`, measured from its centre in heights of a 4:3 frame like it."""
     return (pixels - np.array([size[0] / 2, size[1] / 2, 0], np.float32)) / np.float32(0.6 * math.hypot(*size))
+
+
+def palm_size(poses: Array) -> Array:
+    """The mean distance from the wrist to the knuckles: (..., 21, 3) to (...)."""
+    return lengths(poses[..., PALM[1:], :] - poses[..., :1, :]).mean(axis=-1)
+
+
+def seen(poses: Array) -> Array:
+    """Those of `poses` (T, 21, 3) that show a hand."""
+    return poses[np.isfinite(poses[:, 0, 0])]
 
 
 def describe(poses: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -61,7 +72,7 @@ def features(now: NDArray[np.float32], before: NDArray[np.float32]) -> NDArray[n
     change *= 3 / (1 + np.abs(change))
     present = np.isfinite(now[..., -1:]).astype(np.float32)
     # Clipped, so that an unusual view looks like the edge of the usual ones.
-    place = np.clip(np.concatenate([3 * now[..., -3:-1], 2 * np.log(now[..., -1:] / _USUAL_PALM)], axis=-1), -2, 2)
+    place = np.clip(np.concatenate([3 * now[..., -3:-1], 2 * np.log(now[..., -1:] / USUAL_PALM)], axis=-1), -2, 2)
     result = np.concatenate([now[..., :POSTURE_SIZE], change, place, present], axis=-1)
     result[np.isnan(result)] = 0
     return result

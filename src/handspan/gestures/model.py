@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from handspan.core.arrays import Array
 from handspan.core.errors import HandspanError
-from handspan.core.npz import read_arrays, read_versioned, write_arrays
+from handspan.core.npz import read_versioned, write_arrays
 from handspan.core.settings import MAX_MEMBERS
 from handspan.gestures.architecture import layer_shapes
 from handspan.gestures.probabilities import IPN_HEADS, Heads
@@ -44,7 +44,7 @@ class GestureModel:
         """The model in `path`, or the shipped one."""
         path = path or SHIPPED
         kind = "a gesture model (`handspan train gestures` writes them)"
-        arrays = read_versioned(path, _FORMAT, 1 if str(read_arrays(path).get("version")) == "1" else _VERSION, kind)
+        arrays = read_versioned(path, _FORMAT, _VERSION, kind, oldest=1)
         held, actions, videos = (_names(path, arrays, key) for key in _NAME_LISTS)
         classes = held + actions
         if not (0 < len(set(classes)) == len(classes) <= MAX_CLASSES and all(n and n.isprintable() for n in classes)):

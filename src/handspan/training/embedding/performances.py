@@ -5,8 +5,9 @@ import numpy as np
 from handspan.core.arrays import Array
 from handspan.core.vocabulary import NO_GESTURE, POINTING
 from handspan.datasets.annotations import FRAME_RATE
+from handspan.gestures.features import palm_size
 from handspan.training.embedding.synthetic_classes import Altered, Keyed, invent
-from handspan.training.embedding.training_set import TrainingSet, palm_size
+from handspan.training.embedding.training_set import TrainingSet
 from handspan.training.gestures.sequences import IGNORED, blended, poses_at, wavering_times
 
 _BETWEEN = (NO_GESTURE, *POINTING)

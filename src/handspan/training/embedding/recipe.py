@@ -13,10 +13,11 @@ from handspan.core.vocabulary import ACTIONS, NO_GESTURE
 from handspan.datasets.annotations import FRAME_RATE
 from handspan.datasets.ipn import FRAME_SIZE, Recording
 from handspan.gestures.embedding import TRUNK_LAYERS, Embedding, embedded
-from handspan.gestures.features import STEPS_PER_SECOND, in_view
+from handspan.gestures.features import STEPS_PER_SECOND, in_view, seen
 from handspan.training.embedding.performances import Performer
 from handspan.training.embedding.training_set import TrainingSet, allowed_segments
 from handspan.training.gestures.augment import varied_features
+from handspan.training.gestures.hard_negatives import IdleMotion
 from handspan.training.gestures.module import GestureModule
 from handspan.training.gestures.sequences import IGNORED
 from handspan.training.loop import Progress, fit
@@ -24,7 +25,7 @@ from handspan.training.workspace import checkpoint_for
 
 _SEQUENCES, _SEQUENCE_STEPS = 30, 128
 _OUTPUTS, _SHARPNESS = 96, 16
-_USUAL_STATES = 10_000
+_USUAL_STATES, _IDLE_STATES, _IDLE_SEQUENCES = 10_000, 3000, 300
 # The first steps of a segment still remember the one before.
 _SETTLING_STEPS = 8
 
@@ -63,8 +64,22 @@ def train_embedding(
     fit(nn.ModuleList([network, classes]), draw, loss_of, steps, seed, checkpoint, report, loaders=workers - 1)
     trained = network.affine_layers()
     layers = {name: trained[name].astype(np.float16).astype(np.float32)[None] for name in TRUNK_LAYERS}
-    Embedding(layers, *usual_states(layers, recordings, withheld, random)).save(output)
+    with_negatives(layers, recordings, withheld, seed).save(output)
     checkpoint.unlink()
+
+
+def with_negatives(
+    layers: Mapping[str, Array], recordings: Sequence[Recording], withheld: Collection[str], seed: int
+) -> Embedding:
+    """A trained network, with samples of its states in the recordings and in idle motion."""
+    random = np.random.default_rng(seed)
+    usual, names = usual_states(layers, recordings, withheld, random)
+    poses = seen(np.concatenate([in_view(each.poses[::FRAME_RATE], FRAME_SIZE) for each in recordings]))
+    motion = IdleMotion(poses)
+    sequences = [motion.excursion(random, pose, True, False)[0] for pose in random.choice(poses, _IDLE_SEQUENCES)]
+    states = np.concatenate(embedded(layers, sequences))[np.isfinite(np.concatenate(sequences)[:, 0, 0])]
+    idle = random.permutation(states)[:_IDLE_STATES]
+    return Embedding(layers, np.concatenate([usual, idle]), np.concatenate([names, [NO_GESTURE] * len(idle)]))
 
 
 def usual_states(

@@ -6,13 +6,13 @@ import numpy as np
 
 from handspan.core.arrays import Array, lengths
 from handspan.core.rotations import from_vector
-from handspan.gestures.features import STEPS_PER_SECOND
-from handspan.training.embedding.training_set import MIRROR, TrainingSet, palm_size
+from handspan.gestures.features import STEPS_PER_SECOND, palm_size
+from handspan.training.embedding.training_set import MIRROR, TrainingSet
+from handspan.training.gestures.hard_negatives import FINGER_JOINTS
 
 # Orders of poses. A family's members share their poses, so that only order and count tell them apart.
 _FAMILIES = ("A", "AA", "AB BA", "AB ABAB", "ABA ABABA", "AB ABC")
 _FAMILY_CHANCES = (0.28, 0.2, 0.18, 0.1, 0.18, 0.06)
-_FINGER_JOINTS = np.arange(5, 21).reshape(4, 4)
 
 
 def _roll(angle: float) -> Array:
@@ -77,8 +77,8 @@ class Altered:
         seen = poses[np.isfinite(poses[:, 0, 0])]
         if not len(seen):
             return poses
-        knuckles = poses[:, _FINGER_JOINTS[:, :1]]
-        poses[:, _FINGER_JOINTS] = knuckles + (poses[:, _FINGER_JOINTS] - knuckles)[:, self.fingers]
+        knuckles = poses[:, FINGER_JOINTS[:, :1]]
+        poses[:, FINGER_JOINTS] = knuckles + (poses[:, FINGER_JOINTS] - knuckles)[:, self.fingers]
         middle = seen.mean(axis=(0, 1))
         poses = (poses - middle) @ _roll(self.roll) + middle
         if self.path is not None:

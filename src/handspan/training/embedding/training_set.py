@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 from scipy.cluster.vq import kmeans2
 
-from handspan.core.arrays import Array, lengths
+from handspan.core.arrays import Array
 from handspan.core.errors import HandspanError
 from handspan.core.rotations import from_vector
-from handspan.core.skeleton import FINGERS, PALM
+from handspan.core.skeleton import FINGERS
 from handspan.core.vocabulary import ACTIONS, IN_A_MIRROR, Segment
 from handspan.datasets.annotations import FRAME_RATE
 from handspan.datasets.ipn import FRAME_SIZE, Recording
-from handspan.gestures.features import in_view
+from handspan.gestures.features import in_view, palm_size
 from handspan.model.anatomy import ANGLES, HIGHEST, LOWEST, angle_vector
 from handspan.model.hand_model import default_model
 from handspan.synth.colour import PALM_TO_CAMERA
@@ -24,11 +24,6 @@ MIRROR = np.array([-1, 1, 1], np.float32)
 _MARGIN = 0.4
 _RECORDED_GROUPS, _MODELLED_GROUPS, _MEMBERS = 160, 160, 40
 _POSES_A_SEGMENT = 12
-
-
-def palm_size(poses: Array) -> Array:
-    """(..., 21, 3) to (...)."""
-    return lengths(poses[..., PALM[1:], :] - poses[..., :1, :]).mean(axis=-1)
 
 
 def looks_left(poses: Array) -> bool:

@@ -1,5 +1,7 @@
 """The gesture network in PyTorch, for training; `handspan.gestures.network` runs the result."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -36,6 +38,18 @@ class GestureModule(nn.Module):
     def _dropped(self, signal: Tensor) -> Tensor:
         """Drops whole channels of a sequence, since neighbouring steps would fill in single values."""
         return signal * functional.dropout(torch.ones_like(signal[:, :1]), _DROPOUT) if self.training else signal
+
+    def load_affine_layers(self, layers: Mapping[str, NDArray[np.float32]]) -> None:
+        """The reverse of `affine_layers`. Layers that are not given stay as they are."""
+        state = {}
+        for name, layer in layers.items():
+            weight, bias = torch.tensor(layer[:-1].T), torch.tensor(layer[-1])
+            if name == "gates":
+                state |= {"memory.weight_ih_l0": weight[:, :WIDTH], "memory.weight_hh_l0": weight[:, WIDTH:]}
+                state |= {"memory.bias_ih_l0": bias, "memory.bias_hh_l0": 0 * bias}
+            else:
+                state |= {f"layers.{name}.weight": weight, f"layers.{name}.bias": bias}
+        self.load_state_dict(state, strict=False)
 
     def affine_layers(self) -> dict[str, NDArray[np.float32]]:
         """Each layer as (inputs + 1, outputs), with the bias in the last row."""

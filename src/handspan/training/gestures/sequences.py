@@ -7,24 +7,33 @@ Users do all three, and start and stop the camera anywhere, so the splices do to
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from handspan.core.vocabulary import ACTIONS, GESTURES, IN_A_MIRROR, NO_GESTURE, POINTING, Segment
+from handspan.core.errors import HandspanError
+from handspan.core.rotations import from_vector
+from handspan.core.vocabulary import IN_A_MIRROR, NO_GESTURE, Segment
 from handspan.datasets.annotations import FRAME_RATE
 from handspan.datasets.ipn import FRAME_SIZE, Recording
-from handspan.gestures.features import STEPS_PER_SECOND, in_view
-from handspan.gestures.probabilities import AGE_BIN_SECONDS, AGE_BINS
+from handspan.gestures.features import STEPS_PER_SECOND, in_view, seen
+from handspan.gestures.probabilities import AGE_BIN_SECONDS, AGE_BINS, IPN_HEADS, Heads
+from handspan.training.gestures.hard_negatives import IdleMotion, closing_fist
 from handspan.training.gestures.repeats import halved
 
 IGNORED = -100
-_UNKNOWN = "unknown"
+# No class can have this name.
+_UNKNOWN = ""
 _FINISHED_STEPS = 13
 _JUMP_CHANCE = 0.3
-_SLOW_POINTING_CHANCE = 0.12
+_SLOW_HOLD_CHANCE = 0.12
 _HALF_CHANCE = 0.35
 _REPEAT_CHANCE = 0.15
+# Of idle motion at a sequence's start and after a segment, and of a fist after a click.
+_IDLE_START_CHANCE, _IDLE_CHANCE, _FIST_CHANCE = 0.15, 0.1, 0.2
+# Of a sequence seen from the side, which has no throws; of one seen from afar; and of a zoom in slow motion.
+_SIDEWAYS_CHANCE, _FAR_CHANCE, _SLOW_ZOOM_CHANCE = 0.12, 0.3, 0.2
 _PACE_SPREAD, _WAVER = 0.3, 0.35
 _BLEND = np.array([0.75, 0.45, 0.2], np.float32)[:, None, None]
 
@@ -34,8 +43,8 @@ class _Piece:
     poses: NDArray[np.float32]
     gesture: str
     from_its_start: bool = True
-    # Holding on after a pointing shape may or may not be pointing.
-    may_point: bool = False
+    may_hold: bool | NDArray[np.bool_] = False
+    """Whether a held gesture is a fair answer too, for all steps or for each."""
 
 
 @dataclass(frozen=True)
@@ -49,13 +58,19 @@ class Example:
 class Corpus:
     """Every segment, as a recording and an index, with poses as the network takes them and labels realigned."""
 
-    def __init__(self, recordings: Sequence[Recording]) -> None:
+    def __init__(self, recordings: Sequence[Recording], heads: Heads = IPN_HEADS) -> None:
         videos = [replace(r, poses=in_view(r.poses, FRAME_SIZE), segments=r.aligned_segments()) for r in recordings]
+        self.heads = heads
         self.segments = [(video, index) for video in videos for index in range(len(video.segments))]
-        self.by_subject: dict[str, list[tuple[Recording, int]]] = defaultdict(list)
+        self.by_subject: dict[str, dict[str, list[tuple[Recording, int]]]] = defaultdict(partial(defaultdict, list))
+        """Then by gesture."""
         for video, index in self.segments:
-            self.by_subject[video.subject].append((video, index))
-        self.halves = {(video, index): halved(video, video.segments[index]) for video, index in self.segments}
+            self.by_subject[video.subject][video.segments[index].gesture].append((video, index))
+        self.halves = {(v, index): halved(v, v.segments[index]) for v, index in self.segments if heads.mirrors}
+        poses = seen(np.concatenate([video.poses[:: 1 + len(video.poses) // 300] for video in videos]))
+        if not len(poses):
+            raise HandspanError("landmarks: show no hand")
+        self.idle = IdleMotion(poses)
 
 
 class Splicer:
@@ -66,31 +81,44 @@ class Splicer:
 
     def draw(self, steps: int) -> Example:
         """One sequence of `steps` steps, from a cold start."""
-        pieces = self._pieces(steps)
-        mirrored = self._random.random() < 0.5
+        random, heads = self._random, self._corpus.heads
+        sideways = heads.mirrors and random.random() < _SIDEWAYS_CHANCE
+        pieces = self._pieces(steps, sideways)
+        mirrored = heads.mirrors and random.random() < 0.5
         poses = np.concatenate([piece.poses for piece in pieces])[:steps]
+        if sideways:
+            yaw, roll = random.uniform(0.6, 1.4) * random.choice((-1, 1)), random.normal(0, 0.5)
+            rotation = from_vector(np.array([0, 0, roll])) @ from_vector(np.array([0, yaw, 0]))
+            poses[:] = poses[:, :1] + (poses - poses[:, :1]) @ rotation.T
+        if random.random() < _FAR_CHANCE:
+            poses[:] = poses * random.uniform(0.25, 0.6) + random.normal(0, 0.12, 3) * (1, 1, 0)
         if mirrored:
             poses[..., 0] *= -1
-        return Example(poses, _targets(pieces, mirrored)[:steps])
+        return Example(poses, _targets(pieces, heads, mirrored)[:steps])
 
-    def _pieces(self, steps: int) -> list[_Piece]:
-        random = self._random
-        video, index = self._corpus.segments[random.integers(len(self._corpus.segments))]
+    def _pieces(self, steps: int, sideways: bool) -> list[_Piece]:
+        random, corpus = self._random, self._corpus
+        video, index = corpus.segments[random.integers(len(corpus.segments))]
         pace = float(np.exp(random.normal(0, _PACE_SPREAD)))
         pieces: list[_Piece] = []
         cut = True
         while sum(len(piece.poses) for piece in pieces) < steps:
-            half = self._corpus.halves[video, index]
+            half = corpus.halves.get((video, index))
             played = (
                 (half, half.segments[0]) if half and random.random() < _HALF_CHANCE else (video, video.segments[index])
             )
-            piece, shortened = self._play(*played, pace, cold=not pieces)
+            idle_start = not pieces and random.random() < _IDLE_START_CHANCE
+            piece, shortened = self._play(*played, pace, cold=not (pieces or idle_start))
             shortened = shortened or played[0] is half
+            if sideways and piece.gesture.startswith("throw"):
+                piece = replace(piece, gesture=_UNKNOWN)
+            if idle_start:
+                pieces += self._idle(piece.poses[:4], leaves=False)
             if (cut or not piece.from_its_start) and pieces:
                 piece = _joined(pieces, piece)
             pieces.append(piece)
             cut = self._interrupt(pieces) or shortened
-            if piece.gesture in ACTIONS and random.random() < _REPEAT_CHANCE:
+            if piece.gesture in corpus.heads.actions and random.random() < _REPEAT_CHANCE:
                 video, index = self._another(video, piece.gesture) or (video, index)
                 cut = True
             elif index + 1 == len(video.segments) or random.random() < _JUMP_CHANCE:
@@ -102,29 +130,33 @@ class Splicer:
 
     def _another(self, video: Recording, gesture: str | None = None) -> tuple[Recording, int] | None:
         """A segment by the same person, so that a splice does not swap hands."""
-        choices = self._corpus.by_subject[video.subject]
-        if gesture:
-            choices = [(other, index) for other, index in choices if other.segments[index].gesture == gesture]
+        by_gesture = self._corpus.by_subject[video.subject]
+        if not (gesture or self._corpus.heads.mirrors):
+            # Users' recordings may be mostly rest, or have rare classes.
+            gesture = list(by_gesture)[self._random.integers(len(by_gesture))]
+        choices = by_gesture.get(gesture, []) if gesture else [each for found in by_gesture.values() for each in found]
         return choices[self._random.integers(len(choices))] if choices else None
 
     def _play(self, video: Recording, segment: Segment, pace: float, cold: bool) -> tuple[_Piece, bool]:
         """A segment at a wavering speed, and whether its end was cut off."""
-        random = self._random
+        random, heads = self._random, self._corpus.heads
         start, end, gesture = segment.start, segment.end, segment.gesture
         if cold and random.random() < 0.5:
             missed = random.random()
             start += missed * (end - start)
-            if gesture in ACTIONS and missed > 0.2:
+            if gesture in heads.actions and missed > 0.2:
                 gesture = _UNKNOWN if missed < 0.85 else NO_GESTURE
-        if gesture in POINTING and random.random() < _SLOW_POINTING_CHANCE:
+        if gesture in heads.held and random.random() < _SLOW_HOLD_CHANCE:
             steps, speed = random.integers(20, 60), random.uniform(0, 0.3)
             times = np.minimum(
                 start + (end - start) * random.uniform(0.2, 0.8) + speed * np.arange(steps) / STEPS_PER_SECOND, end
             )
             return _Piece(poses_at(video.poses, times * FRAME_RATE), gesture, from_its_start=False), True
+        if heads.mirrors and gesture.startswith("zoom") and random.random() < _SLOW_ZOOM_CHANCE:
+            pace *= random.uniform(0.35, 0.7)
         # Long pointing and rest teach little for their cost.
         kept = random.uniform(1.5, 5)
-        shortened = segment.gesture not in ACTIONS and end - start > kept + 1 and random.random() < 0.7
+        shortened = segment.gesture not in heads.actions and end - start > kept + 1 and random.random() < 0.7
         natural_end = shortened and random.random() < 0.7
         times = wavering_times(random, start, start + kept if shortened else end, pace)
         poses = poses_at(video.poses, times * FRAME_RATE)
@@ -135,18 +167,30 @@ class Splicer:
         return _Piece(poses, gesture), shortened and not natural_end
 
     def _interrupt(self, pieces: list[_Piece]) -> bool:
-        """Sometimes hold the last pose, or take the hand away; say whether it did."""
-        random, last = self._random, pieces[-1]
-        chance = random.random()
+        """Sometimes close the fist, hold the last pose, take the hand away or let it idle; say whether it did."""
+        random, heads, count, last = self._random, self._corpus.heads, len(pieces), pieces[-1]
+        if heads.mirrors and "click" in last.gesture and random.random() < _FIST_CHANCE:
+            pieces += [_Piece(closing_fist(random, pose), NO_GESTURE) for pose in seen(last.poses[-2:])[-1:]]
+        chance, last = random.random(), pieces[-1]
         if chance < 0.07:
             steps = int(random.integers(5, 50))
             sway = np.cumsum(random.normal(0, 0.0015, (steps, 1, 3)), axis=0) * (1, 1, 0)
-            held = (last.poses[-1] + sway + random.normal(0, 0.0015, (steps, 21, 3))).astype(np.float32)
-            pointing = last.gesture in POINTING
-            pieces.append(_Piece(held, last.gesture if pointing else NO_GESTURE, may_point=not pointing))
+            still = (last.poses[-1] + sway + random.normal(0, 0.0015, (steps, 21, 3))).astype(np.float32)
+            held = last.gesture in heads.held
+            pieces.append(_Piece(still, last.gesture if held else NO_GESTURE, may_hold=not held))
         elif chance < 0.13:
             pieces.append(_Piece(np.full((random.integers(10, 40), 21, 3), np.nan, np.float32), NO_GESTURE))
-        return chance < 0.13
+        elif chance < 0.13 + _IDLE_CHANCE:
+            pieces += self._idle(last.poses[:-5:-1], leaves=True)
+        return len(pieces) > count
+
+    def _idle(self, nearest: NDArray[np.float32], leaves: bool) -> list[_Piece]:
+        """Idle motion around the first of the `nearest` poses that shows a hand, if any does."""
+        pieces = []
+        for pose in seen(nearest)[:1]:
+            poses, upright = self._corpus.idle.excursion(self._random, pose, leaves, not self._corpus.heads.mirrors)
+            pieces.append(_Piece(poses, NO_GESTURE, may_hold=upright))
+        return pieces
 
 
 def wavering_times(random: np.random.Generator, start: float, end: float, pace: float) -> NDArray[np.float64]:
@@ -181,25 +225,24 @@ def _joined(pieces: list[_Piece], piece: _Piece) -> _Piece:
     return _Piece(blended(pieces[-1].poses[-1], piece.poses), piece.gesture)
 
 
-def _targets(pieces: list[_Piece], mirrored: bool) -> NDArray[np.int64]:
+def _targets(pieces: list[_Piece], heads: Heads, mirrored: bool) -> NDArray[np.int64]:
     total = sum(len(piece.poses) for piece in pieces)
     targets = np.zeros((total + _FINISHED_STEPS, 3), np.int64)
-    pointing, action, age = targets.T
+    held, action, age = targets.T
     age[:] = IGNORED
     start = 0
     for piece in pieces:
         end = start + len(piece.poses)
         gesture = IN_A_MIRROR.get(piece.gesture, piece.gesture) if mirrored else piece.gesture
-        if gesture in POINTING:
-            pointing[start:end] = 1 + GESTURES.index(gesture)
-        elif gesture in ACTIONS:
-            action[start:end] = 1 + ACTIONS.index(gesture)
-            action[end : end + _FINISHED_STEPS] = action[start] + len(ACTIONS)
+        if gesture in heads.held:
+            held[start:end] = 1 + heads.held.index(gesture)
+        elif gesture in heads.actions:
+            action[start:end] = 1 + heads.actions.index(gesture)
+            action[end : end + _FINISHED_STEPS] = action[start] + len(heads.actions)
             seconds = np.arange(end + _FINISHED_STEPS - start) / STEPS_PER_SECOND
             age[start : end + _FINISHED_STEPS] = np.minimum(seconds / AGE_BIN_SECONDS, AGE_BINS - 1)
         elif gesture == _UNKNOWN:
             action[start : end + _FINISHED_STEPS] = IGNORED
-        if piece.may_point:
-            pointing[start:end] = IGNORED
+        held[start:end] = np.where(piece.may_hold, IGNORED, held[start:end])
         start = end
     return targets
