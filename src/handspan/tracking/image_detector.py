@@ -32,7 +32,7 @@ from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.visibility import with_visibility
 
 # In crop sides. Readings that agree so well gain nothing from more.
-_AGREEMENT = 0.0
+_AGREEMENT = 0.02
 # Test-time augmentation, as (zoom, rotation). Every backend reads each, plain and flipped.
 _CROPS = [(1, 0.1), (1.12, -0.1)]
 

@@ -10,6 +10,7 @@ from handspan.tracking.landmarks import Detection, read_region
 from handspan.tracking.palms import find_palms
 from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.region import Region
+from handspan.tracking.verification import is_credible
 
 _HOPELESS_SCORE, _SURE_SCORE, _REFRAME_MISMATCH = 0.1, 0.8, 0.2
 _MIN_PALM_SCORE, _CONFIRMING_SCORE, _SAME_PALM = 0.45, 0.65, 0.33
@@ -87,8 +88,12 @@ class Measurer:
                 continue
             partners = [other.region for other in held if other.handedness * hand.handedness < -_CLEAR_SIDE]
             expected = any(_is_near(hand.region, other) for other in (*lost, *partners))
-            needed = views.needed_score(hand.region, self.image.whole) if closer else _JOINT_SCORE - palm_score
-            if expected or (first.score + hand.score) / 2 >= needed - max(0, DEFAULT_MIN_SCORE - self._min_score):
+            if closer:
+                credible = is_credible([first, hand], self.image.size, self._min_score)
+            else:
+                lenience = max(0, DEFAULT_MIN_SCORE - self._min_score)
+                credible = palm_score + (first.score + hand.score) / 2 >= _JOINT_SCORE - lenience
+            if expected or credible:
                 found.append(hand)
         return found
 

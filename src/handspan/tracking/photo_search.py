@@ -15,6 +15,7 @@ from handspan.tracking.landmarks import Detection, read_region
 from handspan.tracking.palms import ScoredRegion, find_palms
 from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.region import Region
+from handspan.tracking.verification import is_credible
 
 Box = Sequence[float]
 """Left, top, right and bottom, in pixels."""
@@ -140,6 +141,7 @@ class PhotoSearch:
         """Each of the scores, their agreement and the palms' votes alone lets paws, faces and patterns through."""
         lenience = max(0, DEFAULT_MIN_SCORE - self._min_score)
         evidence = candidate.score - 1.5 * candidate.disagreement + 0.1 * math.log(candidate.votes(self._palms))
+        if candidate.score < self._min_score or evidence <= _MIN_EVIDENCE - lenience:
+            return False
         plain = candidate.votes(self._in_whole) > _MIN_PALM_SCORE
-        needed = 0 if plain else views.needed_score(candidate.detection.region, self._photo.whole) - lenience
-        return candidate.score >= max(self._min_score, needed) and evidence > _MIN_EVIDENCE - lenience
+        return plain or is_credible(candidate.looks, self._photo.size, self._min_score)

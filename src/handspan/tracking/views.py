@@ -37,14 +37,6 @@ def rotated(whole: Region) -> list[Region]:
     return [whole.varied(*variation) for variation in variations]
 
 
-def needed_score(hand: Region, whole: Region) -> float:
-    """How sure a hand must be that only a closer view shows. Such views find ears, shoulders and feet too.
-
-    A small hand could be found in no other way, but one of a usual size should have shown in the whole image.
-    """
-    return float(np.interp(hand.side / whole.side, (0.08, 0.12, 0.35, 0.45), (0.8, 0.96, 0.96, 0.8)))
-
-
 def context(hand: Region, image: ImagePyramid) -> Region:
     """The view in which to find a hand of this size again, or the same person's other hand."""
     side = _REACH * hand.side
