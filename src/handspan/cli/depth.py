@@ -94,22 +94,14 @@ def synth(
     from handspan.media.depth_files import read_depths
     from handspan.media.depth_source import depth_files
     from handspan.synth.frames import CLOSE_UP, Recipe, kept_backgrounds
-    from handspan.synth.shards import write_shards
+    from handspan.synth.shards import on_processes, write_shards
 
     behind = (
         (depth for path in depth_files(backgrounds) for depth in read_depths(path, depth_scale)) if backgrounds else ()
     )
     frame = options.parse_size(size) if size else CLOSE_UP if close_up else Recipe().size
     recipe = Recipe(frame, poses, sensor, clutter, close_up, parts, colour, kept_backgrounds(behind))
-    spread, workers = partial(each_on_ray, ray) if ray else None, workers or cores()
+    mapper = partial(each_on_ray, ray) if ray else on_processes(workers or cores())
     with needing_extra("ray"):
-        write_shards(
-            output,
-            recipe,
-            count,
-            seed=seed,
-            workers=workers,
-            report=lambda path: complain(f"wrote {path}"),
-            spread=spread,
-        )
+        write_shards(output, recipe, count, seed=seed, mapper=mapper, report=lambda path: complain(f"wrote {path}"))
     say(str(output))

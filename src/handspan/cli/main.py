@@ -70,7 +70,6 @@ def root(
 def limit_native_threads() -> None:
     """The matrices are small: more threads would only spin, and take time to start. Call it before NumPy loads."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
 
 
 def main() -> None:

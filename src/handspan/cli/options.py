@@ -31,8 +31,6 @@ Model = Annotated[Path | None, typer.Option(help="A model from `handspan train`.
 Taught = Annotated[Path | None, typer.Option(help="Also recognise the gestures in this file from `handspan teach`.")]
 OnlyTaught = Annotated[bool, typer.Option("--only-taught", help="Recognise those in place of the built-in ones.")]
 Osc = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Also send the results as OSC, in real time.")]
-Port = Annotated[int, typer.Option(min=0, max=65535, help="On this machine only; 0 picks a free one.")]
-Browser = Annotated[bool, typer.Option(help="Open the page in your browser.")]
 Landmarks = Annotated[Path, typer.Argument(help="Holds landmarks/*.npz and annotations/Annot_List.txt.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
 GestureMethod = Annotated[
