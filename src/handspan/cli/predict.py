@@ -149,7 +149,11 @@ def _gesture_method(
         from handspan.baselines.video import hierarchy
     classifier, switch = hierarchy.load_models(model, detector)
     predict_video = hierarchy.classified if isolated else partial(hierarchy.recognised, repeats=repeats)
-    return partial(predict_video, classifier=classifier, detector=switch), classifier.classes, ()
+    return (
+        partial(predict_video, classifier=classifier, detector=switch),
+        classifier.classes,
+        classifier.training_videos,
+    )
 
 
 def _pose_method(

@@ -20,7 +20,6 @@ from handspan.datasets.depth import DEPTH_SETS, DepthSplit
 from handspan.datasets.detections import TRAINED_ON
 from handspan.datasets.samples import PoseMethod, Sample
 from handspan.datasets.videos import LabelledVideo
-from handspan.evaluation.pose_methods import depth_method  # noqa: F401
 from handspan.export import records
 from handspan.export.benchmarks import write_depth, write_freihand, write_segments
 
