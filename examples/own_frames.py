@@ -1,4 +1,7 @@
-"""Feed a program's own frames, and follow the fingertip while it points: `python examples/own_frames.py VIDEO`."""
+"""Feed a program's own frames, and follow the fingertip while it points: `python examples/own_frames.py VIDEO`.
+
+The frames come from OpenCV here, which handspan itself does not install.
+"""
 
 import sys
 
@@ -7,10 +10,10 @@ import cv2
 import handspan
 
 capture = cv2.VideoCapture(sys.argv[1])
-recognizer = handspan.Recognizer()
+recognizer = handspan.Recognizer(bgr=True)
 while (bgr := capture.read()[1]) is not None:
     seconds = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-    for event in recognizer.update(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), seconds):
+    for event in recognizer.update(bgr, seconds):
         print(event.phase, event.gesture)
     for pointer in recognizer.pointers:
         if pointer.gesture == "point_one_finger":

@@ -4,11 +4,12 @@ import sys
 from support import EXAMPLES, SAMPLE, SAMPLE_GESTURES, begun
 
 import handspan
+from handspan.inference.network_files import LITE_LANDMARK
 
 
-def run_example(name, argument):
+def run_example(name, *arguments):
     return subprocess.run(
-        [sys.executable, EXAMPLES / name, argument], capture_output=True, text=True, check=True
+        [sys.executable, EXAMPLES / name, *arguments], capture_output=True, text=True, check=True
     ).stdout
 
 
@@ -26,6 +27,10 @@ def test_own_frames():
 def test_puppet_makes_the_sample(tmp_path):
     run_example("puppet.py", tmp_path / "new.mp4")
     assert begun(handspan.recognize(tmp_path / "new.mp4")) == SAMPLE_GESTURES
+
+
+def test_own_backend():
+    assert run_example("own_backend.py", SAMPLE, LITE_LANDMARK).split() == SAMPLE_GESTURES
 
 
 def test_pinch():

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from handspan.inference.backend import Backend as Backend
     from handspan.inference.backend import Landmarks as Landmarks
     from handspan.inference.backend import Palm as Palm
+    from handspan.inference.mediapipe_backend import default_backends as default_backends
     from handspan.media.source import frames as frames
     from handspan.model.fitting import fit as fit
     from handspan.model.hand_model import default_model as default_model
@@ -53,6 +54,7 @@ _MODULES = {
     "Posture": "model.posture",
     "Recognizer": "gestures.recognizer",
     "Tracker": "tracking.tracker",
+    "default_backends": "inference.mediapipe_backend",
     "default_model": "model.hand_model",
     "draw": "export.drawing",
     "fit": "model.fitting",

@@ -70,6 +70,7 @@ def root(
 def limit_native_threads() -> None:
     """The matrices are small: more threads would only spin, and take time to start. Call it before NumPy loads."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("RAYON_NUM_THREADS", "1")
 
 
 def main() -> None:

@@ -48,8 +48,18 @@ class MediaPipeBackend:
         return Landmarks(points, float(score[0]), 2 * float(right[0]) - 1, self._lite)
 
 
-def default_backends(device: Device) -> tuple[MediaPipeBackend, MediaPipeBackend]:
-    """The full networks and the lite ones, which err differently."""
+def default_backends(device: Device = "auto") -> tuple[MediaPipeBackend, MediaPipeBackend]:
+    """The networks that are used unless `backend=` names others.
+
+    Args:
+        device: "auto", "cpu" or "gpu".
+
+    Returns:
+        MediaPipe's full networks and its lite ones, each as a `Backend`.
+
+    Example:
+        >>> handspan.Tracker(backend=handspan.default_backends()[0])  # the full networks on every frame
+    """
     if device == "gpu":
         _network(PALM, device)
     return MediaPipeBackend(device, False), MediaPipeBackend(device, True)

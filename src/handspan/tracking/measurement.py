@@ -79,9 +79,10 @@ class Measurer:
         found: list[Detection] = []
         fresh = [palm for palm in palms if all(palm.region.mismatch(hand.region) > _SAME_PALM for hand in held)]
         for palm_score, region, closer in fresh[: room + 1]:
-            if len(found) >= room or (first := read_region(self._fast, self.image, region)).score < _HOPELESS_SCORE:
-                continue
-            if any(map(first.is_same_hand, [*held, *found])):
+            if len(found) >= room:
+                break
+            first = self._at_palm(region)
+            if first.score < _HOPELESS_SCORE or any(map(first.is_same_hand, [*held, *found])):
                 continue
             hand = self._kept(read_region(self._accurate, self.image, first.region))
             if not hand or any(map(hand.is_same_hand, [*held, *found])):
@@ -96,6 +97,11 @@ class Measurer:
             if expected or credible:
                 found.append(hand)
         return found
+
+    def _at_palm(self, region: Region) -> Detection:
+        """In poor contrast the palm network may take a part of a hand for its palm, so a wider crop is tried too."""
+        first = read_region(self._fast, self.image, region)
+        return first if first.score >= _HOPELESS_SCORE else read_region(self._fast, self.image, region.varied(1.8, 0))
 
     def _kept(self, detection: Detection) -> Detection | None:
         return detection if detection.score >= self._min_score else None
