@@ -16,7 +16,7 @@ from handspan.core.vocabulary import DEFAULT_SENSITIVITY
 def gestures(
     sources: Annotated[
         list[str],
-        typer.Argument(help="Videos, GIFs, a camera index such as 0, images or their folder, or landmark .npz files."),
+        typer.Argument(help=f"Images or their folder, {options.VIDEO_SOURCES}, or landmark .npz files."),
     ],
     as_json: options.Json = False,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Also write .jsonl, .json or .csv.")] = None,

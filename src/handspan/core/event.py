@@ -10,26 +10,48 @@ Phase = Literal["begin", "end"]
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    """A gesture is recognised (`phase` is "begin") or is over ("end")."""
+    """A gesture is recognised, or is over.
+
+    Attributes:
+        source: The path or camera index; `None` for a program's own frames.
+        phase: "begin" or "end". Every begin gets its end, and a hand makes one gesture at a time.
+        gesture: Its name.
+        time: Seconds from the start of the source to the frame that caused the event.
+        start: An estimate of when the gesture started, on the same clock.
+        hand: The hand's id.
+        side: "left", "right", or `None` if unknown.
+        score: Confidence when it was recognised, from 0 to 1.
+
+    Example:
+        >>> for event in handspan.recognize(0, gestures="pinch", ends=True):
+        ...     print("pressed" if event.phase == "begin" else "released", event.time)
+    """
 
     source: str | None
-    """The path or camera index; `None` for a program's own frames."""
     phase: Phase
     gesture: str
     time: float
-    """Seconds from the start of the source to the frame that caused the event."""
     start: float
-    """An estimate of when the gesture started, on the same clock."""
     hand: int
-    """The hand's id."""
     side: Side | None
     score: float
-    """Confidence when it was recognised, from 0 to 1."""
 
 
 @dataclass(frozen=True, slots=True)
 class Pointer:
-    """Where a hand's index fingertip is, smoothed, as fractions of the picture from its top left corner."""
+    """Where a hand's index fingertip is, smoothed. With the pinch chosen, bending the finger does not move it.
+
+    Attributes:
+        source: As for `Event`, and so are `time`, `hand` and `side`.
+        x: The fraction of the image's width from its left edge.
+        y: The fraction of its height from the top.
+        gesture: The gesture that the hand is making, if one has begun and not ended.
+
+    Example:
+        >>> recognizer.update(image, seconds)
+        >>> for pointer in recognizer.pointers:
+        ...     print(1 - pointer.x, pointer.y)
+    """
 
     source: str | None
     time: float
@@ -38,4 +60,3 @@ class Pointer:
     x: float
     y: float
     gesture: str | None
-    """The gesture that the hand is making, if one has begun and not ended."""

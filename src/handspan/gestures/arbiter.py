@@ -191,6 +191,9 @@ class Arbiter(OneAtATime):
     def _is_free(self, movement: _Movement) -> bool:
         start = movement.decision.start
         others = [ended for origin, ended in self._ended.items() if origin != movement.origin]
+        # The fingertips often meet between its two openings, and it is what pauses `control`.
+        if movement.decision.gesture == "open_twice":
+            return self._may_begin(start)
         slack = _START_SLACK * (movement.origin == "network")
         return start - slack > max(others, default=-math.inf) and self._may_begin(start)
 
