@@ -16,7 +16,7 @@ from handspan.core.vocabulary import DEFAULT_SENSITIVITY
 def gestures(
     sources: Annotated[
         list[str],
-        typer.Argument(help=f"Images or their folder, {options.VIDEO_SOURCES}, or landmark .npz files."),
+        typer.Argument(help=f"Images or their folder, {options.VIDEO_SOURCES}, landmark .npz files, or depth."),
     ],
     as_json: options.Json = False,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Also write .jsonl, .json or .csv.")] = None,
@@ -31,6 +31,8 @@ def gestures(
     mirrored: options.Mirrored = False,
     fps: options.Fps = None,
     size: options.Size = f"{DEFAULT_FRAME_SIZE[0]}x{DEFAULT_FRAME_SIZE[1]}",
+    intrinsics: options.Intrinsics = None,
+    depth_scale: options.DepthScale = None,
     method: options.GestureMethod = "landmarks",
     model: options.Model = None,
     detector: options.Detector = None,
@@ -46,6 +48,7 @@ def gestures(
     from handspan.cli.gesture_run import GestureRun
     from handspan.gestures.model import GestureModel
     from handspan.gestures.recognizer import Recognizer
+    from handspan.gestures.streams import gesture_frames
     from handspan.gestures.taught import Taught
     from handspan.media.source import frames, parse_sources
 
@@ -54,10 +57,12 @@ def gestures(
         raise HandspanError(f"{overlay}: an overlay shows one source, and {len(streams)} were given")
     protect_inputs([*map(Path, sources), *filter(None, [model, detector, taught])], [output, overlay], force)
     new_recognizer: Callable[..., Any]
+    open_frames = partial(frames, fps=fps, size=options.parse_size(size), lazy=not overlay)
     if method == "hierarchical":
         given = {"--taught": taught, "--pointer": pointer, "--gestures": gestures, "--zone": zone, "--wake": wake}
-        others = {"--side": side, "--sensitivity": sensitivity != DEFAULT_SENSITIVITY}
+        others = {"--side": side, "--intrinsics": intrinsics, "--depth-scale": depth_scale}
         unused = {name: (value, False) for name, value in {**given, **others}.items()}
+        unused["--sensitivity"] = (sensitivity != DEFAULT_SENSITIVITY, False)
         options.refuse_unused("--method hierarchical, which sees no hands", unused)
         with needing_extra("train"):
             from handspan.baselines.video.hierarchy import Hierarchy, load_models
@@ -81,8 +86,11 @@ def gestures(
         )
         # A bad option gets one line, and not one for each source.
         new_recognizer()
+        camera = options.parse_intrinsics(intrinsics)
+        for_depth = partial(gesture_frames, camera=camera, depth_scale=depth_scale, hands=hands, side=side)
+        open_frames = partial(for_depth, mirrored=mirrored, **open_frames.keywords)
     GestureRun(
-        partial(frames, fps=fps, size=options.parse_size(size), lazy=not overlay),
+        open_frames,
         new_recognizer,
         output,
         overlay,

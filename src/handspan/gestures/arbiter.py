@@ -32,13 +32,15 @@ _PRELUDES = {
 # Seconds: that a swipe lasts; that it waits for a throw; that a pinch waits for `ok`; and that poses wait for the
 # shape in which a movement ended to pass.
 _SWIPE_SECONDS, _THROW_SECONDS, _OK_SECONDS, _AFTERMATH_SECONDS = 0.25, 0.6, 0.7, 1.0
+# Zooms and throws start or end with the fingertips bunched, so a pinch of that kind waits for them.
+_BUNCHED_SECONDS = 1.5
 # The networks only estimate when an action started.
 _START_SLACK = 0.3
 # The network is slow to give up pointing, so pointing that was interrupted waits this long to begin again.
 _RESUME_SECONDS = 0.5
 # Palm lengths: that a raised finger or a pinch moves to become pointing or a drag; and from the thumb to a middle
-# finger that has joined in, as in a zoom.
-_MOVED, _DRAGGED, _JOINED = 0.7, 0.4, 0.4
+# finger that is bunched with it.
+_MOVED, _DRAGGED, _BUNCHED = 0.7, 0.4, 0.4
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class _Movement:
     origin: _Origin
     due: float = -math.inf
     over: bool = False
+    like_ok: bool = False
 
 
 class Arbiter(OneAtATime):
@@ -141,11 +144,12 @@ class Arbiter(OneAtATime):
         if now and pinch.open and not before:
             self._contact = now
             middle = lengths(now.points[TIPS[2]] - now.points[THUMB_TIP]) / now.palm_length
-            if _ZOOMS.isdisjoint(self._settings.learned) or middle > _JOINED:
-                waits = "ok" in self._settings.derived and now.static.best[0] == "ok"
-                self._pending.append(_Movement(pinch.open, "pinch", self._time + _OK_SECONDS * waits))
+            bunched = middle < _BUNCHED and not self._settings.learned.isdisjoint(_ZOOMS | _THROWS)
+            like_ok = "ok" in self._settings.derived and now.static.best[0] == "ok"
+            wait = _BUNCHED_SECONDS if bunched else _OK_SECONDS if like_ok else 0
+            self._pending.append(_Movement(pinch.open, "pinch", self._time + wait, like_ok=like_ok))
         dragged = now and self._contact and now.palms_from(self._contact) > _DRAGGED
-        for movement in [movement for movement in self._pending if movement.origin == "pinch"]:
+        for movement in [movement for movement in self._pending if movement.like_ok]:
             if self.open and self.open.gesture == "ok":
                 self._pending.remove(movement)
             elif dragged or movement.over:

@@ -196,7 +196,7 @@ class Recognizer(Stateful):
             del self._states[hand]
 
         steps, arriving = self._steps.take(time), time - self._steps.origin > _ARRIVAL_SECONDS
-        by_id = {hand.id: hand for hand in hands}
+        by_id = {hand.id: hand for hand in hands if not hand.carried}
         for hand in sorted(by_id.keys() - self._states.keys()):
             self._states[hand] = HandState(self._settings, arriving)
         for hand, state in self._states.items():

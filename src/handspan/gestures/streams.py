@@ -5,12 +5,14 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import Protocol
 
+from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError
 from handspan.core.event import Event, Pointer
 from handspan.core.frame import Frame
 from handspan.core.hand import Hand, Side
 from handspan.core.settings import DEFAULT_FRAME_SIZE, DEFAULT_HANDS, DEFAULT_MIN_SCORE, Device
 from handspan.core.vocabulary import DEFAULT_SENSITIVITY
+from handspan.depth.streams import depth_sequence, is_depth_source
 from handspan.gestures.model import GestureModel
 from handspan.gestures.recognizer import Recognizer
 from handspan.gestures.selection import Gestures
@@ -29,6 +31,8 @@ def recognize(
     wake: str | None = None,
     fps: float | None = None,
     size: tuple[int, int] = DEFAULT_FRAME_SIZE,
+    camera: Camera | Sequence[float] | None = None,
+    depth_scale: float | None = None,
     hands: int = DEFAULT_HANDS,
     side: Side | None = None,
     mirrored: bool = False,
@@ -43,6 +47,7 @@ def recognize(
 
     Args:
         source: As for `frames`, and so are `fps` and `size`.
+        camera: With `depth_scale`, for a depth source, as for `track_depth`.
         ends: Also yield an event when each gesture is over.
         gestures: As for `Recognizer`, and so are the rest.
 
@@ -69,7 +74,8 @@ def recognize(
         only_taught=only_taught,
         source=source_name(source),
     )
-    stream = prepared(recognizer, source, frames(source, fps=fps, size=size, lazy=True))
+    opened = gesture_frames(source, fps, size, True, camera, depth_scale, hands, side, mirrored)
+    stream = prepared(recognizer, source, opened)
 
     def results() -> Generator[Event]:
         with closing(events_by_frame(recognizer, stream)) as each_frame:
@@ -77,6 +83,25 @@ def recognize(
                 yield from (event for event in events if ends or event.phase == "begin")
 
     return results()
+
+
+def gesture_frames(
+    source: Source,
+    fps: float | None,
+    size: tuple[int, int],
+    lazy: bool,
+    camera: Camera | Sequence[float] | None,
+    depth_scale: float | None,
+    hands: int,
+    side: Side | None,
+    mirrored: bool,
+) -> Generator[Frame]:
+    """A source's frames for a `Recognizer`. Those of depth come with their hands."""
+    if camera is not None or depth_scale is not None or is_depth_source(source):
+        return depth_sequence(
+            source, camera, fps, depth_scale, hands=max(hands, 2) if side else hands, mirrored=mirrored
+        )
+    return frames(source, fps=fps, size=size, lazy=lazy)
 
 
 class EventSource(Protocol):
