@@ -213,7 +213,6 @@ def test_a_full_or_unwritable_disk_leaves_earlier_results(tmp_path):
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
 def test_no_command_attempts_a_connection(tmp_path):
-    run("models")
     (tmp_path / "in").mkdir()
     save_pair(tmp_path / "in", "a", shown())
     examples, truth = examples_of(WAVE, tmp_path, "wave"), write(tmp_path / "truth.txt", "a 2 1 30\n")

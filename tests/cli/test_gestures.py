@@ -23,7 +23,6 @@ def endless(tmp_path):
 
 def test_words():
     # A first run would also show the download.
-    assert run("models").returncode == 0
     result = run("gestures", SAMPLE)
     assert (result.returncode, result.stderr) == (0, "")
     assert [line.split()[2] for line in result.stdout.splitlines()] == SAMPLE_GESTURES

@@ -24,7 +24,7 @@ def plan(settings: Settings, folder: Path, output: Path) -> tuple[list[Job], str
     """
     if not os.path.isdir(folder):  # noqa: PTH112
         raise HandspanError(f"{folder}: is not a folder")
-    root, results, sources, left_out = folder.resolve(), output.resolve(), [], []
+    root, results, sources, left_out = folder.resolve(), output.resolve(), [], list[Path]()
     if root == results:
         raise HandspanError(f"{output}: is the folder of inputs; results need one of their own")
     stills, streams = (

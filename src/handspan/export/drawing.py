@@ -105,7 +105,7 @@ def _draw_mesh(image: Image, hand: Hand, zoom: float, colour: Colour, forearm: b
         rgba = raster.interpolate(np.column_stack([shades, np.full(len(shades), 255 * _OPACITY)]))
         surface, blended = PIL.Image.fromarray(rgba.astype(np.uint8)), PIL.Image.fromarray(patch)
         blended.paste(surface, mask=surface)
-        patch[:] = blended
+        patch[:] = np.asarray(blended)
     return camera.project(hand.joints)
 
 

@@ -126,7 +126,8 @@ def _as_arrays(path: Path) -> Iterator[AddFrame]:
 
     def add(source: str, frame: Frame) -> None:
         for hand in frame.hands:
-            record = _hand_record(hand) | {"pixels": hand.pixels, "relative_depth": hand.relative_depth}
+            record = _hand_record(hand)
+            record |= {"pixels": hand.pixels, "relative_depth": hand.relative_depth}
             record |= {name: list(record[name].values()) for name in ("angles", "rotations")}
             record |= {name: record[name] or "" for name in ("side", "pose")}
             record |= {"row": len(sources), "assumed": " ".join(record["assumed"])}
@@ -153,7 +154,7 @@ def _as_meshes(path: Path, one_frame: bool, forearm: bool) -> Iterator[AddFrame]
 
     def add(source: str, frame: Frame) -> None:
         meshes = [trimesh.Trimesh(*hand.mesh(forearm=forearm), process=False) for hand in frame.hands]
-        content = trimesh.util.concatenate(meshes).export(file_type=path.suffix[1:].lower())
+        content = trimesh.util.concatenate(meshes).export(None, path.suffix[1:].lower())
         with replacing(next(paths)) as temporary:
             if isinstance(content, str):
                 temporary.write_text(f"# {SIGNATURE}\n{content}", encoding="utf-8")
