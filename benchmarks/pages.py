@@ -1,9 +1,11 @@
 """The pages' speed in Chromium.
 
-python benchmarks/pages.py [SCREENSHOT]
+python benchmarks/pages.py
+python benchmarks/pages.py docs/live.jpg    # only a screenshot
 """
 
 import re
+import shutil
 import sys
 import tempfile
 import time
@@ -20,22 +22,28 @@ from handspan.labelling.editor import Editor
 from handspan.synth.performance import VIDEO
 
 
-def live(name: str, camera: Path, screenshot: str | None = None) -> None:
+def live(name: str, camera: Path) -> None:
     """A row for the page with this video as its camera. Lag runs from taking a frame to having its results."""
     began = time.perf_counter()
-    with serving("live") as (address, server):
+    with serving("live", folder=camera.parent) as (address, server):
         served = time.perf_counter() - began
         with browsing(address, camera) as page:
             page.wait_for_timeout(14_000)
             timings = page.evaluate("import('./live/feed.js').then((live) => live.timings)")[1:]
-            if screenshot:
-                page.locator("#making", has_text="point_two_fingers").wait_for()
-                page.wait_for_timeout(500)
-                page.screenshot(path=screenshot, quality=88)
         peak = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[1])
     now, lag, tracking = np.array([(each["now"], each["lag"], each["tracking"]) for each in timings]).T
     rate, added = 1000 / np.diff(now).mean(), np.percentile(lag - tracking, [50, 95])
     row(name, served, rate, *added, np.percentile(lag, 99), peak / 1024)
+
+
+def screenshot(path: str, work: Path) -> None:
+    """The page playing the demo's synthetic video, as in docs/live.jpg."""
+    shutil.copy(VIDEO, work)
+    with serving("live", VIDEO.name, folder=work) as (address, _), browsing(address) as page:
+        page.locator("#events", has_text="throw_left").wait_for()
+        page.locator("#making", has_text="point_one_finger").wait_for()
+        page.get_by_label("skeleton: one").wait_for()
+        page.screenshot(path=path, quality=88)
 
 
 def clicks(folder: Path, work: Path) -> None:
@@ -68,7 +76,7 @@ def clicks(folder: Path, work: Path) -> None:
         )
 
 
-def main(work: Path, screenshot: str | None = None) -> None:
+def main(work: Path) -> None:
     cameras = {
         "the demo": VIDEO,
         "320x240 at 10": signs(work, "320x240", 10),
@@ -80,10 +88,10 @@ def main(work: Path, screenshot: str | None = None) -> None:
     added = ("added to the tracker, ms: median", "95%")
     table("`live`'s camera", "served in, s", "frames a second", *added, "whole lag, 99%", "server's MB")
     for name, video in cameras.items():
-        live(name, as_camera(video, work / "camera.y4m"), screenshot if video == VIDEO else None)
+        live(name, as_camera(video, work / "camera.y4m"))
     clicks(DATA / "depth/CVAR/P4", work)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        main(Path(name), *sys.argv[1:])
+        screenshot(sys.argv[1], Path(name)) if sys.argv[1:] else main(Path(name))

@@ -44,6 +44,8 @@ export function drawStage({ image, size, hands, hint }, flipped, bones) {
   context.resetTransform();
   for (const hand of hands) {
     const points = hand.pixels.map(([x, y]) => [left + across * x, top + zoom * y]), unit = (zoom * Math.max(...size)) / 640;
+    // A hand that is lost for a moment is carried on, which is a guess.
+    context.globalAlpha = hand.carried ? 0.4 : 1;
     drawBones(context, points, bones, colourOf(hand.id), 3 * unit);
     for (const point of points) drawDot(context, point, 3.2 * unit, "#fff");
     drawPinch(context, points, hand, devicePixelRatio);
