@@ -11,7 +11,7 @@ from handspan.synth.performance import FPS, SIZE
 from handspan.web.live.guide import GUIDE_KEYS
 from handspan.web.live.hints import Hints
 from handspan.web.live.recorder import SECONDS, Recorder
-from handspan.web.live.teacher import Teacher
+from handspan.web.live.teacher import Teacher, example_counts
 
 
 def hand_of(points):
@@ -62,3 +62,12 @@ def test_undo_leaves_a_file_that_was_changed_elsewhere_and_gives_the_examples_ba
     with pytest.raises(HandspanError, match="changed elsewhere"):
         teacher.undo()
     assert (teacher.file.exists(), len(Teacher(teacher.file).examples)) == (True, 1)
+
+
+def test_negative_examples_are_taught_listed_and_undone(tmp_path):
+    teacher = Teacher(tmp_path / "my.gestures")
+    teacher.add(in_view(performed(WAVE), SIZE))
+    assert teacher.teach("no_gesture", None).startswith("Added 1 example of what must set off no")
+    assert example_counts(teacher.taught) == {"no_gesture": 1}
+    teacher.undo()
+    assert (example_counts(teacher.taught), len(teacher.examples)) == ({}, 1)

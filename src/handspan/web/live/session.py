@@ -13,9 +13,8 @@ from handspan.core.errors import HandspanError
 from handspan.core.frame import Frame
 from handspan.core.skeleton import BONES
 from handspan.export.drawing import jpeg
-from handspan.gestures.few_shot import EXAMPLE_FPS
+from handspan.gestures.examples import EXAMPLE_FPS, example_of, hands_of
 from handspan.gestures.recognizer import Recognizer
-from handspan.gestures.teaching import example_of
 from handspan.media.images import decode_rgb
 from handspan.model.hand_model import default_model
 from handspan.web.live.guide import REPLAY_FPS, guide
@@ -23,7 +22,7 @@ from handspan.web.live.hints import Hints
 from handspan.web.live.playback import Opener, UploadedVideo, looped
 from handspan.web.live.recorder import Recorder
 from handspan.web.live.stream import Stream
-from handspan.web.live.teacher import Teacher, example_key
+from handspan.web.live.teacher import Teacher, example_counts, example_key
 from handspan.web.messages import Reply, Request
 
 _SHOWN_PIXELS = 1280
@@ -208,7 +207,7 @@ class LiveSession:
 def _teaching_state(teacher: Teacher) -> dict[str, Any]:
     return {
         "file": str(teacher.file),
-        "taught": [{"name": lesson.name, "examples": len(lesson.examples)} for lesson in teacher.taught.lessons],
+        "taught": [{"name": name, "examples": count} for name, count in example_counts(teacher.taught).items()],
         "examples": [{"key": example_key(poses), "frames": _replay(poses)} for poses in teacher.examples],
         "undoable": teacher.undoable,
         "problems": list(teacher.problems.values()),
@@ -217,5 +216,5 @@ def _teaching_state(teacher: Teacher) -> dict[str, Any]:
 
 def _replay(poses: Array) -> list[list[Any]]:
     """Each frame's hands, each (21, 3) in thousandths of the image's height."""
-    frames = poses.reshape(len(poses), -1, 21, 3)[:: EXAMPLE_FPS // REPLAY_FPS]
+    frames = zip(*hands_of(poses[:: EXAMPLE_FPS // REPLAY_FPS]), strict=True)
     return [[(1000 * hand).astype(int).tolist() for hand in hands if np.isfinite(hand).all()] for hands in frames]

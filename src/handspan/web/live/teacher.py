@@ -10,6 +10,7 @@ from pathlib import Path
 from handspan.core.arrays import Array
 from handspan.core.errors import HandspanError, error_context
 from handspan.core.files import check_writable, locked, replacing
+from handspan.core.vocabulary import NO_GESTURE
 from handspan.gestures import teaching
 from handspan.gestures.taught import MAX_EXAMPLES, Taught
 from handspan.web.live.drafts import read_drafts, write_drafts
@@ -79,12 +80,7 @@ class Teacher:
             taught, outcome = teaching.with_examples(earlier, name, examples, static)
             taught.save(self.file)
             after = self._content()
-        name, kind = outcome.name, "a held pose" if outcome.static else "a movement"
-        if lesson := earlier.find(name):
-            added = _counted(outcome.examples - len(lesson.examples))
-            step, said = f"adding {added} to {name}", f"Added {added} to {name}, {kind} with {outcome.examples} now."
-        else:
-            step, said = f"teaching {name}", f"Learned {name} as {kind}, from {_counted(outcome.examples)}."
+        step, said = _described(outcome, example_counts(earlier).get(outcome.name, 0))
         self._steps.append(_Step(step, examples, (before, after)))
         self._keep([])
         said += f" Saved in {self.file}."
@@ -141,6 +137,23 @@ class Teacher:
         except HandspanError as error:
             # What was last read stays in use.
             self.problems[path] = str(error)
+
+
+def example_counts(taught: Taught) -> dict[str, int]:
+    """By name, with `NO_GESTURE` for the negative examples."""
+    counts = {lesson.name: len(lesson.examples) for lesson in taught.lessons}
+    return counts | ({NO_GESTURE: len(taught.negatives)} if taught.negatives else {})
+
+
+def _described(outcome: teaching.Outcome, earlier_examples: int) -> tuple[str, str]:
+    """A teaching as a step to undo, and as a sentence."""
+    name, added = outcome.name, _counted(outcome.examples - earlier_examples)
+    kind = ("a held pose" if outcome.static else "a movement") + " of two hands" * (outcome.hands == 2)
+    if name == NO_GESTURE:
+        return f"adding {added} to {name}", f"Added {added} of what must set off no taught gesture."
+    if earlier_examples:
+        return f"adding {added} to {name}", f"Added {added} to {name}, {kind} with {outcome.examples} now."
+    return f"teaching {name}", f"Learned {name} as {kind}, from {added}."
 
 
 def example_key(poses: Array) -> str:
