@@ -52,6 +52,11 @@ class Labels(msgspec.Struct, kw_only=True):
     assumed: list[str] = []
     hands: Annotated[list[LabelledHand], msgspec.Meta(max_length=MAX_HANDS)]
 
+    @property
+    def intrinsics(self) -> Camera:
+        """They were checked against the image when it was labelled, and may be a crop's."""
+        return Camera(*self.camera, crop=True)
+
 
 class _Header(msgspec.Struct):
     format: str
@@ -95,7 +100,7 @@ def _sample(path: Path, name: Path) -> Sample:
     hands = [Pose(HANDSPAN, np.array(hand.joints), hand.side, np.array(hand.visible)) for hand in labels.hands]
     color, depth = (path.parent / image if image else None for image in (labels.color, labels.depth))
     read = partial(read_depth, depth, labels.depth_scale) if depth else None
-    return Sample(name.as_posix(), name.parent.name, Camera(*labels.camera), hands, color, depth, read_depth=read)
+    return Sample(name.as_posix(), name.parent.name, labels.intrinsics, hands, color, depth, read_depth=read)
 
 
 def stacked(labelled: Sequence[Sample]) -> tuple[np.ndarray, np.ndarray]:

@@ -46,11 +46,9 @@ class Editor:
         self.index, self._view = min(max(index, 0), len(store.pairs) - 1), None
         self.drafts = self._committed = ()
         pair, stored = store.pairs[self.index], store.read(self.index)
-        camera = Camera(*stored.camera) if stored else store.camera
+        camera = stored.intrinsics if stored else store.camera
         scale = stored.depth_scale if stored and stored.depth else store.depth_scale
         view = View.read(pair, camera, scale)
-        if not stored:
-            view.camera.check_image_size(view.size)
         assumed = stored.assumed if stored else ["intrinsics"] * (not camera) + ["hand_size"] * (not pair.depth)
         self.header = Labels(depth_scale=scale, camera=view.camera.values, assumed=assumed, hands=[])
         """What the frame's file holds beside the hands."""

@@ -17,7 +17,7 @@ _NEAREST = 0.001
 
 def with_camera(labels: Labels, camera: Camera) -> Labels:
     """Each joint keeps its pixel and its measured depth. Without depth, the hand keeps its size instead."""
-    earlier = Camera(*labels.camera)
+    earlier = labels.intrinsics
     zoom = 1 if labels.depth else camera.fy / earlier.fy
 
     def converted(joints: Array) -> Array:

@@ -92,7 +92,8 @@ class LabelStore:
             labels, depth = stored, self.pairs[index].depth
             if self.camera and (labels.camera != self.camera.values or "intrinsics" in labels.assumed):
                 if not converted:
-                    self.camera.check_image_size(View.read(self.pairs[index], self.camera, labels.depth_scale).size)
+                    # Refuses intrinsics that cannot be this image's, before any file changes.
+                    View.read(self.pairs[index], self.camera, labels.depth_scale)
                 options[f"--intrinsics {_spelled(labels.camera)}"] = None
                 labels = with_camera(labels, self.camera)
             if depth and self.depth_scale is not None and labels.depth_scale != self.depth_scale:
@@ -109,7 +110,7 @@ class LabelStore:
         cameras, given_scale = set(), self.depth_scale
         for _, labels in self._readable():
             if "intrinsics" not in labels.assumed:
-                self.camera = Camera(*labels.camera)
+                self.camera = labels.intrinsics
                 cameras.add(labels.camera)
             if labels.depth and given_scale is None:
                 self.depth_scale = labels.depth_scale

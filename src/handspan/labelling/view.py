@@ -30,4 +30,6 @@ class View:
             raise HandspanError(
                 f"{pair.color}: is {columns}x{rows} and its depth {width}x{height}; they must be aligned"
             )
+        if camera:
+            camera.check_image_size((width, height))
         return cls(color, depth, camera or Camera.usual((width, height)), (width, height))
