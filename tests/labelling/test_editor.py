@@ -82,7 +82,7 @@ def test_colour_alone_takes_no_depth_scale_and_shows_in_the_report(tmp_path):
     labels.write_labels(tmp_path / "annotations/a.json", content)
     run("score", "annotations", ".", write(tmp_path / "found.txt", "none"), "--report", "r.html", cwd=tmp_path)
     page = (tmp_path / "r.html").read_text()
-    for words in (f"<h1>annotations: {tmp_path.name}<", "No intervals", "data:image/jpeg", "a: missed"):
+    for words in (f"(truth: {tmp_path.name})</h1>", "No intervals", "data:image/jpeg", "a: missed"):
         assert words in page
 
 
