@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 from handspan.core.arrays import Array, lengths
@@ -23,11 +24,11 @@ class DepthDetection:
     handedness: float = 0.0
     """The log-odds of its being a right hand."""
 
-    @property
+    @cached_property
     def joints(self) -> Array:
         return self.estimate.joints * self.size
 
-    @property
+    @cached_property
     def centre(self) -> Array:
         return self.joints.mean(axis=0)
 

@@ -65,7 +65,7 @@ class Windows:
         for frame, part in _runs(which, _SAMPLES // side**2):
             projected = homographies[:, part] @ grid
             pixels, inverse = projected[:2], projected[2]
-            pixels *= np.reciprocal(np.maximum(inverse, 0.01, out=inverse), out=inverse)
+            pixels *= np.reciprocal(inverse.clip(0.01, np.inf, out=inverse), out=inverse)
             readings = _nearest_pixels(frames[frame], pixels)
             # The surface's distance from the cube's centre plane, along each ray, gives the crop's value.
             inverse *= readings

@@ -10,36 +10,18 @@ from handspan.core.arrays import Array
 
 def gaussian_blur(image: Array, sigma: float) -> Array:
     """An image (H, W) or (H, W, C) blurred, as float32. The kernel spans 4 `sigma` pixels, and borders are mirrored."""
-    radius = round(8 * sigma + 1) // 2
-    kernel = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
     rows = np.ascontiguousarray(image, np.float32).reshape(len(image), -1)
-    return _convolve(rows, (kernel[radius:] / kernel.sum()).astype(np.float32), image[0, 0].size).reshape(image.shape)
+    return _blur(rows, float(sigma), rows.shape[1] // image.shape[1]).reshape(image.shape)
 
 
 def erode(image: Array, footprint: Array) -> Array:
-    """The minimum of an image (H, W) under a square or a `disc`, whose origin is at half its side, rounded down."""
-    return _extreme(image, footprint, np.minimum, np.inf)
+    """The minimum of a non-negative image (H, W) under a square footprint, whose origin is at half its side."""
+    return _minimum(np.ascontiguousarray(image, np.float32).view(np.int32), footprint, np.int32(0)).view(np.float32)
 
 
 def dilate(image: Array, footprint: Array) -> Array:
     """The maximum, of the same pixels as `erode` takes."""
-    return _extreme(image, footprint, np.maximum, -np.inf)
-
-
-def _extreme(image: Array, footprint: Array, reduce: np.ufunc, neutral: float) -> Array:
-    """Each row of the footprint holds the narrower ones, so one running extreme along the image's rows serves all."""
-    (height, width), side, origin = image.shape, len(footprint), len(footprint) // 2
-    padded = np.full((height + side, stride := width + side), neutral, np.float32)
-    padded[origin : origin + height, origin : origin + width] = image
-    flat, result = padded.ravel(), np.full(height * stride, neutral, np.float32)
-    running, covered = flat[origin : origin - side].copy(), {origin}
-    for row, inside in sorted(enumerate(footprint.tolist()), key=lambda pair: sum(pair[1])):
-        for column in range(side):
-            if inside[column] and column not in covered:
-                reduce(running, flat[column : column - side], out=running)
-                covered.add(column)
-        reduce(result, running[row * stride : (row + height) * stride], out=result)
-    return result.reshape(height, stride)[:, :width].copy()
+    return _minimum(np.ascontiguousarray(image, np.float32).view(np.int32), footprint, np.int32(-1)).view(np.float32)
 
 
 @cache
@@ -91,9 +73,11 @@ def _mirrored(index: int, length: int, repeat_edge: int) -> int:
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _convolve(rows: Array, half_kernel: Array, channels: int) -> Array:
-    """A symmetric kernel down the columns, then along the rows. Indices count up from 0, so the loops vectorise."""
-    (height, length), radius = rows.shape, len(half_kernel) - 1
+def _blur(rows: Array, sigma: float, channels: int) -> Array:
+    """Down the columns, then along the rows. Indices count up from 0, so that the loops vectorise."""
+    (height, length), radius = rows.shape, round(8 * sigma + 1) // 2
+    weights = np.exp(-0.5 * (np.arange(radius + 1) / sigma) ** 2)
+    half_kernel = (weights / (2 * weights.sum() - 1)).astype(np.float32)
     result, padded = np.empty_like(rows), np.empty(length + 2 * radius * channels, np.float32)
     line, width = padded[radius * channels :], length // channels
     for y in range(height):
@@ -116,4 +100,27 @@ def _convolve(rows: Array, half_kernel: Array, channels: int) -> Array:
             weight = half_kernel[step]
             for x in range(length):
                 target[x] += weight * (left[x] + right[x])
+    return result
+
+
+@numba.njit(cache=True, nogil=True)
+def _minimum(bits: Array, footprint: Array, flip: np.int32) -> Array:
+    """Non-negative floats order as their bits do, and only integers' minima vectorise. `flip` -1 reverses the order."""
+    (height, width), side, origin = bits.shape, len(footprint), len(footprint) // 2
+    result, padded = np.empty_like(bits), np.full((height + side, width + side), 2**31 - 1, np.int32)
+    for y in range(height):
+        source, target = bits[y], padded[y + origin][origin:]
+        for x in range(width):
+            target[x] = source[x] ^ flip
+    for y in range(height):
+        target = result[y]
+        target[:] = 2**31 - 1
+        for row in range(side):
+            for column in range(side):
+                if footprint[row, column]:
+                    source = padded[y + row][column:]
+                    for x in range(width):
+                        target[x] = min(source[x], target[x])
+        for x in range(width):
+            target[x] ^= flip
     return result

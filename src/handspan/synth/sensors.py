@@ -21,7 +21,7 @@ def simulate_sensor(depth: Array, focal: float, distance: float, sensor: Sensor,
         sensor = "time-of-flight" if draw < 0.45 else "structured-light" if draw < 0.92 else "none"
     if sensor == "none":
         return np.where(depth < _FAR, depth, np.float32(0))
-    depth = np.minimum(depth, _FAR)
+    depth = depth.clip(0, _FAR)
     # A sensor's artefacts are some millimetres wide, however many pixels that is.
     pixels = 0.004 * focal / distance
     if sensor == "blurred":
@@ -44,7 +44,7 @@ def _blurred(depth: Array, pixels: float, distance: float, random: np.random.Gen
     depth = erode(depth, disc(side))
     width, near = 0.4 + random.uniform(0, 1.2) * min(pixels, 3), (depth < distance + 0.15).astype(np.float32)
     smooth = gaussian_blur(depth * near, width) / (gaussian_blur(near, width) + np.float32(1e-9))
-    depth = np.where(np.abs(smooth - depth) < random.uniform(0.01, 0.04), smooth, depth)
+    depth = _except_at_edges(smooth, depth, np.float32(random.uniform(0.01, 0.04)))
     depth, dropped = (_time_of_flight if random.random() < 0.6 else _structured_light)(
         depth, 0.5 * pixels, distance, random
     )
@@ -64,11 +64,11 @@ def _time_of_flight(depth: Array, pixels: float, distance: float, random: np.ran
     mixed = gaussian_blur(strength * depth, width) / gaussian_blur(strength, width)
     jump = _morphological_gradient(depth, _FOOTPRINTS[1])
     noise = noise_like(depth, random, int(random.integers(2)))
-    level = np.float32(random.uniform(0.0005, 0.004)) * np.minimum(depth / np.float32(distance), 3)
+    level = np.float32(random.uniform(0.0005, 0.004)) * (depth / np.float32(distance)).clip(0, 3)
     dropped = np.abs(mixed - depth) > np.float32(np.exp(random.uniform(-5, -2)))
     if random.random() < 0.5:
         dropped |= depth * (1 + 0.05 * noise_like(depth, random, 1)) > distance + random.uniform(0.15, 1)
-    return mixed + noise * (level + np.minimum(jump, 0.04) * np.float32(random.uniform(0, 0.15))), dropped
+    return mixed + noise * (level + jump.clip(0, 0.04) * np.float32(random.uniform(0, 0.15))), dropped
 
 
 def _structured_light(depth: Array, pixels: float, distance: float, random: np.random.Generator) -> tuple[Array, Array]:
@@ -78,7 +78,7 @@ def _structured_light(depth: Array, pixels: float, distance: float, random: np.r
     xs, ys = columns + ragged * noise_like(depth, random, grain), rows + ragged * noise_like(depth, random, grain)
     depth = sample_nearest(depth, xs.clip(0, depth.shape[1] - 1, out=xs), ys.clip(0, depth.shape[0] - 1, out=ys))
     smooth = gaussian_blur(depth, 0.3 + random.uniform(0, 1.4) * min(pixels, 2))
-    depth = np.where(np.abs(smooth - depth) < random.uniform(0.003, 0.025), smooth, depth)
+    depth = _except_at_edges(smooth, depth, np.float32(random.uniform(0.003, 0.025)))
 
     # The projector, off to one side, does not light what a nearer surface has already covered.
     direction = 1 if random.random() < 0.5 else -1
@@ -89,7 +89,17 @@ def _structured_light(depth: Array, pixels: float, distance: float, random: np.r
         dropped = dropped | ((jump > 0.025) & (noise_like(depth, random, grain) > random.uniform(-1, 1.5)))
     step = np.float32(random.uniform(0.0005, 0.006) / max(distance, 0.6) ** 2)
     disparity = 1 / (depth * step) + np.float32(random.uniform(0.1, 0.7)) * noise_like(depth, random, 2)
-    return 1 / (np.maximum(np.rint(disparity), 1) * step), dropped
+    return 1 / (np.rint(disparity).clip(1, np.inf) * step), dropped
+
+
+@numba.njit(cache=True, nogil=True)
+def _except_at_edges(smooth: Array, depth: Array, limit: np.float32) -> Array:
+    """`smooth`, in place, but `depth` where they differ by `limit` or more."""
+    for y in range(len(depth)):
+        for x in range(depth.shape[1]):
+            changed, original = smooth[y, x], depth[y, x]
+            smooth[y, x] = changed if abs(changed - original) < limit else original
+    return smooth
 
 
 @numba.njit(cache=True, nogil=True)
