@@ -1,5 +1,6 @@
 """The default depth method: a cascade of the proposal, verification and pose networks."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -35,32 +36,24 @@ class Cascade:
     ) -> list[DepthDetection]:
         self._frame, self._intrinsics = frame[None], np.array([camera.values], np.float32)
         found: list[DepthDetection] = []
+
+        def is_new(centre: Array) -> bool:
+            return not any(other.is_at(centre) for other in found)
+
         for hand in previous:
             hand, logit = self._estimate_pose(
                 hand.centre, hand.size, hand.joints[9] - hand.joints[0], hand.handedness, handedness_prior
             )
-            if (
-                logit > _MIN_TRACKED
-                and _lies_on_the_surface(hand, frame, camera)
-                and not any(other.is_at(hand.centre) for other in found)
-            ):
+            if logit > _MIN_TRACKED and _lies_on_the_surface(hand, frame, camera) and is_new(hand.centre):
                 found.append(hand)
         for verification, centre, size, up in self._candidates(limit, found) if len(found) < limit else ():
             # A weak candidate is worth running the pose network on only while there is no hand.
-            if (
-                len(found) < limit
-                and (verification > 0 or not found)
-                and not any(other.is_at(centre) for other in found)
-            ):
+            if len(found) < limit and (verification > 0 or not found) and is_new(centre):
                 verification -= _PENALTY_PER_METRE * max(0, float(lengths(centre)) - _FAR)
                 hand, logit = self._estimate_pose(
                     centre, size, up, 0, handedness_prior, give_up_below=_MIN_COMBINED - verification - 2
                 )
-                if (
-                    verification + logit > _MIN_COMBINED
-                    and logit > 0
-                    and not any(other.is_at(hand.centre) for other in found)
-                ):
+                if verification + logit > _MIN_COMBINED and logit > 0 and is_new(hand.centre):
                     found.append(hand)
         return found
 
@@ -79,13 +72,11 @@ class Cascade:
                 return []
             windows = Windows.facing(points, network.half_side * DEFAULT_HAND_SIZE, UP)
             outputs = self._run(network, windows)
+            order = np.argsort(-outputs[:, nets.IS_HAND], kind="stable")
+            order = order[outputs[order, nets.IS_HAND] > threshold]
+            windows, outputs = windows[order], outputs[order]
             points = windows.to_camera(outputs[:, None, nets.CENTRE])[:, 0]
-            free = np.ones(len(points), bool)
-            for hand in known:
-                free &= lengths(points - hand.centre) > 2 * _NMS_DISTANCE
-            best = _non_maximum_suppression(
-                points, np.where(free, outputs[:, nets.IS_HAND], -np.inf), threshold, kept, spacing
-            )
+            best = _non_maximum_suppression(points, kept, spacing, [hand.centre for hand in known])
             points, outputs, axes = points[best], outputs[best], windows.axes[best]
         sizes = DEFAULT_HAND_SIZE * np.exp(outputs[:, nets.LOG_SIZE])
         ups = axes[..., :2] @ outputs[:, nets.DIRECTION, None]
@@ -143,10 +134,14 @@ def _lies_on_the_surface(hand: DepthDetection, frame: Array, camera: Camera) -> 
     return int(near.sum()) >= 3
 
 
-def _non_maximum_suppression(points: Array, scores: Array, threshold: float, limit: int, spacing: float) -> list[int]:
-    """The indices of up to `limit` of the best points that score above `threshold` and are `spacing` apart."""
-    best: list[int] = []
-    while len(best) < limit and scores.max() > threshold:
-        best.append(int(scores.argmax()))
-        scores = np.where(lengths(points - points[best[-1]]) < spacing, -np.inf, scores)
-    return best
+def _non_maximum_suppression(points: Array, limit: int, spacing: float, known: list[Array]) -> list[int]:
+    """Of `points`, best first, the indices of up to `limit` that are `spacing` apart and away from `known` hands."""
+    best: dict[int, list[float]] = {}
+    taken = [centre.tolist() for centre in known]
+    for index, point in enumerate(points.tolist()):
+        if len(best) == limit:
+            break
+        free = all(math.dist(point, centre) > 2 * _NMS_DISTANCE for centre in taken)
+        if free and all(math.dist(point, other) >= spacing for other in best.values()):
+            best[index] = point
+    return list(best)

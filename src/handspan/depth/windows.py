@@ -35,6 +35,9 @@ class Windows:
         axes[..., 0] *= 1 - 2 * np.asarray(mirrored)[..., None]
         return cls(centres, np.full(len(centres), half_side), axes)
 
+    def __getitem__(self, rows: Array) -> "Windows":
+        return Windows(self.centres[rows], self.half_side[rows], self.axes[rows])
+
     def to_local(self, points: Array) -> Array:
         """Points (N, J, 3) in the camera's frame."""
         local, distance = (points - self.centres[:, None]) @ self.axes, lengths(self.centres)[:, None, None]
@@ -65,7 +68,7 @@ class Windows:
         for frame, part in _runs(which, _SAMPLES // side**2):
             projected = homographies[:, part] @ grid
             pixels, inverse = projected[:2], projected[2]
-            pixels *= np.reciprocal(inverse.clip(0.01, np.inf, out=inverse), out=inverse)
+            pixels *= np.divide(1, inverse.clip(0.01, np.inf, out=inverse), out=inverse)
             readings = _nearest_pixels(frames[frame], pixels)
             # The surface's distance from the cube's centre plane, along each ray, gives the crop's value.
             inverse *= readings
