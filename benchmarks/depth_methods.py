@@ -56,13 +56,13 @@ def stills(clutter: bool) -> list[Sample]:
 
 
 def sequences(count: int = 5, length: int = 30) -> Iterator[Sample]:
-    """Seconds in which a hand goes 15 cm, turns by a radian and takes another pose, before a wall."""
+    """Seconds in which a hand goes 15 cm, rotates by a radian and takes another pose, before a wall."""
     random, model, camera = np.random.default_rng(UNSEEN_SEED), handspan.default_model(), Camera.usual((320, 240))
     for number in range(count):
-        ends, turn, axis = random_postures(random, 2, "natural"), at_random(random, 1)[0], at_random(random, 1)[0]
+        ends, start, axis = random_postures(random, 2, "natural"), at_random(random, 1)[0], at_random(random, 1)[0]
         for share in np.linspace(0, 1, length):
             angles = ends.angles[0] + share * (ends.angles[1] - ends.angles[0])
-            rotation = from_vector(share * axis[0]) @ turn
+            rotation = from_vector(share * axis[0]) @ start
             position = (0, 0, 0.55) - 0.08 * rotation[:, 1] + 0.15 * (share - 0.5) * axis[1]
             posture = replace(ends[0], angles=angles, rotation=rotation, position=position, size=np.array(0.18))
             drawn = np.minimum(rasterise(model.mesh(posture, forearm=True), camera, (320, 240)).depth, 1.2)

@@ -20,7 +20,7 @@ ACCURATE = 0.025
 class Architecture:
     name: str
     key: str
-    """The prefix of its arrays in a file of weights."""
+    """The prefix of its arrays in a file of weights, which the format fixes."""
     input_size: int
     """Its input's width and height, in pixels."""
     half_side: float

@@ -36,7 +36,7 @@ def train_detector(training_set: TrainingSet) -> Stored:
     found = forked_map(lambda index: _candidates(forest, training_set.view(index)), frames, training_set.workers)
     hard_negatives = Locations(np.repeat(frames, list(map(len, found))), np.concatenate(found))
     hard_negatives = hard_negatives[training_set.frames.nearest_hand(hard_negatives)[1] > 0.7 * NEGATIVE_RADIUS]
-    count = count // 4
+    count //= 4
     (hands, joints), voters = _positives(training_set, 2 * count, _SIDE, 0.018), 20
     images = np.concatenate([hands, training_set.negative_crops(hard_negatives, 2 * count, _SIDE, random)])
     pixels = sample_pixels(images, voters, random)

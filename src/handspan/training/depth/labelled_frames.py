@@ -77,12 +77,8 @@ class LabelledFrames:
     def arm_weighted_negatives(self) -> Locations:
         """Negative locations. Those on arms are few and the hardest, so they are oversampled."""
         distances = self.nearest_hand(self.locations)[1]
-        return self.locations[
-            np.repeat(
-                np.arange(len(distances)),
-                np.where(distances < _ARM_RADIUS, 12, 1) * (distances > _BASELINE_NEGATIVE_RADIUS),
-            )
-        ]
+        repeats = np.where(distances < _ARM_RADIUS, 12, 1) * (distances > _BASELINE_NEGATIVE_RADIUS)
+        return self.locations[np.repeat(np.arange(len(distances)), repeats)]
 
     def sample_hands(self, random: np.random.Generator, count: int) -> tuple[Array, ...]:
         """The frames and slots of `count` random hands, to index `arrays` with."""
