@@ -85,7 +85,7 @@ def main(work: Path) -> None:
         "3840x2160 at 30": signs(work, "3840x2160", 30, 2),
         "no hands": nobody_gesturing(work),
     }
-    added = ("added to the tracker, ms: median", "95%")
+    added = ("added to tracking and recognition, ms: median", "95%")
     table("`live`'s camera", "served in, s", "frames a second", *added, "whole lag, 99%", "server's MB")
     for name, video in cameras.items():
         live(name, as_camera(video, work / "camera.y4m"))
