@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 from PIL import Image
-from support import begun, depth_of, photo, shown
+from support import assert_refused, begun, depth_of, json_lines, photo, run, shown
 
 import handspan
-from handspan.depth.streams import depth_sequence, is_depth_source
+from handspan.depth.streams import is_depth_source
 from handspan.media.depth import millimetres
 from handspan.synth.gesture_keys import KEYS
 from handspan.synth.performance import CAMERA, VIDEO, postures
@@ -53,12 +53,14 @@ def test_depth_is_told_from_colour(throw, tmp_path):
 
 @pytest.mark.parametrize(("mirrored", "gesture"), [(False, "throw_left"), (True, "throw_right")])
 def test_a_gesture_is_recognised_in_depth(throw, mirrored, gesture):
-    recognizer = handspan.Recognizer(mirrored=mirrored)
-    frames = depth_sequence(throw, SMALL_CAMERA, 15, None, hands=2, mirrored=mirrored)
-    events = [event for frame in frames for event in recognizer.update_frame(frame)] + recognizer.flush()
+    events = list(handspan.recognize(throw, camera=SMALL_CAMERA, fps=15, mirrored=mirrored))
     assert begun(events) == [gesture] and events[0].side == ("left" if mirrored else "right")
 
 
-def test_gestures_need_the_files_frame_rate(throw):
-    with pytest.raises(handspan.HandspanError, match="--fps"):
-        depth_sequence(throw, SMALL_CAMERA, None, None, hands=2, mirrored=False)
+def test_the_command_recognises_a_gesture_in_depth_and_says_what_it_lacks(throw, tmp_path):
+    intrinsics, overlay = ("--intrinsics", ",".join(map(str, SMALL_CAMERA.values))), tmp_path / "seen.mp4"
+    lines = json_lines(run("gestures", throw, *intrinsics, "--fps", 15, "--json", "--overlay", overlay).stdout)
+    assert [(line["phase"], line["gesture"]) for line in lines] == [("begin", "throw_left"), ("end", "throw_left")]
+    assert len(list(handspan.frames(overlay))) >= len(list(throw.iterdir()))
+    assert_refused(run("gestures", throw, "--fps", 15), throw, "--intrinsics")
+    assert_refused(run("gestures", throw, *intrinsics), throw, "--fps")

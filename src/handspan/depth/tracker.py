@@ -121,9 +121,7 @@ class DepthTracker(Stateful):
         if camera is None:
             raise HandspanError("holds no intrinsics; give the depth camera's with --intrinsics fx,fy,cx,cy")
         camera = Camera.checked(camera)
-        if not (camera.crop or (0 < camera.cx < depth.shape[1] - 1 and 0 < camera.cy < depth.shape[0] - 1)):
-            size = f"{depth.shape[1]}x{depth.shape[0]}"
-            raise HandspanError(f"intrinsics: cx and cy are outside the {size} frame; give those of this resolution")
+        camera.check_image_size((depth.shape[1], depth.shape[0]))
         return camera
 
     def _track(self, depth: Array, camera: Camera | Sequence[float] | None, time: float) -> list[Hand]:

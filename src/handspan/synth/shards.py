@@ -34,11 +34,9 @@ def write_shards(
     count: int,
     *,
     seed: int,
-    workers: int = 1,
-    mapper: Mapper | None = None,
+    mapper: Mapper,
     compress: bool = True,
     report: Callable[[Path], None] = lambda path: None,
-    spread: Mapper | None = None,
 ) -> list[Path]:
     """Make `folder` hold `count` frames, rendering only the shards that it lacks. Returns all of them, in order."""
     if not 16 <= min(recipe.size) <= max(recipe.size) <= MAX_SIDE:
@@ -64,7 +62,6 @@ def write_shards(
         for shorter in set(root.glob(f"shard-{number:06}-*.npz")) - {root / paths[number].name}:
             shorter.unlink(missing_ok=True)
 
-    mapper = mapper or spread or on_processes(workers)
     for number in mapper(make, [number for number, path in enumerate(paths) if not path.exists()]):
         report(paths[number])
     return paths
