@@ -29,6 +29,8 @@ _EASILY_SEEN = 0.2
 class Candidate:
     """What may be a hand, with the readings of it that were made to check."""
 
+    photo: ImagePyramid
+    """The version of the photo in which it shows, and so the one to read it in."""
     start: Region
     looks: list[Detection]
 
@@ -113,9 +115,10 @@ class PhotoSearch:
         """With two augmented readings more, unless the first finds no hand."""
         first = self._reframed(start)
         if first.score < min(self._min_score, DEFAULT_MIN_SCORE) and not always:
-            return Candidate(start, [first])
+            return Candidate(self._photo, start, [first])
         plan = [(self._backends[-1], first.region, False), (self._backends[0], first.region.varied(1.1, 0.3), True)]
-        return Candidate(start, [first, *threaded_map(lambda look: read_region(look[0], self._photo, *look[1:]), plan)])
+        checks = threaded_map(lambda look: read_region(look[0], self._photo, *look[1:]), plan)
+        return Candidate(self._photo, start, [first, *checks])
 
     def _reframed(self, region: Region) -> Detection:
         """Read again until the crop fits the hand that the network sees in it, or the hand fades."""
