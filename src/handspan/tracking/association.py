@@ -14,7 +14,7 @@ from handspan.tracking.region import Region
 
 _COAST_SECONDS = 0.12
 # Handedness adds up over the frames: enough of it fixes the side, and more against that side overturns it.
-_SIDE_VOTES, _OVERTURN_VOTES, _MAX_VOTES, _UNDECIDED_SECONDS = 0.5, 2.0, 15.0, 0.15
+_SIDE_VOTES, _OVERTURN_VOTES, _MAX_VOTES, _UNDECIDED_SECONDS = 0.5, 2.0, 15.0, 0.09
 _PARTING_SECONDS, _CLEAR_VOTE = 0.4, 0.25
 _NEW_HAND_COST = 2.0
 # Doubt is the time-integral of how far scores fall short of a clear hand's.
@@ -33,6 +33,8 @@ class Track:
         self.votes = self.doubt = 0.0
         self.touched = -math.inf
         """When it was last in contact with another hand."""
+        self.confirmed = False
+        """Whether the palm network saw it when last asked."""
         self.template: Template | None = None
         self.carried_by = 0j
         """How far the hand that hides this one has moved since this one was seen."""
@@ -98,6 +100,12 @@ def associate(tracks: Sequence[Track], detections: Sequence[Detection], time: fl
         if math.hypot(costs[owners[other], one], costs[owners[one], other]) < kept:
             owners[one], owners[other] = owners[other], owners[one]
     return owners
+
+
+def handedness_prior(new: Detection, partner: Track) -> float:
+    """Votes for a second hand: it is likely the same person's other one, the more so where their arms are uncrossed."""
+    uncrossed = (new.region.centre - partner.detection.region.centre).real * partner.handedness > 0
+    return -partner.handedness * (0.8 if uncrossed else 0.3)
 
 
 def uncross(found: dict[Track, Detection], time: float) -> None:

@@ -11,7 +11,7 @@ from handspan.core.hand import MEMORY_SECONDS, Hand
 from handspan.core.parallel import threaded_map
 from handspan.inference.backend import Backend
 from handspan.tracking import views
-from handspan.tracking.association import Track, associate, uncross
+from handspan.tracking.association import Track, associate, handedness_prior, uncross
 from handspan.tracking.landmarks import Detection
 from handspan.tracking.measurement import Measurer, Palm
 from handspan.tracking.motion import Template
@@ -25,11 +25,10 @@ _RETRY_SECONDS, _HIDDEN_SECONDS = 0.15, 0.7
 _ESTABLISHED_SECONDS, _CARRY_SECONDS = 0.15, 0.11
 # In sides of a region.
 _CONTACT_DISTANCE, _MAX_CARRY, _NEARBY = 0.55, 0.3, 3.5
-_REUSE_SCORE = 0.85
-# A second hand is more likely the same person's other one.
-_PARTNER_VOTES = 0.4
-# Probes are frequent just after a hand comes or goes.
-_PROBE_INTERVAL, _SLOW_PROBE_INTERVAL, _FREQUENT_PROBES = 0.1, 0.5, 6
+# A reading may stand for later frames if it is this sure, and has moved less than this, in sides, since the last.
+_REUSE_SCORE, _SLOW_DISTANCE = 0.85, 0.06
+# Seconds between probes: just after an unsure hand comes or another goes, later on, and beside a sure hand.
+_PROBE_INTERVALS, _FREQUENT_PROBES, _UNTOUCHED_SCORE = (0.1, 0.35, 0.9), 6, 0.96
 
 
 class LandmarkTracker:
@@ -39,6 +38,7 @@ class LandmarkTracker:
         self._backends, self._limit, self._mirrored, self._min_score = backends, limit, mirrored, min_score
         self._search, self._ids = PalmSearch(), count()
         self._tracks: list[Track] = []
+        self._reported: list[Track] = []
         self._covers: dict[Track, Track] = {}
         """For each hand in contact, the one that may hide it."""
         self._time = self._probed = -math.inf
@@ -74,29 +74,30 @@ class LandmarkTracker:
             self._probes %= 3
         self._advance(found, image, time)
 
-        missing = [track for track in live if track not in found and track in self._tracks]
+        missing = [track for track in self._reported if track not in found and track in self._tracks]
         carried = [track for track in missing if self._is_carried(track, found, image, time)]
         reported = [*sorted(found, key=lambda track: -track.detection.score), *carried]
         self._time = time
-        named = [track for track in reported if track.id is not None][: self._limit]
-        return [track.hand(time, self._mirrored, image.size) for track in named]
+        self._reported = [track for track in reported if track.id is not None][: self._limit]
+        return [track.hand(time, self._mirrored, image.size) for track in self._reported]
 
     def _confirm(self, measurer: Measurer, found: dict[Track, Detection]) -> None:
-        """Drop the doubtful hands that the palm network does not see. It cannot see those in contact."""
+        """Drop the doubtful hands that the palm network misses, but for one miss after a success. It cannot see those in contact."""
         for track in [track for track in found if track.doubtful]:
-            if track in self._covers or measurer.has_palm(found[track].region):
-                track.doubt = 0
-            else:
+            seen = track in self._covers or measurer.has_palm(found[track].region)
+            if not (seen or track.confirmed):
                 del found[track]
                 track.born = math.inf
+            track.doubt, track.confirmed = 0, seen
 
     def _adopt(self, new: list[Detection], found: dict[Track, Detection], time: float) -> None:
         """Add newly found hands to `found`, each under the lost track that it continues or a new one."""
         owners = associate([track for track in self._tracks if track not in found], new, time)
         for detection in new:
+            self._search.note_found()
             track = owners.get(detection) or Track(detection, time)
             if detection not in owners:
-                track.votes = -_PARTNER_VOTES * next(iter(found)).handedness if len(found) == 1 else 0
+                track.votes = handedness_prior(detection, *found) if len(found) == 1 else 0
                 self._tracks.append(track)
             track.born, track.doubt, found[track] = min(track.born, time), 0, detection
 
@@ -104,11 +105,11 @@ class LandmarkTracker:
         return track.born <= time and time - track.seen < (_HIDDEN_SECONDS if track in self._covers else _RETRY_SECONDS)
 
     def _is_recent(self, track: Track, time: float) -> bool:
-        return track.seen - track.born >= _ESTABLISHED_SECONDS and time - track.seen < _HIDDEN_SECONDS
+        return track.id is not None and track.born <= time and time - track.seen < _HIDDEN_SECONDS
 
     def _is_carried(self, track: Track, found: dict[Track, Detection], image: ImagePyramid, time: float) -> bool:
         region = track.expected(time)
-        if track.seen - track.born < _ESTABLISHED_SECONDS and track not in self._covers:
+        if track.born > time or (track.seen - track.born < _ESTABLISHED_SECONDS and track not in self._covers):
             return False
         if self._covers.get(track) in found:
             return abs(track.carried_by) < _MAX_CARRY * region.side and time - track.seen < _HIDDEN_SECONDS
@@ -137,7 +138,8 @@ class LandmarkTracker:
         if not alone or len(found) >= self._limit:
             return []
         track = alone[self._probes // 3 % len(alone)]
-        if time - self._probed < (_PROBE_INTERVAL if self._probes < _FREQUENT_PROBES else _SLOW_PROBE_INTERVAL):
+        sure = found[track].score >= _UNTOUCHED_SCORE
+        if time - self._probed < _PROBE_INTERVALS[sure + (self._probes >= _FREQUENT_PROBES)]:
             return []
         self._probed, self._probes = time, self._probes + 1
         if not (direction := (0, 1, -1)[self._probes % 3]):
@@ -154,7 +156,8 @@ class LandmarkTracker:
                 track.carried_by += found[cover].region.centre - cover.detection.region.centre + 1e-9
         for track, detection in found.items():
             if not track.template or track.template.region != detection.region:
-                track.template = Template(image, detection.region, time)
+                slow = detection.distance(track.detection) < _SLOW_DISTANCE
+                track.template = Template(image, detection.region, time) if slow else None
             track.update(detection, time)
         for track in found:
             # A stream's first frame may be its only one.

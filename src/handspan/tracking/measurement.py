@@ -12,7 +12,7 @@ from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.region import Region
 from handspan.tracking.verification import is_credible
 
-_HOPELESS_SCORE, _SURE_SCORE, _REFRAME_MISMATCH = 0.1, 0.8, 0.2
+_HOPELESS_SCORE, _SURE_SCORE, _CLEAR_SCORE, _REFRAME_MISMATCH = 0.1, 0.75, 0.93, 0.2
 _MIN_PALM_SCORE, _CONFIRMING_SCORE, _SAME_PALM = 0.45, 0.65, 0.33
 # What the palm's score and the landmarks' must add up to, for a hand that was not expected.
 _JOINT_SCORE = 1.45
@@ -84,7 +84,8 @@ class Measurer:
             first = self._at_palm(region)
             if first.score < _HOPELESS_SCORE or any(map(first.is_same_hand, [*held, *found])):
                 continue
-            hand = self._kept(read_region(self._accurate, self.image, first.region))
+            backend = self._fast if first.score >= _CLEAR_SCORE else self._accurate
+            hand = self._kept(read_region(backend, self.image, first.region if first.score > 0.5 else region))
             if not hand or any(map(hand.is_same_hand, [*held, *found])):
                 continue
             partners = [other.region for other in held if other.handedness * hand.handedness < -_CLEAR_SIDE]

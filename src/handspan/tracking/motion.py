@@ -12,7 +12,7 @@ from handspan.tracking.region import Region
 _CELLS, _CELL_PIXELS, _CHANGED_LEVELS, _DIM_LEVELS = 48, 4, 10, 3
 _FOCUS_MARGIN = 0.18
 # A person who is gesturing sways, which changes many cells a little; an arriving hand changes some a lot.
-_ARRIVAL_FACTOR, _ARRIVAL_CELLS = 2.5, 2
+_ARRIVAL_FACTOR, _ARRIVAL_CELLS, _ARRIVAL_SHARE = 2.5, 2, 0.05
 # Below this share of the hand's contrast, the network's own jitter (1 px of 224) exceeds the movement.
 _STILL_CONTRAST, _REUSE_SECONDS = 0.42, 0.25
 
@@ -58,7 +58,9 @@ class MotionGrid:
             for towards_elbow in (-region.up, 1j):
                 along = (places - region.centre) / (region.side * towards_elbow)
                 places = places[np.abs(along - along.real.clip(0, 1.2)) > 0.43]
-        if len(places) < _ARRIVAL_CELLS:
+        # Another hand would be about as large as the known ones.
+        sides = [region.side / self._view.side * _CELLS for region in self._held]
+        if len(places) < _ARRIVAL_CELLS + _ARRIVAL_SHARE * min(sides, default=0) ** 2:
             return bool(change.max() > level), None
         spread = max(places.real.std(), places.imag.std())
         return True, Region(complex(places.mean()), float(4 * spread + _FOCUS_MARGIN * self._view.side), -1j)

@@ -40,7 +40,7 @@ def rotated(whole: Region) -> list[Region]:
 def context(hand: Region, image: ImagePyramid) -> Region:
     """The view in which to find a hand of this size again, or the same person's other hand."""
     side = _REACH * hand.side
-    return around(hand.centre, side, image.size) if side < 0.6 * image.whole.side else image.whole
+    return around(hand.centre, side, image.size) if side < 0.5 * image.whole.side else image.whole
 
 
 def around(centre: complex, side: float, size: tuple[int, int]) -> Region:
