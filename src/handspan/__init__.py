@@ -72,8 +72,8 @@ __all__ = list(_MODULES)
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("handspan")
-    if name == "baselines":
-        return import_module("handspan.baselines")
+    if name in ("baselines", "predicting"):
+        return import_module(f"handspan.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module 'handspan' has no attribute {name!r}")
     return getattr(import_module(f"handspan.{_MODULES[name]}"), name)

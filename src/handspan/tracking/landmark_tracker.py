@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import count
-from operator import call
 from typing import Any
 
 from handspan.core.hand import MEMORY_SECONDS, Hand
@@ -58,7 +57,8 @@ class LandmarkTracker:
 
         # The search and each hand get a core, where there are enough.
         jobs: list[Callable[[], Any]] = [partial(self._follow, measurer, track, expected, time) for track in live]
-        results = threaded_map(call, [*jobs, *([partial(measurer.palms, view)] if view else [])])
+        jobs += [partial(measurer.palms, view)] if view else []
+        results = threaded_map(lambda job: job(), jobs)
         found = self._distinct({track: result for track, result in zip(live, results, strict=False) if result}, time)
         uncross(found, time)
         self._confirm(measurer, found)
@@ -82,7 +82,7 @@ class LandmarkTracker:
         return [track.hand(time, self._mirrored, image.size) for track in self._reported]
 
     def _confirm(self, measurer: Measurer, found: dict[Track, Detection]) -> None:
-        """Drop the doubtful hands that the palm network misses, but for one miss after a success. It cannot see those in contact."""
+        """Drop the doubtful hands that the palm network misses, but for one miss after a success or in contact."""
         for track in [track for track in found if track.doubtful]:
             seen = track in self._covers or measurer.has_palm(found[track].region)
             if not (seen or track.confirmed):
