@@ -112,7 +112,7 @@ class Detector(Stateful):
         first, looks = found.detection, found.looks
         if found.disagreement > _AGREEMENT:
             asked = [*product(self._backends, [first.region.varied(*crop) for crop in _CROPS], (False, True))]
-            looks = threaded_map(lambda look: read_region(look[0], photo, *look[1:]), asked)
+            looks = threaded_map(lambda look: read_region(look[0], found.photo, *look[1:]), asked)
         points = np.array([look.points for look in looks])
         handedness, lite = np.array([look.handedness for look in looks]), np.array([look.lite for look in looks])
         side = side or ("right" if (handedness.sum() > 0) != calibration.mirrored else "left")
