@@ -13,8 +13,8 @@ from handspan.cli.console import check_output, needing_extra, report_step, say
 def static_poses(
     folder: Annotated[Path, typer.Argument(help="Holds digits/ and asl-letters/: photos named after their signs.")],
     output: options.Output,
-    shards: Annotated[int, typer.Option(min=1, max=1000, help="Batches of 500 hands to render.")] = 10,
-    steps: Annotated[int, typer.Option(min=1)] = 2500,
+    shards: Annotated[int, typer.Option(min=1, max=1000, help="Batches of 500 hands to render.")] = 12,
+    steps: Annotated[int, typer.Option(min=1)] = 3000,
     seed: options.Seed = 0,
 ) -> None:
     """Train the classifier behind `hand.pose` and `hand.pinch`. Run it again to go on after an interruption."""

@@ -69,7 +69,7 @@ def _trained(
 def _augmented(points: Array, random: np.random.Generator) -> Array:
     """With other proportions and more landmark error. Trackers differ most in depth, so its scale varies widely."""
     count, points = len(points), points - points[:, :1]
-    points = points @ (np.eye(3) + random.normal(0, 0.06, (count, 3, 3)))
+    points = points @ (np.eye(3) + random.normal(0, 0.08, (count, 3, 3)))
     points[..., 2] *= np.exp(random.normal(-0.1, 0.3, (count, 1)))
     size = lengths(np.diff(points[:, [0, 9, 10, 11, 12]], axis=1)).sum(axis=1)[:, None, None]
     # A finger's error grows towards its tip.

@@ -30,10 +30,10 @@ _VARIANTS = [
     ("thumb", 7, "cccc", "out"),
     ("thumb", 2, "bbbb", "out"),
     ("thumb", 2, "kkkk", "out"),
-    ("open_palm", 12, "ssss", "out out along"),
+    ("open_palm", 12, "ssss", "out along"),
     ("four", 6, "ssss", "palm"),
     ("one", 7, "sccc", "across across across beside"),
-    ("victory", 7, "ssbb", "across"),
+    ("victory", 7, "ssbb", "across across across beside"),
     ("three", 5, "sslb", "across"),
     ("three", 5, "ssbb", "out"),
     ("ok", 7, "plll", "touching"),
@@ -82,7 +82,9 @@ def _finger_angles(fingers: str, random: np.random.Generator, count: int) -> Arr
     # Fingers mostly bend together.
     share = 0.65 * random.random((count, 2, 1)) + 0.35 * random.random((count, 2, 4))
     knuckle, middle = (low + (1.3 * share - 0.15) * (high - low)).swapaxes(0, 1)
-    spread = random.uniform(-0.15, 1.1, (count, 1)) * (14, 0, -13, -32) + random.normal(0, 3, (count, 4))
+    # Fingers that are held together converge towards their tips.
+    apart = random.uniform(-0.5, 1.1, (count, 1))
+    spread = np.where(apart > 0, apart * (14, 0, -13, -32), apart * (14, 2, -8, -20)) + random.normal(0, 3, (count, 4))
     if fingers.startswith("ssb"):
         spread[:, :2] += random.uniform(0, 1, (count, 1)) * (8, -14)
     columns = {
@@ -107,14 +109,14 @@ def _with_thumb(angles: Array, fingers: str, place: str, random: np.random.Gener
         angles[:, _THUMB] = np.radians(random.uniform(low, high, (count, len(_THUMB))))
         return angles
     joints, share = _joints(angles), random.random((count, 1))
+    # The knuckle of the first curled finger.
+    bent = 5 + 4 * next((index for index, state in enumerate(fingers) if state in "cb"), 0)
     if place == "palm":
         target = (0.05, 0.42, 0.13) + share * (-0.17, -0.06, 0)
     elif place == "across":
-        bent = 5 + 4 * min(fingers.index(state) for state in "cb" if state in fingers)
         first, second = (joints[:, min(finger, 17) + 1 :][:, :2].mean(axis=1) for finger in (bent, bent + 4))
         target = first + share * (second - first) + (0, -0.06, 0.07)
     elif place == "beside":
-        bent = 5 + 4 * fingers.index("c")
         target = joints[:, bent + 1] + share * (joints[:, bent + 2] - joints[:, bent + 1]) + (0.09, 0, -0.02)
     else:
         gap = 0.06 + (place == "near") * 0.4 * share
