@@ -12,6 +12,7 @@ from handspan.core.arrays import Array, lengths
 from handspan.core.errors import HandspanError
 from handspan.core.rotations import at_random
 from handspan.core.static_pose import SHAPES
+from handspan.gestures.observation import Observation
 from handspan.media.images import read_image
 from handspan.model.hand_model import default_model
 from handspan.tracking.tracker import Tracker
@@ -34,6 +35,7 @@ _SHAPE_OF_SIGN = {sign: shape for shape, signs in _SIGNS.items() for sign in sig
 _CURLED_SIGNS = "ASMNTYI"
 # In hand lengths. Landmarks further off than this show some other shape.
 _WORST_ERROR = 0.085
+_FLAT = 0.92
 
 
 def projected(random: np.random.Generator, count: int) -> tuple[Array, Array]:
@@ -56,6 +58,13 @@ def rendered(random: np.random.Generator, count: int) -> tuple[Array, Array]:
     errors = lengths(points[..., :2] - joints[..., :2] / joints[..., 2:]).mean(axis=2) * joints[..., 9, 2]
     hands, networks = np.nonzero((errors < _WORST_ERROR) & (read["scores"][..., 0] > 0.5))
     return points[hands, networks], labels[hands]
+
+
+def without_lost_bends(points: Array, labels: Array) -> tuple[Array, Array]:
+    """Leaves out bent hands that the networks saw as flat, which would teach that a flat hand may be anything."""
+    flat = np.array([Observation(each, 0, (1, 1)).straightness.min() > _FLAT for each in points], bool)
+    kept = ~flat | np.isin(labels[:, 0], [SHAPES.index("open_palm"), SHAPES.index("four")])
+    return points[kept], labels[kept]
 
 
 def photographed(folder: Path) -> tuple[Array, Array]:
