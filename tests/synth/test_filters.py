@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from handspan.synth.filters import dilate, disc, enlarge, erode, gaussian_blur, sample_nearest
+from handspan.synth.filters import dilate, disc, enlarge, erode, gaussian_blur, sample_nearest, warp_perspective
 from handspan.synth.raster import draw_line
 
 IMAGE = np.random.default_rng(0).random((23, 31, 3), np.float32)
@@ -25,6 +25,13 @@ def test_erosion_and_dilation_are_scipys(footprint):
 def test_sampling_reflects_at_the_border():
     xs, ys = np.random.default_rng(1).uniform(-80, 80, (2, 20, 20))
     assert np.array_equal(sample_nearest(GREY, xs, ys), ndimage.map_coordinates(GREY, [ys, xs], None, 0, "reflect"))
+
+
+def test_a_perspective_warp_is_bilinear():
+    image, homography = (255 * IMAGE).astype(np.uint8), np.array([[1.1, 0.3, -4.1], [-0.2, 0.9, 3.3], [0.01, -0.02, 1]])
+    x, y, w = np.tensordot(homography, [*np.indices((24, 24))[::-1], np.ones((24, 24))], 1)
+    expected = ndimage.map_coordinates(image[..., 1], [y / w, x / w], float, order=1)
+    np.testing.assert_allclose(warp_perspective(image, homography, 24)[..., 1], expected, atol=0.51)
 
 
 def test_enlarging_is_bilinear():

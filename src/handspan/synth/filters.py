@@ -1,4 +1,4 @@
-"""Fast filters for float images. Every rendered frame needs several, and SciPy's take ten times as long."""
+"""Fast filters and warps. Every rendered frame needs several, and SciPy's take ten times as long."""
 
 from functools import cache
 
@@ -41,6 +41,25 @@ def sample_nearest(image: Array, xs: Array, ys: Array) -> Array:
             if not ((x >= 0) & (x < width) & (y >= 0) & (y < height)):
                 x, y = _mirrored(x, width, 1), _mirrored(y, height, 1)
             result[row, column] = image[np.uint64(y), np.uint64(x)]
+    return result
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def warp_perspective(image: Array, homography: Array, side: int) -> Array:
+    """A square of a uint8 image (H, W, C), sampled bilinearly where `homography` maps its pixels; zero outside."""
+    (height, width, channels), result = image.shape, np.zeros((side, side, image.shape[2]), np.uint8)
+    for row in range(side):
+        for column in range(side):
+            scale = 1 / max(homography[2, 0] * column + homography[2, 1] * row + homography[2, 2], 1e-9)
+            x = scale * (homography[0, 0] * column + homography[0, 1] * row + homography[0, 2])
+            y = scale * (homography[1, 0] * column + homography[1, 1] * row + homography[1, 2])
+            if 0 <= x < width - 1 and 0 <= y < height - 1:
+                left, top = np.uint32(x), np.uint32(y)
+                across, down = x - left, y - top
+                for k in range(channels):
+                    upper = (1 - across) * image[top, left, k] + across * image[top, left + 1, k]
+                    lower = (1 - across) * image[top + 1, left, k] + across * image[top + 1, left + 1, k]
+                    result[row, column, k] = upper + down * (lower - upper) + 0.5
     return result
 
 

@@ -37,9 +37,11 @@ class DepthView:
         """(N, 3): the point cloud, downsampled to the centroids of voxels that are `spacing` metres wide."""
         step = max(1, int(abs(self.camera.fx) / 120))
         depth = self.depth_mm[::step, ::step] / 1000
-        rows, columns = np.nonzero((depth > NEAREST) & (depth < FARTHEST))
-        points = self.camera.unproject(step * np.column_stack([columns, rows]), depth[rows, columns])
-        sums = sum_by_cell(points.T, np.floor(points / spacing) @ (1, 2**12, 2**24))
+        rows, columns = np.nonzero(in_range := (depth > NEAREST) & (depth < FARTHEST))
+        # As rows of x, y and z, which is far quicker than `Camera.unproject` for so many.
+        (fx, fy, cx, cy), z = self.camera.values, depth[in_range]
+        points = np.array([(step * columns - cx) * z / fx, (step * rows - cy) * z / fy, z])
+        sums = sum_by_cell(points, (1, 2**12, 2**24) @ np.floor(points / spacing))
         return sums[:, :3] / sums[:, 3:]
 
 

@@ -47,11 +47,12 @@ class Method(SingleFrameMethod):
 
 def _contour(blob: Array) -> Array:
     """(N, 2): the x and y of a padded blob's border pixels, in order, by Moore's neighbour tracing."""
-    filled, (y, x), direction = blob.tolist(), np.argwhere(blob)[0].tolist(), 0
+    filled, (y, x), direction = blob.tolist(), divmod(int(blob.argmax()), blob.shape[1]), 0
     steps: dict[tuple[int, int, int], None] = {}
     while True:
-        clockwise = ((direction + offset) % 8 for offset in range(-2, 6))
-        direction = next(way for way in clockwise if filled[y + _NEIGHBOURS[way][1]][x + _NEIGHBOURS[way][0]])
+        direction = (direction - 2) % 8
+        while not filled[y + _NEIGHBOURS[direction][1]][x + _NEIGHBOURS[direction][0]]:
+            direction = (direction + 1) % 8
         if (x, y, direction) in steps:
             return np.array(list(steps))[:, :2]
         steps[x, y, direction] = None

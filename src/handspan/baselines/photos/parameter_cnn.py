@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import timm
 import torch
-from PIL.Image import Resampling, Transform, fromarray
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -17,10 +16,12 @@ from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError
 from handspan.core.frame import Image
 from handspan.core.hand import Hand
+from handspan.core.imaging import block_means
 from handspan.core.rotations import between
 from handspan.model.anatomy import ANGLES, DEFAULT_HAND_SIZE, HIGHEST, LOWEST, USUAL
 from handspan.model.hand_model import HandModel
 from handspan.model.posture import Posture
+from handspan.synth.filters import warp_perspective
 
 NAME, SIDE = "parameter-cnn", 128
 _MARGIN, _SIGMA = 1.4, 0.06
@@ -49,14 +50,10 @@ class Crop:
         return local[..., :2] / local[..., 2:] / self.spread
 
     def extract(self, image: Image, camera: Camera) -> Image:
-        # In Pillow, a pixel's centre is half a pixel from its corner.
-        intrinsics = np.array([[camera.fx, 0, camera.cx + 0.5], [0, camera.fy, camera.cy + 0.5], [0, 0, 1]])
-        rays = np.array([[1, 0, -SIDE], [0, 1, -SIDE], [0, 0, SIDE / self.spread]])
-        homography = intrinsics @ self.axes @ rays
+        intrinsics = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
+        rays = np.array([[1, 0, 0.5 - SIDE], [0, 1, 0.5 - SIDE], [0, 0, SIDE / self.spread]])
         # Supersampled, since warping does not antialias.
-        coefficients = (homography / homography[2, 2]).ravel()[:8].tolist()
-        large = fromarray(image).transform((2 * SIDE,) * 2, Transform.PERSPECTIVE, coefficients, Resampling.BILINEAR)
-        return np.array(large.reduce(2))
+        return block_means(warp_perspective(image, intrinsics @ self.axes @ rays, 2 * SIDE), 2).copy()
 
     def parameters(self, posture: Posture) -> Array:
         rotation, wrist = self.axes.T @ posture.rotation * posture.mirror, posture.position @ self.axes
