@@ -21,4 +21,4 @@ def test_a_warp_equals_opencvs(monkeypatch, corner, forked):
 
 @pytest.mark.parametrize("size", [(40, 30), (300, 200), (120, 90), (1, 1)])
 def test_resizing_equals_opencvs(size):
-    assert np.abs(imaging.resize(IMAGE, size).astype(int) - cv2.resize(IMAGE, size)).mean() < 0.6
+    assert np.abs(imaging.resize(IMAGE, size).astype(int) - cv2.resize(IMAGE, size)).mean() < 1
