@@ -78,6 +78,6 @@ def test_derivatives_match_differences(left):
     nearby = [replace(posture, rotation=from_vector(step * axis) @ posture.rotation) for axis in np.eye(3)]
     nearby += [replace(posture, angles=posture.angles + step * axis) for axis in np.eye(len(ANGLES))]
     nearby += [replace(posture, shape=posture.shape + step * axis) for axis in np.eye(MODEL.shapes)]
-    turns = bones.turn_derivatives(bones.turned(blend(segments, posture.shape)))
+    turns = bones.rotation_derivatives(bones.rotated(blend(segments, posture.shape)))
     expected = [(MODEL.joints(other, FREIHAND) - at).T / step for other in nearby]
     np.testing.assert_allclose(np.concatenate([turns, bones.shape_derivatives(segments[1:])]), expected, atol=1e-6)

@@ -12,7 +12,7 @@ from handspan.core.mesh import Mesh
 from handspan.core.settings import Side as Side
 from handspan.core.static_pose import pinch_of, pose_of
 
-# How long a hand keeps its id unseen: pointing often carries it out of the picture for a few seconds.
+# How long a hand keeps its id unseen: pointing often carries it out of the image for a few seconds.
 MEMORY_SECONDS = 4.0
 
 

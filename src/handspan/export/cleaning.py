@@ -45,9 +45,13 @@ def _stretch(rows: Array, measured: Array, times: Array, size: float) -> Array:
     step = float(np.median(np.diff(times)))
     reach = round(_MEDIAN_SECONDS / step)
     apart = rows - np.median(_windows(rows, reach, "edge"), axis=-1)
-    usual = (lengths(apart[:, _POSITION]) < size) & (lengths(apart[:, _ROTATION]) < _ROTATION_OUTLIER)
-    usual |= not usual.any()
-    rows = np.column_stack([np.interp(times, measured[usual], column) for column in rows[usual].T])
+    # A hand that is misread is usually still in the right place, so the two are judged apart.
+    placed, posed = lengths(apart[:, _POSITION]) < size, lengths(apart[:, _ROTATION]) < _ROTATION_OUTLIER
+    kept = [placed] * 3 + [posed] * (rows.shape[1] - 3)
+    kept = [usual if usual.any() else ~usual for usual in kept]
+    rows = np.column_stack(
+        [np.interp(times, measured[usual], column[usual]) for column, usual in zip(rows.T, kept, strict=True)]
+    )
     distance = _smoothed(rows[:, 2:3], round(_DISTANCE_SECONDS / step))
     rows[:, _POSITION] /= rows[:, 2:3].copy()
     rows = _smoothed(rows, round(_SMOOTH_SECONDS / step))

@@ -14,7 +14,7 @@ from handspan.inference.session import Session
 
 
 class Graph:
-    """Built a layer at a time. Tensors are numbers; pictures are (batch, rows, columns, channels)."""
+    """Built a layer at a time. Tensors are numbers; images are (batch, rows, columns, channels)."""
 
     def __init__(self, shape: Sequence[int]) -> None:
         self._buffers, self._codes = [schema.BufferT()], list[int]()
@@ -24,7 +24,7 @@ class Graph:
     def convolve(self, source: int, kernel: Array, bias: Array, stride: int, relu: bool, int8: bool = False) -> int:
         """`kernel` is (outputs, rows, columns, inputs). Padded so that the sides are divided by the stride.
 
-        A `int8` one multiplies in 8 bits, with the range of its input found anew for each picture.
+        An `int8` one multiplies in 8 bits, with the range of its input found anew for each image.
         """
         options = schema.Conv2DOptionsT(strideW=stride, strideH=stride, fusedActivationFunction=int(relu))
         weights = self._in_8_bits(kernel) if int8 else self._tensor(kernel.shape, kernel.astype(np.float32))
@@ -71,7 +71,7 @@ class Graph:
 
 @dataclass(eq=False)
 class BatchNetwork:
-    """Takes any number of pictures, a fixed batch at a time, on one thread."""
+    """Takes any number of images, a fixed batch at a time, on one thread."""
 
     model: bytes
 
@@ -80,12 +80,12 @@ class BatchNetwork:
             self._session = Session(self.model)
         self._input, self._output = self._session.input, self._session.interpreter.tensor(self._session.outputs[0])
 
-    def __call__(self, pictures: Array) -> Array:
+    def __call__(self, images: Array) -> Array:
         """(N, outputs)"""
-        batch, results = len(self._input()), np.empty((len(pictures), self._output()[0].size), np.float32)
-        for start in range(0, len(pictures), batch):
-            count = min(batch, len(pictures) - start)
-            self._input()[:count] = pictures[start : start + count]
+        batch, results = len(self._input()), np.empty((len(images), self._output()[0].size), np.float32)
+        for start in range(0, len(images), batch):
+            count = min(batch, len(images) - start)
+            self._input()[:count] = images[start : start + count]
             self._session.interpreter.invoke()
             results[start : start + count] = self._output()[:count].reshape(count, -1)
         return results

@@ -19,7 +19,7 @@ from handspan.inference.session import Session
 
 
 class Network(Protocol):
-    """Takes one square RGB picture; gives each output, flat. Any thread may call it."""
+    """Takes one square RGB image; gives each output, flat. Any thread may call it."""
 
     def __call__(self, image: Image) -> list[NDArray[np.float32]]: ...
 

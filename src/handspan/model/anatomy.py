@@ -1,4 +1,4 @@
-"""What every hand shares: its bones, how each may turn, and how far.
+"""What every hand shares: its bones, how each may rotate, and how far.
 
 The hand's frame has its origin at the wrist, y along the fingers and z out of the palm; in a right hand, x is towards
 the thumb. A left hand is its mirror image in x. With all angles zero, the fingers are straight and parallel.
@@ -18,7 +18,7 @@ ANCHORS = (*JOINTS, "ring_cmc", "little_cmc")
 _CHAINS = [("wrist", *(name for name in (*ANCHORS[21:], *JOINTS) if name.startswith(finger))) for finger in FINGERS]
 ANCHOR_PARENTS = {child: parent for chain in _CHAINS for parent, child in pairwise(chain)}
 
-# A bone is named after the joint that it turns about. The forearm hangs from the wrist, so that the hand is the root.
+# A bone is named after the joint that it rotates about. The forearm hangs from the wrist, so that the hand is the root.
 BONES = ("wrist", "forearm", *(name for chain in _CHAINS for name in chain[1:-1]))
 HAND_BONES = tuple(bone for bone in BONES if bone != "forearm")
 PARENTS = np.array([-1, 0, *(BONES.index(ANCHOR_PARENTS[bone]) for bone in BONES[2:])])

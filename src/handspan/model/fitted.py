@@ -37,7 +37,9 @@ class FittedHand:
     @property
     def rotations(self) -> dict[str, Array]:
         return {
-            bone: turn for bone, turn in zip(BONES, Skeletal(self.posture).relative, strict=True) if bone != "forearm"
+            bone: rotation
+            for bone, rotation in zip(BONES, Skeletal(self.posture).relative, strict=True)
+            if bone != "forearm"
         }
 
     def joints_in(self, skeleton: Skeleton | str) -> Array:

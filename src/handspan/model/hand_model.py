@@ -64,7 +64,7 @@ class HandModel:
         return len(self.vertices) - 1
 
     def posture(self, angles: Array | None = None, *, size: float = DEFAULT_HAND_SIZE, left: bool = False) -> Posture:
-        """Hands of the mean shape at the origin, unturned: one for each row of `angles`, or one flat hand."""
+        """Hands of the mean shape at the origin, unrotated: one for each row of `angles`, or one flat hand."""
         angles = np.zeros(len(ANGLES)) if angles is None else np.asarray(angles, float)
         batch = angles.shape[:-1]
         rotation, shape = np.tile(IDENTITY, (*batch, 1, 1)), np.zeros((*batch, self.shapes))
@@ -75,7 +75,7 @@ class HandModel:
         return Skeletal(posture).points(blend(self.segments(skeleton_named(skeleton)), posture.shape))
 
     def pivots(self, posture: Posture) -> Array:
-        """(..., B, 3): the point that each bone turns about."""
+        """(..., B, 3): the point that each bone rotates about."""
         return self.joints(posture, RIG)
 
     def skin(self, posture: Posture, *, forearm: bool = False) -> Array:
@@ -84,7 +84,7 @@ class HandModel:
         bones = Skeletal(posture)
         points = blend(self.vertices, posture.shape.astype(np.float32))[..., :count, :]
         if self.pose_corrections is not None:
-            # MANO has no bones to cup the palm, so their turns count as the knuckles'.
+            # MANO has no bones to cup the palm, so their rotations count as the knuckles'.
             local = bones.local.copy()
             local[..., _CUPS + 1, :, :] = local[..., _CUPS, :, :] @ local[..., _CUPS + 1, :, :]
             changes = self.straightening[PARENTS].swapaxes(1, 2) @ local @ self.straightening - IDENTITY
@@ -117,15 +117,15 @@ class HandModel:
 
     @cached_property
     def straightening(self) -> Array:
-        """(B, 3, 3): what turns each bone from the modelled pose to zero angles."""
-        turns = np.tile(IDENTITY, (len(BONES), 1, 1))
+        """(B, 3, 3): what rotates each bone from the modelled pose to zero angles."""
+        rotations = np.tile(IDENTITY, (len(BONES), 1, 1))
         for index, bone in enumerate(BONES):
             if bone in ENDS and bone not in ANCHORS[21:]:
                 direction = self.anchors[0, ANCHORS.index(ENDS[bone])] - self.anchors[0, PIVOTS[index]]
-                parent, straight = turns[PARENTS[index]], FRAMES[index, :, 1]
+                parent, straight = rotations[PARENTS[index]], FRAMES[index, :, 1]
                 roll = from_vector(straight * (0 if self.rolls is None else self.rolls[index]))
-                turns[index] = roll @ between(parent @ direction, straight) @ parent
-        return turns
+                rotations[index] = roll @ between(parent @ direction, straight) @ parent
+        return rotations
 
     @cached_property
     def _segments(self) -> dict[Skeleton, Array]:

@@ -1,6 +1,6 @@
 """Forward kinematics and its derivatives, for any batch of postures.
 
-A point on the hand is a sum of segments, one for each bone between it and the wrist, each turned as its bone is.
+A point on the hand is a sum of segments, one for each bone between it and the wrist, each rotated as its bone is.
 So a set of points is an array of segments (B, 3, J), and posing it is one product.
 """
 
@@ -17,10 +17,10 @@ _CROSS = cross_matrix(AXES)
 _SQUARED = _CROSS @ _CROSS
 _DEPTHS = DESCENDANTS.sum(axis=0)
 _LEVELS = [(level := np.flatnonzero(depth == _DEPTHS), PARENTS[level]) for depth in range(2, int(_DEPTHS.max()) + 1)]
-# The whole hand turns about the camera's three axes.
+# The whole hand rotates about the camera's three axes.
 _MOVED = np.concatenate([np.ones((3, len(BONES))), DESCENDANTS[ANGLE_BONES]])
 _ANGLE_AXES = AXES[ANGLE_BONES, ANGLE_MOVEMENTS][..., None]
-TURNS = 3 + len(ANGLES)
+ROTATIONS = 3 + len(ANGLES)
 
 
 class Skeletal:
@@ -29,9 +29,9 @@ class Skeletal:
     def __init__(self, posture: Posture) -> None:
         self.posture = posture
         angles = (posture.angles @ _SPREAD).reshape(*posture.angles.shape[:-1], len(BONES), 3, 1, 1)
-        self._partial = turns = IDENTITY + np.sin(angles) * _CROSS + (1 - np.cos(angles)) * _SQUARED
-        turns[..., 1, :, :] = turns[..., 0, :, :] @ turns[..., 1, :, :]
-        self.local: Array = turns[..., 1, :, :] @ turns[..., 2, :, :]
+        self._partial = rotations = IDENTITY + np.sin(angles) * _CROSS + (1 - np.cos(angles)) * _SQUARED
+        rotations[..., 1, :, :] = rotations[..., 0, :, :] @ rotations[..., 1, :, :]
+        self.local: Array = rotations[..., 1, :, :] @ rotations[..., 2, :, :]
         """(..., B, 3, 3): each bone's rotation against its parent, as in a right hand."""
         self._mirror = posture.mirror
         self.placed: Array = np.empty_like(self.local)
@@ -43,28 +43,28 @@ class Skeletal:
     @property
     def relative(self) -> Array:
         """(..., B, 3, 3): each bone's rotation against its parent, for this side; the wrist's against the camera."""
-        turns = self.local * self._mirror[..., None, :, None] * self._mirror[..., None, None, :]
-        turns[..., 0, :, :] = self.posture.rotation
-        return turns
+        rotations = self.local * self._mirror[..., None, :, None] * self._mirror[..., None, None, :]
+        rotations[..., 0, :, :] = self.posture.rotation
+        return rotations
 
-    def turned(self, segments: Array) -> Array:
+    def rotated(self, segments: Array) -> Array:
         """Segments (..., B, 3, J) in hand sizes, as metres along the camera's axes."""
         return self.placed @ segments * self.posture.size[..., None, None, None]
 
     def points(self, segments: Array) -> Array:
         """(..., J, 3), in the camera's frame."""
-        return self.turned(segments).sum(axis=-3).swapaxes(-1, -2) + self.posture.position[..., None, :]
+        return self.rotated(segments).sum(axis=-3).swapaxes(-1, -2) + self.posture.position[..., None, :]
 
-    def turn_derivatives(self, turned: Array) -> Array:
-        """(..., TURNS, 3, J): how points move as the hand turns about the camera's axes, and with each angle."""
-        batch, count = turned.shape[:-3], turned.shape[-1]
-        # A movement's axis is unchanged by the movement itself, so it is carried by the turns up to and including it.
+    def rotation_derivatives(self, rotated: Array) -> Array:
+        """(..., ROTATIONS, 3, J): how points move as the hand rotates about the camera's axes, and with each angle."""
+        batch, count = rotated.shape[:-3], rotated.shape[-1]
+        # A movement leaves its own axis unchanged, so that axis is carried by the rotations up to and including it.
         own = self._partial[..., ANGLE_BONES, np.minimum(ANGLE_MOVEMENTS, 1), :, :] @ _ANGLE_AXES
-        axes = np.empty((*batch, TURNS, 3))
+        axes = np.empty((*batch, ROTATIONS, 3))
         axes[..., :3, :] = IDENTITY
         axes[..., 3:, :] = (self.placed[..., PARENTS[ANGLE_BONES], :, :] @ own)[..., 0] * self._mirror[..., None, :1]
-        levers = _MOVED @ turned.reshape(*batch, len(BONES), 3 * count)
-        return cross_matrix(axes) @ levers.reshape(*batch, TURNS, 3, count)
+        levers = _MOVED @ rotated.reshape(*batch, len(BONES), 3 * count)
+        return cross_matrix(axes) @ levers.reshape(*batch, ROTATIONS, 3, count)
 
     def shape_derivatives(self, directions: Array) -> Array:
         """(..., K, 3, J): how points move with each shape, given its change to their segments (K, B, 3, J)."""

@@ -10,11 +10,16 @@ from handspan.core.rotations import IDENTITY, from_vector
 from handspan.core.skeletons import Skeleton
 from handspan.model.anatomy import DEFAULT_HAND_SIZE, HIGHEST, LOWEST, PRECISION, USUAL
 from handspan.model.hand_model import HandModel, blend
-from handspan.model.kinematics import TURNS, Skeletal
+from handspan.model.kinematics import ROTATIONS, Skeletal
 from handspan.model.posture import Posture
 
 # The parameters: three rotations, the angles, the position, the logarithm of the size, and the shapes.
-_ANGLES, _POSITION, _SIZE, _SHAPE = slice(3, TURNS), slice(TURNS, TURNS + 3), TURNS + 3, slice(TURNS + 4, None)
+_ANGLES, _POSITION, _SIZE, _SHAPE = (
+    slice(3, ROTATIONS),
+    slice(ROTATIONS, ROTATIONS + 3),
+    ROTATIONS + 3,
+    slice(ROTATIONS + 4, None),
+)
 _LARGEST_STEP = 0.5
 _HELD = 1e12
 _NEAREST = 0.02
@@ -79,7 +84,7 @@ def refine(model: HandModel, targets: Targets, start: Posture, prior: Prior, ste
         change = np.linalg.solve(curvature, -gradient[..., None])[..., 0]
         # Long runs end on short steps, which settles a joint that bounces on and off its limit.
         reach = 0.5 if step >= max(4, 0.7 * steps) else 1
-        largest = np.maximum(np.abs(change[:, :TURNS]).max(axis=1), 2 * np.abs(change[:, _SIZE]))
+        largest = np.maximum(np.abs(change[:, :ROTATIONS]).max(axis=1), 2 * np.abs(change[:, _SIZE]))
         posture = _moved(posture, change * (reach / np.maximum(1, largest / _LARGEST_STEP))[:, None])
     return posture, cost
 
@@ -98,11 +103,11 @@ def _moved(posture: Posture, change: Array) -> Posture:
 def _linearised(targets: Targets, posture: Posture, segments: Array, free: int) -> tuple[Array, Array]:
     """Residuals (N, R) in units of their errors, and their derivatives (N, free, R)."""
     bones = Skeletal(posture)
-    turned = bones.turned(blend(segments, posture.shape))
-    offsets = turned.sum(axis=1)
+    rotated = bones.rotated(blend(segments, posture.shape))
+    offsets = rotated.sum(axis=1)
     points = (offsets + posture.position[..., None]).swapaxes(1, 2)
     slopes = np.empty((len(points), free, *offsets.shape[1:]))
-    slopes[:, :TURNS] = bones.turn_derivatives(turned)
+    slopes[:, :ROTATIONS] = bones.rotation_derivatives(rotated)
     slopes[:, _POSITION] = IDENTITY[..., None]
     slopes[:, _SIZE] = offsets
     if free > _SHAPE.start:

@@ -23,11 +23,11 @@ class Smoother:
         if elapsed > _RESTART_SECONDS:
             self.points, self.velocity = points.copy(), np.zeros_like(points)
         elif elapsed > 0:
-            turn = 2 * math.pi * elapsed
+            phase = 2 * math.pi * elapsed
             velocity = (points - self._raw) / elapsed
-            self.velocity = velocity + (self.velocity - velocity) / (1 + turn * _VELOCITY_CUTOFF_HZ)
+            self.velocity = velocity + (self.velocity - velocity) / (1 + phase * _VELOCITY_CUTOFF_HZ)
             speed = np.hypot(self.velocity[:, :1], self.velocity[:, 1:]) / hand_size
             cutoff = _STILL_CUTOFF_HZ + _CUTOFF_HZ_PER_HAND_A_SECOND * speed
-            self.points = points + (self.points - points) / (1 + turn * cutoff)
+            self.points = points + (self.points - points) / (1 + phase * cutoff)
         self.time, self._raw = time, points.copy()
         return self.points
