@@ -2,7 +2,7 @@
 
 python benchmarks/rooms.py PEER_PYTHON [PART...]    parts: gestures, far, signs, photos, visibility
 
-The tracker was tuned on the files marked as seen: every other IPN clip, six signs, and the first half of the washing.
+The tracker was tuned on the files marked as seen: every other IPN clip, seven signs, and the washing.
 """
 
 import argparse
@@ -25,9 +25,9 @@ from handspan.datasets.annotations import FRAME_RATE, read_annotations
 
 CLIPS = sorted((DATA / "ipn/clips").glob("*.mp4"))
 SIGNS = sorted((DATA / "video/signs").glob("*.mkv"))
-SEEN = {*(clip.stem for clip in CLIPS[::2]), "book", "want", "milk", "night", "no", "sorry"}
+SEEN = {*(clip.stem for clip in CLIPS[::2]), "book", "want", "milk", "night", "no", "sorry", "school"}
 # The frames in which both hands are raised, model-labelled.
-BOTH_RAISED = {"book": range(9, 97), "school": range(12, 58)}
+BOTH_RAISED = {"book": range(10, 97), "school": range(22, 72)}
 Peer = Callable[[Path], np.ndarray]
 
 
@@ -152,7 +152,7 @@ def signs(peer: Peer, _: Path) -> None:
     table("frames with both hands", "handspan", "without carried hands", "MediaPipe")
     washing = DATA / "field/washing.mp4"
     tracked["washing"], theirs["washing"] = [frame.hands for frame in handspan.track(washing)], peer(washing)
-    for name, frames in [*BOTH_RAISED.items(), ("washing", range(120)), ("washing", range(120, 240))]:
+    for name, frames in [*BOTH_RAISED.items(), ("washing", range(240))]:
         ours = [tracked[name][index] for index in frames]
         both = sum(len(hands) == 2 for hands in ours), sum(sum(not h.carried for h in hands) == 2 for hands in ours)
         cells = (share(count, len(frames)) for count in (*both, (hand_counts(theirs[name][frames]) == 2).sum()))

@@ -111,8 +111,9 @@ class LandmarkTracker:
         region = track.expected(time)
         if track.born > time or (track.seen - track.born < _ESTABLISHED_SECONDS and track not in self._covers):
             return False
-        if self._covers.get(track) in found:
-            return abs(track.carried_by) < _MAX_CARRY * region.side and time - track.seen < _HIDDEN_SECONDS
+        if (cover := self._covers.get(track)) in found:
+            twice = track.detection.coincides(found[cover], track.carried_by)
+            return not twice and abs(track.carried_by) < _MAX_CARRY * region.side and self._is_sought(track, time)
         inside = 0 < region.centre.real < image.size[0] and 0 < region.centre.imag < image.size[1]
         taken = any(region.holds_same_hand(other.region) for other in found.values())
         return inside and not taken and time - track.seen < _CARRY_SECONDS

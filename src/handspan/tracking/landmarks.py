@@ -36,12 +36,17 @@ class Detection:
         """The mean distance between their joints, in sides of the larger region."""
         return float(lengths(self.pixels - other.pixels).mean()) / max(self.region.side, other.region.side)
 
+    def coincides(self, other: "Detection", offset: complex = 0) -> bool:
+        """With this one moved by `offset`. A hand that is read as both sides keeps its centre, or its arm's line."""
+        apart = (self.pixels - other.pixels) @ (1, 1j) + offset
+        across = max(abs((apart[0] / hand.region.up).imag) for hand in (self, other))
+        near = _TOUCHING_DISTANCE * max(self.region.side, other.region.side)
+        return bool(abs(apart.mean()) < near or (across < near and abs(apart[0]) < 3 * near))
+
     def is_same_hand(self, other: "Detection") -> bool:
         """Hands that touch lie nearly on each other, and are told apart by being a left and a right."""
         if self.handedness * other.handedness < -_CLEARLY_OPPOSITE:
-            # One hand read as both sides has its joints in other places, but not their centre.
-            apart = lengths((self.pixels - other.pixels).mean(axis=0)) / max(self.region.side, other.region.side)
-            return bool(apart < _TOUCHING_DISTANCE)
+            return self.coincides(other)
         alike = self.handedness * other.handedness > _CLEARLY_OPPOSITE
         return self.region.holds_same_hand(other.region) or (alike and self.distance(other) < _ALIKE_DISTANCE)
 
