@@ -1,12 +1,13 @@
 """Searching a photo at several scales, and telling hands from what only looks like one."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, product
 
 import numpy as np
 
+from handspan.core.frame import Image
 from handspan.core.parallel import threaded_map
 from handspan.core.settings import DEFAULT_MIN_SCORE
 from handspan.inference.backend import Backend
@@ -52,6 +53,17 @@ class Candidate:
         return sum(score**2 for score, palm in near if 0.5 < palm.side / self.start.side < 2)
 
 
+class _Greyscale(ImagePyramid):
+    """A photo's brightest channel. Grey crops are tinted like skin, so a hand of any colour then looks bare."""
+
+    def __init__(self, photo: ImagePyramid) -> None:
+        self._colour, self.size = photo, photo.size
+
+    def crop(self, region: Region, size: int, *, replicate: bool = True) -> Image:
+        red, green, blue = self._colour.crop(region, size, replicate=replicate).transpose(2, 0, 1)
+        return np.dstack([np.maximum(np.maximum(red, green), blue)] * 3)
+
+
 class PhotoSearch:
     def __init__(self, backends: Sequence[Backend], photo: ImagePyramid, min_score: float) -> None:
         self._backends, self._photo, self._min_score = backends, photo, min_score
@@ -60,9 +72,15 @@ class PhotoSearch:
         self._candidates: list[Candidate] = []
 
     def hands(self, limit: int) -> list[Candidate]:
-        """Up to `limit`, best first."""
+        """Up to `limit`, best first. If there are none, it looks once more without colour, which may be a glove's."""
+        if found := self._search(self._views(), limit):
+            return found
+        grey, whole = PhotoSearch(self._backends, _Greyscale(self._photo), self._min_score), self._photo.whole
+        return grey._search([([whole], math.inf), ([views.zoomed_out(whole)], 0)], limit)
+
+    def _search(self, groups: Iterable[tuple[list[Region], float]], limit: int) -> list[Candidate]:
         found: list[Candidate] = []
-        for group, ends_at in self._views():
+        for group, ends_at in groups:
             if len(found) >= limit or (found and min(hand.detection.region.side for hand in found) >= ends_at):
                 break
             looks = [*product(self._backends if len(group) == 1 else self._backends[:1], group)]
