@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from handspan.cli import options, train_gestures, train_poses
+from handspan.cli import options, train_gestures, train_poses, train_students
 from handspan.cli.console import check_output, complain, needing_extra, report_step, say
 from handspan.cli.options import Landmarks, Output
 from handspan.cli.train_gestures import recordings_in
@@ -21,6 +21,7 @@ app = typer.Typer(help="Train or derive the networks.", no_args_is_help=True)
 app.command()(train_gestures.gestures)
 app.command()(train_gestures.embedding)
 app.command("static-poses")(train_poses.static_poses)
+app.command()(train_students.student)
 app.command("masks", help="Train HarDNet on rendered hands, for --extra.")(train_gestures.pixels)
 app.command("flow", help="Train SPyNet on synthetic motion, for --extra.")(train_gestures.pixels)
 

@@ -1,0 +1,1 @@
+"""Knowledge distillation: a faster landmark network, taught by the shipped lite one."""
