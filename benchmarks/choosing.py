@@ -29,7 +29,8 @@ DATA = Path(os.environ["HANDSPAN_DATA"])
 NEW = "swipes,pinch,poses"
 # SHREC's names for the gestures that handspan has too.
 SHREC = {"left": "swipe_left", "right": "swipe_right", "two": "victory", "menu": "open_palm"}
-SHREC |= {name: name for name in ("one", "three", "four", "ok")}
+# Its people count from the thumb.
+SHREC |= {"one": "thumbs_up", "three": "three", "four": "four", "ok": "ok"}
 # Skin touches skin when the tips' centres are this many metres apart.
 CONTACT = 0.02
 

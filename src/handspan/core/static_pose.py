@@ -30,17 +30,19 @@ _PAIRS = [
     *((THUMB_TIP, joint) for joint in (5, 6, 7, 9, 10, 13, 14, 17)),
 ]
 _DIFFERENCES = np.array([np.eye(21)[end] - np.eye(21)[start] for start, end in _PAIRS], np.float32)
-_GAP = _PAIRS.index((THUMB_TIP, INDEX_TIP))
 # The sum of the bones' lengths, in lengths from the wrist to the middle fingertip.
 _ALL_BONES = 4.45
+_FEATURE_SCALE = 2
 FEATURES = 63 + 3 * len(BONES) + len(_PAIRS)
 
 _MIN_PROBABILITY = 0.5
-# Cosines. A resting hand can have these shapes by chance, so they do not count while it hangs.
-_HANGING, _RESTING = math.cos(math.radians(45)), ("fist", "open_palm", "one", "four", "thumbs_down")
-_UPRIGHT = math.cos(math.radians(50))
+RESTING = ("fist", "open_palm", "one", "four", "thumbs_down")
+"""A resting hand can have these shapes by chance, so they do not count while it hangs."""
+_HANGING, _UPRIGHT = math.cos(math.radians(45)), math.cos(math.radians(50))
 # From the thumb's tip to the index finger's, in hand lengths. Tips that touch are a finger's width apart.
 _TOUCHING, _APART = 0.1, 0.5
+# The landmark networks put touching tips about this far apart in depth.
+_DEPTH_ERROR = 0.08
 # Log-odds. A real pinch lies far below zero, and a loose fist near it.
 _CURLED_FROM = -2
 
@@ -65,7 +67,9 @@ class StaticPose:
 
     def __init__(self, points: Array) -> None:
         self._points, state = points, pose_features(points)
-        self._gap = float(state[_GAP - len(_PAIRS)]) / 4 + 0.5
+        joints = state[:63].reshape(21, 3)
+        x, y, z = ((joints[INDEX_TIP] - joints[THUMB_TIP]) / _FEATURE_SCALE).tolist()
+        self._gap = math.hypot(x, y, max(abs(z) - _DEPTH_ERROR, 0))
         *hidden, last = _layers()
         for layer in hidden:
             state = np.maximum(state @ layer[:-1] + layer[-1], 0)
@@ -101,7 +105,7 @@ class StaticPose:
         if shape == "thumb":
             downward = _downward(points[THUMB_TIP, :2] - points[2, :2])
             name = "thumbs_down" if downward > _UPRIGHT else "thumbs_up" if downward < -_UPRIGHT else None
-        return None if name in _RESTING and _downward(points[9] - points[WRIST]) > _HANGING else name
+        return None if name in RESTING and _downward(points[9] - points[WRIST]) > _HANGING else name
 
 
 def pose_features(points: Array) -> Array:
@@ -115,7 +119,11 @@ def pose_features(points: Array) -> Array:
     size = distances[..., : len(BONES)].sum(axis=-1, keepdims=True) / _ALL_BONES
     directions = spans[..., : len(BONES), :] / distances[..., : len(BONES), None]
     batch = points.shape[:-2]
-    parts = [points.reshape(*batch, -1) * (2 / size), directions.reshape(*batch, -1), distances * (4 / size) - 2]
+    parts = [
+        points.reshape(*batch, -1) * (_FEATURE_SCALE / size),
+        directions.reshape(*batch, -1),
+        distances * (4 / size) - 2,
+    ]
     return np.concatenate(parts, axis=-1)
 
 

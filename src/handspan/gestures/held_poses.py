@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 
+from handspan.core.static_pose import RESTING
 from handspan.gestures.decoder import Decision
 from handspan.gestures.observation import Observation
 
@@ -10,6 +11,8 @@ _HOLD_SECONDS, _OVER_SECONDS = 0.4, 0.3
 _MIN_PROBABILITY, _SENSITIVITY_RANGE = 0.7, 0.4
 # In palm lengths. A hand on its way somewhere passes through many shapes.
 _STILL = 0.25
+# A palm that faces the floor this much is resting on a desk or hovering over it.
+_LEVEL = 0.8
 
 
 class PoseDecoder:
@@ -38,7 +41,7 @@ class PoseDecoder:
         if time - self._confirmed > _OVER_SECONDS:
             self.open = None
         first = self._first
-        if now is None or name is None or probability < self._needed:
+        if now is None or name is None or probability < self._needed or (name in RESTING and now.facing[1] > _LEVEL):
             self._first = None
         elif first is None or first.static.best[0] != name or now.palms_from(first) > _STILL:
             self._first = now

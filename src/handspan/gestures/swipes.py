@@ -17,7 +17,7 @@ from handspan.gestures.observation import Observation
 _NAMES = (("swipe_right", "swipe_left"), ("swipe_up", "swipe_down"))
 _TRAVEL, _FLICK_TRAVEL, _UNMISTAKABLE = 1.4, 1.5, 2
 _MAX_SIDEWAYS = 0.7
-_FLICK_SPEED = 10
+_FLICK_SPEED, _MAX_SPEED, _MAX_GROWTH = 10, 48, 1.7
 # A stroke goes on while it gains this much in this many seconds. Blur may hide the hand for a little longer.
 _PROGRESS, _REST_SECONDS, _LOST_SECONDS, _LONGEST_SECONDS = 0.12, 0.19, 0.35, 4
 _OPEN, _FLICK_OPEN = 0.85, 0.68
@@ -72,8 +72,11 @@ class _Stroke:
 
     def is_swipe(self, least: float) -> bool:
         """Whether the path and the hand's posture are a swipe's. `least` is the travel that a slow one needs."""
-        # One step alone is a jump of the tracker.
-        if self.travel < least or len(self.seen) < 3 or abs(self.offset(1 - self.axis)) > _MAX_SIDEWAYS * self.travel:
+        if self.travel < least or abs(self.offset(1 - self.axis)) > _MAX_SIDEWAYS * self.travel:
+            return False
+        # A tracker that jumps to something else does so in one step, too fast, or with a change of size.
+        sizes = [each.palm_length for each in self.seen]
+        if len(sizes) < 3 or self.speed > _MAX_SPEED or max(sizes) > _MAX_GROWTH * min(sizes):
             return False
         rows = np.array([(each.centre[self.axis], each.openness, each.upright, *each.facing) for each in self.seen])
         weights = np.abs(np.gradient(rows[:, 0]))
