@@ -14,7 +14,7 @@ def student(
     folder: Annotated[Path, typer.Argument(help="Photos of hands, in any subfolders. They need no labels.")],
     output: options.Output,
     photos: Annotated[int, typer.Option(min=1, help="The most to take from each subfolder.")] = 450,
-    stem_steps: Annotated[int, typer.Option(min=1, help="On the teacher's early features.")] = 8000,
+    stem_steps: Annotated[int, typer.Option(min=1, help="On the teacher's early features.")] = 6000,
     tuning_steps: Annotated[int, typer.Option(min=1, help="On its later features and its outputs.")] = 3000,
     seed: options.Seed = 0,
 ) -> None:

@@ -1,5 +1,7 @@
 """Corruptions of a training crop. The student sees them, and must give the clean crop's features all the same."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import ndimage
 
@@ -7,7 +9,13 @@ from handspan.core.arrays import Array, lengths
 from handspan.core.skeleton import CONNECTIONS
 
 # The share of crops that get each corruption.
-_RECOLOURED, _BLURRED, _NOISY, _COVERED = 0.2, 0.12, 0.1, 0.04
+_RECOLOURED, _NOISY, _COVERED = 0.2, 0.1, 0.04
+
+
+class MotionBlur(NamedTuple):
+    share: float
+    longest: float
+    """In pixels of the crop."""
 
 
 def bone_distances(joints: Array, cells: int) -> Array:
@@ -19,12 +27,12 @@ def bone_distances(joints: Array, cells: int) -> Array:
     return np.asarray(np.abs(offsets - (offsets / bones).real.clip(0, 1) * bones).min(axis=-3))
 
 
-def corrupted(crop: Array, distances: Array, random: np.random.Generator) -> Array:
+def corrupted(crop: Array, distances: Array, blur: MotionBlur, random: np.random.Generator) -> Array:
     """`crop` is in [0, 1], and `distances` are its `bone_distances`, on a grid that divides it."""
     if random.random() < _RECOLOURED:
         crop = _recoloured(crop, distances, random)
-    if random.random() < _BLURRED:
-        step = np.exp(1j * random.uniform(0, np.pi)) * random.uniform(2, 10)
+    if random.random() < blur.share:
+        step = np.exp(1j * random.uniform(0, np.pi)) * random.uniform(2, blur.longest)
         shifts = [(round(shift.real), round(shift.imag)) for shift in np.linspace(-0.5, 0.5, 9) * step]
         crop = np.mean([np.roll(crop, shift, (0, 1)) for shift in shifts], axis=0)
     if random.random() < _NOISY:

@@ -16,7 +16,7 @@ from handspan.inference.mediapipe_backend import CROP_SIZE
 from handspan.inference.network_files import write_network
 from handspan.media.images import is_image
 from handspan.training.loop import Progress, fit
-from handspan.training.students.augment import bone_distances, corrupted
+from handspan.training.students.augment import MotionBlur, bone_distances, corrupted
 from handspan.training.students.crops import cached_crops
 from handspan.training.students.export import exported
 from handspan.training.students.network import Stem, Tail
@@ -25,6 +25,8 @@ from handspan.training.workspace import work_for
 
 _PHOTOS_PER_SHARD, _BATCH = 100, 12
 _STEM_RATE, _TUNING_RATE = 8e-3, 2.5e-3
+# The stem alone can undo little blur, so most is kept for when the later layers learn too.
+_STEM_BLUR, _TUNING_BLUR = MotionBlur(0.12, 10), MotionBlur(0.25, 14)
 # How much each of the teacher's feature maps counts, in each stage.
 _STEM_LOSSES = {STEM: 1.0, REDUCED: 1.0}
 _TUNING_LOSSES = {STEM: 0.3, MIDDLE: 1.0, DEEP: 1.0}
@@ -44,7 +46,7 @@ def train_student(
         for n, start in enumerate(range(0, len(chosen), _PHOTOS_PER_SHARD))
     ]
     torch.manual_seed(seed)
-    student, draw = Student(shards[0]), partial(_batch, shards)
+    student, draw = Student(shards[0]), partial(_batch, shards, _STEM_BLUR)
     checkpoint = work / f"{photos}-{stem_steps}.pt"
     student.tail.requires_grad_(False)
     fit(student, draw, student.stem_loss, stem_steps, seed, checkpoint, report, _STEM_RATE)
@@ -54,6 +56,7 @@ def train_student(
 
     checkpoint = checkpoint.with_stem(f"{checkpoint.stem}-{tuning_steps}")
     student.tail.requires_grad_(True)
+    draw = partial(_batch, shards, _TUNING_BLUR)
     fit(student, draw, student.tuning_loss, tuning_steps, seed + 1, checkpoint, report_tuning, _TUNING_RATE)
     write_network(output, exported(student.stem, student.tail))
     shutil.rmtree(work)
@@ -102,12 +105,12 @@ def _chosen_photos(folder: Path, limit: int, random: np.random.Generator) -> lis
     return [photos[index] for index in random.permutation(len(photos))]
 
 
-def _batch(shards: Sequence[Array], random: np.random.Generator) -> Batch:
+def _batch(shards: Sequence[Array], blur: MotionBlur, random: np.random.Generator) -> Batch:
     chosen = [shards[index] for index in random.integers(len(shards), size=_BATCH)]
     records = np.concatenate([shard[random.integers(len(shard)) :][:1] for shard in chosen])
     distances = bone_distances(records[str(JOINTS)].reshape(-1, 21, 3) / np.float32(CROP_SIZE), SHAPES[STEM][0])
     clean = records["crop"] / np.float32(255)
-    crops = np.stack([corrupted(crop, each, random) for crop, each in zip(clean, distances, strict=True)])
+    crops = np.stack([corrupted(crop, each, blur, random) for crop, each in zip(clean, distances, strict=True)])
     return records, crops, 0.15 + 2 * np.exp(-((distances / 0.08) ** 2))
 
 
