@@ -1,6 +1,7 @@
 """The recogniser's accuracy: from landmarks on the validation fold, and from pixels on real clips.
 
 python benchmarks/accuracy.py landmarks MODEL    MODEL must be trained with --fold fit
+python benchmarks/accuracy.py altered MODEL      likewise
 python benchmarks/accuracy.py pixels [MODEL]
 """
 
@@ -8,17 +9,23 @@ import csv
 import json
 import os
 import sys
+from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 import handspan
-from handspan.core.vocabulary import ACTIONS, IN_A_MIRROR, NO_GESTURE, Detection
+from handspan.core.rotations import from_vector
+from handspan.core.vocabulary import ACTIONS, IN_A_MIRROR, NO_GESTURE
 from handspan.datasets.annotations import FRAME_RATE, read_annotations
-from handspan.datasets.ipn import FRAME_SIZE, Recording, read_recordings
+from handspan.datasets.ipn import FRAME_SIZE, read_recordings
+from handspan.gestures.features import seen
 from handspan.gestures.isolated import classify
 from handspan.gestures.model import SHIPPED, GestureModel
-from handspan.gestures.streams import events_by_frame
-from handspan.media.landmarks import pose_frames
 from handspan.scoring.gestures import score_gestures
+from handspan.training.gestures.hard_negatives import closing_fist
+from handspan.training.gestures.validation import detections
 
 DATA = Path(os.environ["HANDSPAN_DATA"])
 
@@ -28,17 +35,29 @@ def report(name: str, figures: dict[str, object]) -> None:
     print(name, json.dumps(rounded), flush=True)
 
 
-def detections(video: Recording, stride: int, model: GestureModel) -> list[Detection]:
-    stream = pose_frames(video.poses[::stride], FRAME_RATE / stride, FRAME_SIZE)
-    events = [event for _, found in events_by_frame(handspan.Recognizer(model=model), stream) for event in found]
-    return [Detection(event.gesture, event.time) for event in events if event.phase == "begin"]
+def altered(model: GestureModel) -> None:
+    """Recorded gestures, changed as training changes them: the share that give their own action and no other."""
+    recognizer, random, right = handspan.Recognizer(model=model), np.random.default_rng(0), defaultdict(list)
+    for video in (video for video in read_recordings(DATA / "ipn", "validation") if not video.drifts):
+        for segment in video.segments:
+            poses = seen(video.poses[round(segment.start * FRAME_RATE) : round(segment.end * FRAME_RATE)])
+            if segment.gesture.startswith("click") and len(poses):
+                kind, poses = "click, then fist", np.concatenate([poses, closing_fist(random, poses[-1]).repeat(2, 0)])
+            elif segment.gesture == "zoom_out" and len(poses):
+                rotation = from_vector(np.array([0, random.choice((-1.2, 1.2)), 0]))
+                kind, poses = "slow zoom out, sideways", (poses[:, :1] + (poses - poses[:, :1]) @ rotation).repeat(2, 0)
+            else:
+                continue
+            found = detections(recognizer, replace(video, poses=poses.astype(np.float32)))
+            right[kind].append([each.gesture for each in found if each.gesture in ACTIONS] == [segment.gesture])
+    report("altered", {kind: f"{sum(own)} of {len(own)}" for kind, own in right.items()})
 
 
 def landmarks(model: GestureModel) -> None:
     videos = read_recordings(DATA / "ipn", "validation")
     truth, drifting = {video.name: video.segments for video in videos}, {video.name for video in videos if video.drifts}
     for stride in (1, 3):
-        found = {video.name: detections(video, stride, model) for video in videos}
+        found = {video.name: detections(handspan.Recognizer(model=model), video, stride) for video in videos}
         report(f"{FRAME_RATE // stride} frames a second", score_gestures(truth, found, drifting).figures)
         if stride == 1:
             for subject in sorted({video.subject for video in videos}):
@@ -86,9 +105,12 @@ def pixels(model: GestureModel) -> None:
         strictly, with_margins = wrong_clips(model, flipped, stride)
         report(f"clips, {name}", {"right": 14 - len(strictly), "with_margins": 14 - len(with_margins), **strictly})
     for pattern in ("signs/*", "people-no-gestures.mp4"):
-        found = [e.gesture for path in (DATA / "video").glob(pattern) for e in handspan.recognize(path, model=model)]
-        report(pattern, {"actions": sum(gesture in ACTIONS for gesture in found), "events": found})
+        paths = sorted((DATA / "video").glob(pattern))
+        found = [(path.stem, e.gesture) for path in paths for e in handspan.recognize(path, model=model)]
+        report(pattern, {"actions": sum(gesture in ACTIONS for _, gesture in found), "events": found})
 
 
 if __name__ == "__main__":
-    {"landmarks": landmarks, "pixels": pixels}[sys.argv[1]](GestureModel.load(Path((sys.argv[2:] or [SHIPPED])[0])))
+    {"landmarks": landmarks, "altered": altered, "pixels": pixels}[sys.argv[1]](
+        GestureModel.load(Path((sys.argv[2:] or [SHIPPED])[0]))
+    )

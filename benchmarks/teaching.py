@@ -1,6 +1,6 @@
 """Teaching gestures that the embedding has never seen, and finding them in other people's continuous videos.
 
-python benchmarks/teaching.py FOLDER    trains the embeddings that FOLDER lacks, on the fit fold
+python benchmarks/teaching.py FOLDER [ROWS [STEPS]]    trains the embeddings that FOLDER lacks, on the fit fold
 """
 
 import os
@@ -13,15 +13,14 @@ from pathlib import Path
 import numpy as np
 
 import handspan
-from handspan.core.vocabulary import Detection
 from handspan.datasets.annotations import FRAME_RATE
 from handspan.datasets.ipn import FRAME_SIZE, Recording, read_recordings
 from handspan.gestures.embedding import Embedding, load_embedding
-from handspan.gestures.streams import events_by_frame
 from handspan.gestures.taught import Taught
 from handspan.gestures.teaching import example_of, with_examples
 from handspan.media.landmarks import pose_frames
 from handspan.scoring.gestures import match
+from handspan.training.gestures.validation import detections
 
 # Between them, these withhold every action.
 WITHHELD = [
@@ -58,8 +57,7 @@ def tally(taught: Taught, videos: list[Recording]) -> dict[str, np.ndarray]:
     counts = {name: np.zeros(3) for name in taught.names}
     for video in videos:
         recognizer, segments = handspan.Recognizer(taught=taught, only_taught=True), video.aligned_segments()
-        results = events_by_frame(recognizer, pose_frames(video.poses, FRAME_RATE, FRAME_SIZE))
-        found = [Detection(e.gesture, e.time) for _, events in results for e in events if e.phase == "begin"]
+        found = detections(recognizer, video)
         for detection, segment in zip(found, match(segments, found), strict=True):
             counts[detection.gesture][0 if segment else 2] += 1
         for name in counts:
@@ -67,13 +65,13 @@ def tally(taught: Taught, videos: list[Recording]) -> dict[str, np.ndarray]:
     return counts
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, rows: int = len(WITHHELD), steps: int = 8000) -> None:
     data = Path(os.environ["HANDSPAN_DATA"]) / "ipn"
     teachers, others = read_recordings(data, "fit"), read_recordings(data, "validation")
     minutes, seconds, totals = DRAWS * sum(len(video.poses) for video in others) / FRAME_RATE / 60, [], []
-    for number, names in enumerate(WITHHELD):
+    for number, names in enumerate(WITHHELD[:rows]):
         if not (path := folder / f"embedding-{number}.npz").exists():
-            command = ["handspan", "train", "embedding", data, "--fold", "fit", "-o", path]
+            command = ["handspan", "train", "embedding", data, "--fold", "fit", "--steps", str(steps), "-o", path]
             subprocess.run([sys.executable, "-m", *command, *(f"--without={name}" for name in names)], check=True)
         counts = np.zeros((len(names), 3))
         for seed in range(DRAWS):
@@ -89,4 +87,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), *map(int, sys.argv[2:]))

@@ -25,7 +25,7 @@ def fired(probabilities, sensitivity=0.5):
     ]
 
 
-@pytest.mark.parametrize(("probability", "times"), [(0.99, [0.4]), (0.75, [1.0]), (0.55, [])])
+@pytest.mark.parametrize(("probability", "times"), [(0.99, [0.15]), (0.75, [1.1]), (0.55, [])])
 def test_likely_pointing_fires_later_than_clear_pointing(probability, times):
     assert fired(believing(pointing=probability)) == pytest.approx(times, abs=0.1)
 

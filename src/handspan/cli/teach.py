@@ -42,7 +42,7 @@ def teach(
     negative = (name or "").strip().casefold() == NO_GESTURE
     given = {"--hands": hands, "--side": side, "--mirrored": mirrored, "--fps": fps is not None}
     given |= {"--size": options.parse_size(size) != DEFAULT_FRAME_SIZE, "--device": device != "auto"}
-    uses = {option: (value, name) for option, value in given.items()}
+    uses: dict[str, tuple[object, object]] = {option: (value, name) for option, value in given.items()}
     uses["--static/--moving"] = static is not None, name and not negative
     options.refuse_unused(NO_GESTURE if negative else "--list or --remove", uses)
     if name is not None:

@@ -69,9 +69,17 @@ def gestures(
 ) -> None:
     """Train a gesture recogniser. Run it again to go on after an interruption."""
     workers = workers or cores()
-    for_clips = {"--dataset": dataset != "ipn", "--detector/--classifier": detector is not None, "--extra": extra}
+    for_clips: dict[str, object] = {
+        "--dataset": dataset != "ipn",
+        "--detector/--classifier": detector is not None,
+        "--extra": extra,
+    }
     for_clips |= {"--side": side, "--frames": frames, "--batch": batch, "--cache": cache}
-    for_landmarks = {"--members": members, "--hold-out": hold_out is not None, "--held": held is not None}
+    for_landmarks: dict[str, object] = {
+        "--members": members,
+        "--hold-out": hold_out is not None,
+        "--held": held is not None,
+    }
     for_landmarks |= {"--from-scratch": from_scratch, "--mirrored": mirrored, "--fps": fps is not None}
     unused = for_clips if method == "landmarks" else for_landmarks
     options.refuse_unused(f"--method {method}", {name: (given, False) for name, given in unused.items()})

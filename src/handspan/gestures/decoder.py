@@ -16,11 +16,13 @@ from handspan.gestures.probabilities import AGE_BIN_SECONDS, AGE_BINS, Heads
 _SENSITIVITY_RANGE = 6
 _AGES = (np.arange(AGE_BINS) + 0.5) * AGE_BIN_SECONDS
 
-# Probabilities and seconds that trade early events against wrong ones, chosen on held-out subjects of the fit fold.
+# Probabilities and seconds that trade early events against wrong ones, chosen on held-out subjects.
 _NEEDED_UNDER_WAY, _NEEDED_FINISHED, _ACTION_HOLD = 0.91, 0.18, 0.25
 _RIVAL_WEIGHT, _NEEDED_NEW, _ACTION_OVER = 0.4, 0.8, 0.4
-_HELD_FLOOR, _HELD_EVIDENCE, _SWITCH_EVIDENCE = 0.6, 0.16, 0.32
-_HELD_OVER, _HELD_OVER_HOLD = 0.2, 0.45
+_HELD_FLOOR, _HELD_OVER, _HELD_OVER_HOLD = 0.6, 0.2, 0.45
+# Log-odds above the floor's, times seconds: for a held gesture to begin, and to replace another. One step counts for
+# no more than these probabilities do.
+_HELD_EVIDENCE, _SWITCH_EVIDENCE, _LEAST_SURE, _SUREST = 0.8, 2.2, 0.02, 0.995
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +68,11 @@ def prior_shift(sensitivity: float) -> float:
     if not 0 <= sensitivity <= 1:
         raise HandspanError(f"sensitivity: must be from 0 to 1, not {sensitivity}")
     return _SENSITIVITY_RANGE * (sensitivity - DEFAULT_SENSITIVITY)
+
+
+def _above_floor(probability: float) -> float:
+    clipped = min(max(probability, _LEAST_SURE), _SUREST)
+    return math.log(clipped / (1 - clipped) * (1 - _HELD_FLOOR) / _HELD_FLOOR)
 
 
 class Decoder(OneAtATime):
@@ -115,21 +122,21 @@ class Decoder(OneAtATime):
         return Decision("begin", best, time - float(ages @ _AGES), score)
 
     def _new_held(self, probabilities: NDArray[np.float32], time: float, present: bool) -> Decision | None:
-        """Evidence adds up, so that a clear shape fires soon and a merely likely one after a while."""
+        """A cumulative sum (CUSUM) of log-odds, so that a clear shape fires soon and a likely one after a while."""
         held = self._heads.held
         none, *kinds = probabilities[self._heads.holding].tolist()
         if none > 0.5 or time < self._not_holding_at:
             self._not_holding_at = time
         current = self.open.gesture if self.open else None
         for gesture, probability in zip(held, kinds, strict=True):
-            evidence = self._evidence[gesture] + (probability * present - _HELD_FLOOR) / STEPS_PER_SECOND
+            evidence = self._evidence[gesture] + _above_floor(probability * present) / STEPS_PER_SECOND
             self._evidence[gesture] = 0 if gesture == current else min(max(evidence, 0), _SWITCH_EVIDENCE)
         gesture = max(held, key=self._evidence.__getitem__)
         score, switching = kinds[held.index(gesture)], current in held
         needed = _SWITCH_EVIDENCE if switching else _HELD_EVIDENCE
         if score * present <= _HELD_FLOOR or self._evidence[gesture] < needed:
             return None
-        start = time - needed / (1 - _HELD_FLOOR) if switching else self._not_holding_at
+        start = time - needed / _above_floor(1) if switching else self._not_holding_at
         return Decision("begin", gesture, start, score)
 
     def _is_over(self, probabilities: NDArray[np.float32]) -> bool:

@@ -22,6 +22,8 @@ _LEAST_SECONDS, _BRIDGE_SECONDS, _PHOTO_SECONDS = 0.25, 0.35, 2
 _MAX_LOST_SHARE = 0.6
 # A second hand takes part if it is seen in this share of the first one's livelier frames, and is nearly as active.
 _TOGETHER_SHARE, _ACTIVITY_MARGIN = 0.3, 0.15
+# Those frames have this share of its highest activity.
+_LIVELY_SHARE = 0.7
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ def _is_steady(poses: Array) -> bool:
 def _takes_part(frames: Sequence[Frame], first: Mapping[int, Hand], second: Mapping[int, Hand]) -> bool:
     tracks = track_activity(frames)
     own, other = ({n: tracks[hand.id][n][1] for n, hand in hands.items()} for hands in (first, second))
-    usual = np.median(list(own.values()))
-    lively = [number for number, level in own.items() if level >= usual]
+    least = _LIVELY_SHARE * np.percentile(list(own.values()), 90)
+    lively = [number for number, level in own.items() if level >= least]
     together = sum(other.get(number, -1) > own[number] - _ACTIVITY_MARGIN for number in lively)
     return together >= _TOGETHER_SHARE * len(lively)

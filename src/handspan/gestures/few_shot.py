@@ -72,7 +72,7 @@ class Part:
         examples = []
         for poses in self.recorded:
             shown = np.flatnonzero(np.isfinite(poses[:, 0, 0]))
-            lacking = max(0, STRIDE * _LEAST_STEPS - np.ptp(shown)) // 2
+            lacking = max(0, STRIDE * _LEAST_STEPS - int(np.ptp(shown))) // 2
             examples.append(np.pad(poses[shown[0] : shown[-1] + 1], ((lacking, lacking), (0, 0), (0, 0)), "edge"))
         return examples
 

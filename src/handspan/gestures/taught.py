@@ -108,10 +108,10 @@ class Taught:
             weights, climaxes = arrays["weights"].astype(np.float32), arrays.get("climaxes", np.zeros(0)).astype(float)
             stored = cls(lessons, weights, climaxes, load_embedding(), negatives)
             usable = weights.shape == (SIZE + 1, len(stored.parts)) and np.isfinite(weights).all()
-            usable &= climaxes.shape == (sum(len(part.recorded) for part in stored.parts),)
-            usable &= ((climaxes > 0) & (climaxes <= 1)).all()
+            timed = climaxes.shape == (sum(len(part.recorded) for part in stored.parts),)
+            timed &= bool(((climaxes > 0) & (climaxes <= 1)).all())
             current = str(arrays["embedding"]) == stored.embedding.digest
-            return stored if usable and current else cls.of(lessons, negatives=negatives)
+            return stored if usable and timed and current else cls.of(lessons, negatives=negatives)
 
 
 def _lessons(arrays: dict[str, Array]) -> tuple[list[Lesson], list[Array]]:
@@ -119,8 +119,8 @@ def _lessons(arrays: dict[str, Array]) -> tuple[list[Lesson], list[Array]]:
     frames, counts, poses = arrays["frames"], arrays["examples"], arrays["poses"].astype(np.float32)
     hands, total = arrays.get("hands", np.ones_like(frames)), counts.sum() + int(arrays.get("negatives", 0))
     whole = poses.shape == (frames @ hands, 21, 3) and np.isin(hands, (1, 2)).all()
-    whole &= counts.sum() <= total == len(frames) <= MAX_GESTURES * MAX_EXAMPLES + MAX_NEGATIVES
-    if not (whole and (frames > 1).all() and (counts > 0).all()) or (np.abs(poses) > 100).any():
+    counted = counts.sum() <= total == len(frames) <= MAX_GESTURES * MAX_EXAMPLES + MAX_NEGATIVES
+    if not (whole and counted and (frames > 1).all() and (counts > 0).all()) or (np.abs(poses) > 100).any():
         raise ValueError("its examples do not add up")
     poses[np.isnan(poses).any(axis=(1, 2))] = np.nan
     tracks = np.split(poses, np.cumsum(frames.repeat(hands)))[:-1]

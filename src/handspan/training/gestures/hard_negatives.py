@@ -36,8 +36,8 @@ class _Place(NamedTuple):
     """Of its rotation, in radians."""
 
 
-_HANGING = _Place(0.22, (-1, 5, 0), (0, 1, -0.15), (1, 0, 0.6), 0.3)
-_DESK = _Place(0.17, (0, 2, 0), (0.3, -0.15, -1), (0, 1, 0), 0.35)
+_HANGING = _Place(0.2, (-1, 5, 0), (0, 1, -0.15), (1, 0, 0.6), 0.3)
+_DESK = _Place(0.15, (0, 2, 0), (0.3, -0.15, -1), (0, 1, 0), 0.35)
 _RAISED = _Place(0.12, (0, 0, 0), (0, -1, -0.3), (0.4, 0, -1), 0.35)
 _PLACES = (
     _HANGING,
@@ -47,7 +47,7 @@ _PLACES = (
     _Place(0.09, (-0.5, 1.5, 0), (0.2, -0.3, -1), (0.4, -1, 0), 0.45),  # offered, palm up
     _Place(0.1, (0, 0.7, 0), (0.1, -0.5, -1), (1, 0, 0), 0.4),  # edge on, as for a handshake
     _Place(0.11, (1.2, -1.2, 0), (0.3, -1, 0.1), (0.4, 0, 1), 0.45),  # at the face
-    _Place(0.05, (0.8, 1.5, 0), (0.6, 0.5, -0.6), (0, 0.7, 0.7), 0.35),  # with a limp wrist
+    _Place(0.09, (0.8, 1.2, 0), (0.6, 0.5, -0.6), (0, 0.7, 0.7), 0.35),  # with a limp wrist
 )
 
 
@@ -167,9 +167,19 @@ def closing_fist(random: np.random.Generator, pose: Array) -> Array:
     fist, (index, middle, ring, _) = pose.copy(), FINGER_JOINTS
     for finger in (index, middle):
         fist[finger] = pose[finger[0]] + (pose[ring] - pose[ring[0]]) * random.uniform(1, 1.15)
-    shares = np.r_[_eased(random.integers(2, 8)), np.ones(random.integers(10, 24))] * random.uniform(0.85, 1)
+    shares = np.r_[_eased(int(random.integers(2, 8))), np.ones(random.integers(10, 24))] * random.uniform(0.85, 1)
     sway = _smooth_noise(random, len(shares), 8, 1, 3) * (0.06, 0.06, 0) * palm_size(pose)
     return (pose + shares[:, None, None] * (fist - pose) + sway - sway[0]).astype(np.float32)
+
+
+def chattering(random: np.random.Generator, zoom: Array) -> Array:
+    """Poses (T, 21, 3) that go quickly to and fro between the most open and the most closed of a zoom's."""
+    gaps = lengths(zoom[:, TIPS[0]] - zoom[:, TIPS[1]]) / palm_size(zoom)
+    opened, closed = zoom[gaps.argmax()], zoom[gaps.argmin()]
+    rate, cycles = random.uniform(1.6, 3.5), random.integers(4, 8) / 2
+    shares = (1 - np.cos(2 * np.pi * rate * np.arange(0, cycles / rate, 1 / STEPS_PER_SECOND))) / 2
+    shares = np.pad(shares, (random.integers(1, 4), random.integers(1, 6)), "edge")[:, None, None]
+    return (opened + shares * (closed - closed[0] + opened[0] - opened)).astype(np.float32)
 
 
 def _points(shapes: Array) -> Array:

@@ -41,7 +41,7 @@ class GestureModule(nn.Module):
 
     def load_affine_layers(self, layers: Mapping[str, NDArray[np.float32]]) -> None:
         """The reverse of `affine_layers`. Layers that are not given stay as they are."""
-        state = {}
+        state: dict[str, Tensor] = {}
         for name, layer in layers.items():
             weight, bias = torch.tensor(layer[:-1].T), torch.tensor(layer[-1])
             if name == "gates":

@@ -19,7 +19,7 @@ from handspan.datasets.annotations import FRAME_RATE
 from handspan.datasets.ipn import FRAME_SIZE, Recording
 from handspan.gestures.features import STEPS_PER_SECOND, in_view, seen
 from handspan.gestures.probabilities import AGE_BIN_SECONDS, AGE_BINS, IPN_HEADS, Heads
-from handspan.training.gestures.hard_negatives import IdleMotion, closing_fist
+from handspan.training.gestures.hard_negatives import IdleMotion, chattering, closing_fist
 from handspan.training.gestures.repeats import halved
 
 IGNORED = -100
@@ -31,9 +31,13 @@ _SLOW_HOLD_CHANCE = 0.12
 _HALF_CHANCE = 0.35
 _REPEAT_CHANCE = 0.15
 # Of idle motion at a sequence's start and after a segment, and of a fist after a click.
-_IDLE_START_CHANCE, _IDLE_CHANCE, _FIST_CHANCE = 0.15, 0.1, 0.2
+_IDLE_START_CHANCE, _IDLE_CHANCE, _FIST_CHANCE = 0.25, 0.11, 0.2
 # Of a sequence seen from the side, which has no throws; of one seen from afar; and of a zoom in slow motion.
 _SIDEWAYS_CHANCE, _FAR_CHANCE, _SLOW_ZOOM_CHANCE = 0.12, 0.3, 0.2
+# Of a zoom's fingers opening and shutting quickly instead, and of only an action's aftermath following idle motion.
+_CHATTER_CHANCE, _AFTERMATH_CHANCE = 0.1, 0.3
+# Missing these shares of an action's start makes it unknown, and no gesture.
+_MISSED_UNKNOWN, _MISSED_NONE = 0.2, 0.62
 _PACE_SPREAD, _WAVER = 0.3, 0.35
 _BLEND = np.array([0.75, 0.45, 0.2], np.float32)[:, None, None]
 
@@ -45,6 +49,7 @@ class _Piece:
     from_its_start: bool = True
     may_hold: bool | NDArray[np.bool_] = False
     """Whether a held gesture is a fair answer too, for all steps or for each."""
+    idle: bool = False
 
 
 @dataclass(frozen=True)
@@ -108,7 +113,19 @@ class Splicer:
                 (half, half.segments[0]) if half and random.random() < _HALF_CHANCE else (video, video.segments[index])
             )
             idle_start = not pieces and random.random() < _IDLE_START_CHANCE
-            piece, shortened = self._play(*played, pace, cold=not (pieces or idle_start))
+            missed = 0.0
+            if not (pieces or idle_start) and random.random() < 0.5:
+                missed = random.random()
+            elif (idle_start or (pieces and pieces[-1].idle)) and random.random() < _AFTERMATH_CHANCE:
+                missed = random.uniform(_MISSED_NONE, 0.85)
+            piece, shortened = self._play(*played, pace, missed)
+            if (
+                corpus.heads.mirrors
+                and piece.gesture.startswith("zoom")
+                and random.random() < _CHATTER_CHANCE
+                and len(shown := seen(piece.poses))
+            ):
+                piece, shortened = _Piece(chattering(random, shown), NO_GESTURE, False, may_hold=True), True
             shortened = shortened or played[0] is half
             if sideways and piece.gesture.startswith("throw"):
                 piece = replace(piece, gesture=_UNKNOWN)
@@ -137,15 +154,13 @@ class Splicer:
         choices = by_gesture.get(gesture, []) if gesture else [each for found in by_gesture.values() for each in found]
         return choices[self._random.integers(len(choices))] if choices else None
 
-    def _play(self, video: Recording, segment: Segment, pace: float, cold: bool) -> tuple[_Piece, bool]:
-        """A segment at a wavering speed, and whether its end was cut off."""
+    def _play(self, video: Recording, segment: Segment, pace: float, missed: float) -> tuple[_Piece, bool]:
+        """A segment at a wavering speed, without the `missed` share at its start; and whether its end was cut off."""
         random, heads = self._random, self._corpus.heads
         start, end, gesture = segment.start, segment.end, segment.gesture
-        if cold and random.random() < 0.5:
-            missed = random.random()
-            start += missed * (end - start)
-            if gesture in heads.actions and missed > 0.2:
-                gesture = _UNKNOWN if missed < 0.85 else NO_GESTURE
+        start += missed * (end - start)
+        if gesture in heads.actions and missed > _MISSED_UNKNOWN:
+            gesture = _UNKNOWN if missed < _MISSED_NONE else NO_GESTURE
         if gesture in heads.held and random.random() < _SLOW_HOLD_CHANCE:
             steps, speed = random.integers(20, 60), random.uniform(0, 0.3)
             times = np.minimum(
@@ -189,7 +204,7 @@ class Splicer:
         pieces = []
         for pose in seen(nearest)[:1]:
             poses, upright = self._corpus.idle.excursion(self._random, pose, leaves, not self._corpus.heads.mirrors)
-            pieces.append(_Piece(poses, NO_GESTURE, may_hold=upright))
+            pieces.append(_Piece(poses, NO_GESTURE, may_hold=upright, idle=True))
         return pieces
 
 
@@ -222,7 +237,7 @@ def blended(previous: NDArray[np.float32], poses: NDArray[np.float32]) -> NDArra
 
 
 def _joined(pieces: list[_Piece], piece: _Piece) -> _Piece:
-    return _Piece(blended(pieces[-1].poses[-1], piece.poses), piece.gesture)
+    return replace(piece, poses=blended(pieces[-1].poses[-1], piece.poses))
 
 
 def _targets(pieces: list[_Piece], heads: Heads, mirrored: bool) -> NDArray[np.int64]:
