@@ -56,7 +56,14 @@ KEYS: dict[str, list[Key]] = {
     "click_one_finger": _clicks(ONE, _ONE_DOWN, 1),
     "click_two_fingers": _clicks(TWO, _TWO_DOWN, 1),
     "throw_up": _change(Key(0.3, FIST, y=0.12, bow=0.7), Key(0.3, OPEN, y=0.06, bow=-0.1)),
-    "throw_down": _change(Key(0.3, FIST, y=0.02), Key(0.35, OPEN, y=0.04, bow=0.7 * math.pi)),
+    "throw_down": [
+        Key(0.4, FIST, y=0.02),
+        Key(0.3, FIST, y=0.02),
+        Key(0.25, OPEN, y=0.04, bow=0.7 * math.pi),
+        Key(0.4, OPEN, y=0.04, bow=0.7 * math.pi),
+        Key(0.4, FIST),
+        Key(0.5, FIST),
+    ],
     "throw_left": [
         Key(0.4, FIST, -0.07, 0.085, -0.1),
         Key(0.3, FIST, -0.085, 0.085, -0.2),
