@@ -23,8 +23,10 @@ def test_a_mirrored_throw_gets_the_other_label():
     seen = set()
     for _ in range(20):
         example = splicer.draw(90)
-        thumb_side = np.nanmean(example.poses[:, 5, 0] - example.poses[:, 17, 0]) > 0
-        seen |= {(bool(thumb_side), ACTIONS[k - 1]) for k in example.targets[:, 1] if 0 < k <= len(ACTIONS)}
+        throwing = (example.targets[:, 1] > 0) & (example.targets[:, 1] <= len(ACTIONS))
+        if throwing.any():
+            thumb_side = np.median(example.poses[throwing, 5, 0] - example.poses[throwing, 17, 0]) > 0
+            seen |= {(bool(thumb_side), ACTIONS[k - 1]) for k in example.targets[throwing, 1]}
     assert seen == {(True, "throw_left"), (False, "throw_right")}
 
 

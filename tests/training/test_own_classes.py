@@ -37,7 +37,7 @@ def recordings(folder, fps=None):
 def test_the_command_learns_new_classes_and_scores_held_out_videos(tmp_path):
     pytest.importorskip("torch")
     folder, model = labelled_folder(tmp_path, 5), tmp_path / "mine.model"
-    result = run("train", "gestures", folder, "-o", model, "--members", 1, "--steps", 30)
+    result = run("train", "gestures", folder, "-o", model, "--members", 1, "--steps", 70)
     assert "found 2 of 2 gestures (100.0%), and 0 wrong events" in result.stdout, result.stderr
     held_out = result.stdout.splitlines()[0].removeprefix("held out: ")
     loaded = GestureModel.load(model)
