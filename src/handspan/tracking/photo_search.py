@@ -118,7 +118,8 @@ class PhotoSearch:
         searched = whole.side
         for level in range(1, 1 + _TILE_LEVELS):
             if tiles := views.tiles(self._photo.size, level):
-                yield tiles, _EASILY_SEEN * searched
+                # The first tiles also find a large hand that the whole image did not show.
+                yield tiles, math.inf if level == 1 else _EASILY_SEEN * searched
                 searched = tiles[0].side
         for view in (views.zoomed_out(whole), *views.rotated(whole)):
             yield [view], 0
