@@ -36,7 +36,7 @@ def cost(*command: object) -> Cost:
         return Cost(time.perf_counter() - began, first, int(memory.read()) / 1024, output)
 
 
-def in_turn(commands: Sequence[Sequence[object]], rounds: int = 5) -> list[Cost]:
+def in_turn(commands: Sequence[Sequence[object]], rounds: int = 3) -> list[Cost]:
     """Each command's median run. They alternate, so that a slow spell hits them all."""
     runs = [[cost(*command) for command in commands] for _ in range(rounds)]
     return [sorted(each)[rounds // 2] for each in zip(*runs, strict=True)]

@@ -175,7 +175,7 @@ def steadiness(python):
                 "; ".join(f"{mine:.2f}, the peer {peers:.2f} ({mine / peers:.2f})" for mine, peers in pair),
             )
         frames, points, pixels = _both_tracks(python, workload(Path(scratch)))
-    print(f"lag behind the peer's unfiltered points: {_lag(frames, pixels):.2f} frames in the picture", end=", ")
+    print(f"lag behind the peer's unfiltered points: {_lag(frames, pixels):.2f} frames in the image", end=", ")
     print(f"{_lag(frames, np.log(points[..., 2:].mean(axis=2))):.2f} in distance")
 
 

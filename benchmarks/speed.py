@@ -57,7 +57,7 @@ def agreement(ours: list[list[handspan.Hand]], theirs: np.ndarray) -> None:
 
 def two_hands(peer: list[object], video: Path) -> None:
     cost(*peer, video, "--save", video.with_suffix(".npy"))
-    print("on sign language, which nothing was tuned on:")
+    print("on sign language:")
     agreement([frame.hands for frame in handspan.track(video)], np.load(video.with_suffix(".npy")))
 
 
