@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from handspan.cli.methods import photo_poser
+from handspan.cli.methods import photo_pose_method
 from handspan.core.arrays import lengths
 from handspan.core.geometry import procrustes
 from handspan.datasets import freihand
@@ -27,8 +27,8 @@ def main(models: list[Path]) -> None:
         "rendered": [(image, camera, model.joints(posture), "right") for image, camera, posture in drawn],
         "ge-realworld": [(sample.color(), sample.camera, sample.hands[0].joints, "left") for sample in real],
     }
-    posers = {name: photo_poser(name, None, None) for name in ("network", "mean-shape", "fit")}
-    posers |= {path.stem: photo_poser("parameter-cnn", path, None) for path in models}
+    posers = {name: photo_pose_method(name, None, None) for name in ("network", "mean-shape", "fit")}
+    posers |= {path.stem: photo_pose_method("parameter-cnn", path, None) for path in models}
     cells = {name: [] for name in posers}
     for title, rows in sets.items():
         found = [(row, hands[0]) for row in rows if (hands := detector.detect(row[0], camera=row[1], side=row[3]))]

@@ -19,7 +19,7 @@ from handspan.core.vocabulary import ACTIONS, NO_GESTURE, Segment
 from handspan.datasets.annotations import FRAME_RATE
 from handspan.datasets.ipn import FRAME_SIZE, read_recordings
 from handspan.gestures.examples import example_of
-from handspan.gestures.few_shot import Lesson, looks_static
+from handspan.gestures.few_shot import TaughtGesture, looks_static
 from handspan.gestures.taught import Taught
 from handspan.media.landmarks import pose_frames
 from handspan.training.gestures.own_classes import with_rest
@@ -76,7 +76,7 @@ def teaching() -> None:
         random, lessons = np.random.default_rng(seed), []
         for name, own in sorted(clips.items()):
             examples = [example(own[index]) for index in random.permutation(len(own))[:EXAMPLES]]
-            lessons.append(Lesson(name, examples, looks_static(examples)))
+            lessons.append(TaughtGesture(name, examples, looks_static(examples)))
         negatives = [example(resting[index]) for index in random.permutation(len(resting))[:55]]
         plain.append(handspan.Recognizer(taught=Taught.of(lessons), only_taught=True))
         with_negatives.append(handspan.Recognizer(taught=Taught.of(lessons, negatives=negatives), only_taught=True))

@@ -8,7 +8,7 @@ from support import centred, mean_error, photo, random_postures, shown
 
 import handspan
 from handspan.baselines.photos import plain
-from handspan.cli.methods import photo_poser
+from handspan.cli.methods import photo_pose_method
 from handspan.core.geometry import procrustes
 from handspan.synth.performance import CAMERA
 
@@ -41,7 +41,7 @@ def test_fit_beats_the_mean_shape():
 @pytest.mark.parametrize("method", ["network", "fit"])
 def test_a_model_that_would_be_ignored_is_refused(method, tmp_path):
     with pytest.raises(handspan.HandspanError, match=r"cnn\.pt: .*only --method parameter-cnn"):
-        photo_poser(method, tmp_path / "cnn.pt", None)
+        photo_pose_method(method, tmp_path / "cnn.pt", None)
 
 
 def test_the_layer_is_the_model(torch):

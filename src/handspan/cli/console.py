@@ -112,7 +112,7 @@ def _stop_signals() -> set[signal.Signals]:
     return {signal.SIGINT, signal.SIGTERM, *(each for each in _HANG_UPS if signal.getsignal(each) != signal.SIG_IGN)}
 
 
-def protect_inputs(inputs: Iterable[Path], outputs: Iterable[Path | None], force: bool | None = None) -> None:
+def protect_files(inputs: Iterable[Path], outputs: Iterable[Path | None], force: bool | None = None) -> None:
     """Refuse an output that would replace one of the `inputs`, or a recording that handspan did not write.
 
     `force` is the value of the command's `--force`, if it has one, and lifts only the second rule.
@@ -133,7 +133,7 @@ def protect_inputs(inputs: Iterable[Path], outputs: Iterable[Path | None], force
 def check_output(output: Path, *inputs: Path | None) -> None:
     """Refuse now an output that would fail, or destroy a file, only after the work."""
     check_writable(output)
-    protect_inputs(filter(None, inputs), [output])
+    protect_files(filter(None, inputs), [output])
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from handspan.cli import options
-from handspan.cli.console import complain, complain_of_left_out, needing_extra, protect_inputs, say
+from handspan.cli.console import complain, complain_of_left_out, needing_extra, protect_files, say
 from handspan.cli.methods import depth_tracker
 from handspan.core.parallel import cores
 from handspan.core.settings import DEFAULT_HANDS, Poses, Sensor
@@ -47,7 +47,7 @@ def depth(
     camera = options.parse_intrinsics(intrinsics)
     folders = [source for source in sources if os.path.isdir(source)]  # noqa: PTH112
     files = {source: depth_files(source) if source in folders else [Path(source)] for source in sources}
-    protect_inputs(
+    protect_files(
         [*(path for paths in files.values() for path in paths), *filter(None, [model, mano])], [output, overlay], force
     )
     streams: list[Source] = [

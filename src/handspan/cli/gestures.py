@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from handspan.cli import gesture_options, options
-from handspan.cli.console import needing_extra, protect_inputs
+from handspan.cli.console import needing_extra, protect_files
 from handspan.core.errors import HandspanError
 from handspan.core.settings import DEFAULT_FRAME_SIZE, DEFAULT_HANDS
 from handspan.core.vocabulary import DEFAULT_SENSITIVITY
@@ -55,7 +55,7 @@ def gestures(
     streams = parse_sources(sources, fps)
     if overlay and len(streams) > 1:
         raise HandspanError(f"{overlay}: an overlay shows one source, and {len(streams)} were given")
-    protect_inputs([*map(Path, sources), *filter(None, [model, detector, taught])], [output, overlay], force)
+    protect_files([*map(Path, sources), *filter(None, [model, detector, taught])], [output, overlay], force)
     new_recognizer: Callable[..., Any]
     open_frames = partial(frames, fps=fps, size=options.parse_size(size), lazy=not overlay)
     if method == "hierarchical":

@@ -9,7 +9,7 @@ from handspan.core.settings import PHOTO_BASELINES, Side
 
 if TYPE_CHECKING:
     from handspan.depth.tracker import DepthTracker
-    from handspan.evaluation.pose_methods import PhotoPoser
+    from handspan.evaluation.pose_methods import PhotoPoseMethod
 
 
 def depth_tracker(
@@ -29,7 +29,7 @@ def depth_tracker(
     return DepthTracker(hands=hands, mirrored=mirrored, side=side, method=baseline, model=mano)
 
 
-def photo_poser(method: str, model: Path | None, mano: Path | None) -> "PhotoPoser | None":
+def photo_pose_method(method: str, model: Path | None, mano: Path | None) -> "PhotoPoseMethod | None":
     """`None` is handspan's own."""
     from handspan.baselines.photos import plain
     from handspan.model.choice import chosen_model

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from handspan.cli import options
-from handspan.cli.console import complain, needing_extra, protect_inputs, say
-from handspan.cli.methods import depth_tracker, photo_poser
+from handspan.cli.console import complain, needing_extra, protect_files, say
+from handspan.cli.methods import depth_tracker, photo_pose_method
 from handspan.core.errors import HandspanError
 from handspan.core.settings import Media, Side
 
@@ -80,13 +80,13 @@ def predict(
             for pattern in ("*_*.json", "joint*", "*/joint*", "*/*/joint*", "*/test_seq*")
             for path in folder.glob(pattern)
         )
-        protect_inputs([*labels, *filter(None, [model, mano])], [output])
+        protect_files([*labels, *filter(None, [model, mano])], [output])
         poser = _pose_method(dataset, folder, method or "network", model, side, mano)
         split, fold = _test_frames(dataset, folder, model, split, fold)
         predicting.predict_poses(dataset, folder, poser, output, progress, split, fold)
         say(str(output))
         return
-    protect_inputs([*label_files(folder), *filter(None, [model, detector])], [output])
+    protect_files([*label_files(folder), *filter(None, [model, detector])], [output])
     predict_video, names, training_videos = _gesture_method(method, isolated, model, detector, repeats)
     classes = CLASSES[dataset] if CLASSES[dataset].names else Classes(tuple(names), numbered=False)
     if not set(names) <= set(classes.names):
@@ -169,4 +169,4 @@ def _pose_method(
     skeleton = pose_methods.freihand_skeleton(folder)
     if skeleton.name != "freihand":
         complain(f"{folder}: its reference bones are too long for FreiHAND's joints, so handspan's are given")
-    return pose_methods.photo_method(skeleton, chosen_model(mano), photo_poser(method, model, mano))
+    return pose_methods.photo_method(skeleton, chosen_model(mano), photo_pose_method(method, model, mano))

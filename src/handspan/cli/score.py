@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from handspan.cli import options
-from handspan.cli.console import complain, printable, protect_inputs, say, say_table
+from handspan.cli.console import complain, printable, protect_files, say, say_table
 from handspan.core.errors import HandspanError, error_prefix
 from handspan.core.parallel import cores
 
@@ -39,7 +39,7 @@ def gestures(
 
     dataset = str(context.info_name)
     options.refuse_unused(f"{truth}, which is not a folder", {"--fold": (fold, truth.is_dir())})
-    protect_inputs([truth, *predictions, *label_files(truth)], [report])
+    protect_files([truth, *predictions, *label_files(truth)], [report])
     labels = read_gesture_truth(truth, CLASSES[dataset], fold, fps)
     scores = {
         str(path): read_and_score(labels, path, fps, dataset == "gestures") for path in dict.fromkeys(predictions)
@@ -76,7 +76,7 @@ def freihand(
     own_split = joints.name.removesuffix("_xyz.json")
     if split not in (None, own_split):
         raise HandspanError(f"{truth}: is not {split}_xyz.json; --split chooses among the files of a folder")
-    protect_inputs([joints, *predictions], [report, *(freihand_score_files(output) if output else ())])
+    protect_files([joints, *predictions], [report, *(freihand_score_files(output) if output else ())])
     labels, workers = reader.read_truth(joints), min(cores(), 8)
     scores = score_each(
         predictions,
@@ -114,7 +114,7 @@ def depth(
     from handspan.report.poses import depth_panels
     from handspan.scoring.depth import score_depth
 
-    protect_inputs([truth, *predictions], [report])
+    protect_files([truth, *predictions], [report])
     benchmark = DEPTH_SETS[str(context.info_name)]
     whole = benchmark.read_truth(truth)
     found, warnings = {path: benchmark.read_text(path) for path in predictions}, []
@@ -151,7 +151,7 @@ def annotations(
     from handspan.report.poses import depth_panels
     from handspan.scoring.depth import score_depth
 
-    protect_inputs(predictions, [report])
+    protect_files(predictions, [report])
     whole = labels.samples(truth)
     others = {path: labels.samples(path) for path in predictions if path.is_dir()}
     rows = shared_rows(whole, list(others.values()))

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from handspan.cli import options
-from handspan.cli.console import complain_of_left_out, protect_inputs
+from handspan.cli.console import complain_of_left_out, protect_files
 from handspan.core.settings import DEFAULT_FRAME_SIZE, DEFAULT_HANDS
 
 
@@ -72,7 +72,7 @@ def track(
         if isinstance(path, str | Path)
     ]
     depths = AlignedDepth(streams, depth, depth_scale) if depth else None
-    protect_inputs([*inputs, *(depths.files if depths else ())], [output, overlay], force)
+    protect_files([*inputs, *(depths.files if depths else ())], [output, overlay], force)
     follow = partial(track_source, fps=fps, size=options.parse_size(size), boxes=boxes, depth=depths, **settings)
     complain_of_left_out(sources, left_out_note)
     TrackRun(follow, is_photo, output, overlay, as_json=as_json, forearm=forearm, raw=raw, osc=osc, force=force).run(

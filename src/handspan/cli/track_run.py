@@ -129,4 +129,4 @@ class TrackRun(Run):
 def _in_words(hand: Hand) -> str:
     side, score = f" ({hand.side})" if hand.side else "", "" if hand.score is None else f"  {hand.score:.0%}"
     x, y, z = hand.joints[0]
-    return f"hand {hand.id}{side}  wrist at {x:.3f} {y:.3f} {z:.3f} m{score}"
+    return f"hand {hand.id}{side}  wrist at {x:.3f} {y:.3f} {z:.3f} m{score}  {hand.pose or ''}".rstrip()

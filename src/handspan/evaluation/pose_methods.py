@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 # FreiHAND's reference bone is 28 mm and handspan's 42, on average.
 _LONGEST_FREIHAND_BONE = 0.037
-PhotoPoser = Callable[["HandModel", Image, Camera, Hand], "Posture"]
+PhotoPoseMethod = Callable[["HandModel", Image, Camera, Hand], "Posture"]
 
 
 def freihand_skeleton(folder: Path) -> Skeleton:
@@ -34,7 +34,9 @@ def freihand_skeleton(folder: Path) -> Skeleton:
     return FREIHAND if np.median(bones) < _LONGEST_FREIHAND_BONE else HANDSPAN
 
 
-def photo_method(skeleton: Skeleton, model: "HandModel | None" = None, poser: PhotoPoser | None = None) -> PoseMethod:
+def photo_method(
+    skeleton: Skeleton, model: "HandModel | None" = None, poser: PhotoPoseMethod | None = None
+) -> PoseMethod:
     """One hand for each image, from its middle if none is detected. FreiHAND has only right hands.
 
     A `poser` is a baseline: it is given that detection, and its estimate is used instead.

@@ -39,7 +39,7 @@ _NEGATIVE_STEPS, _NEGATIVE_STATES = 150, 4000
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TaughtGesture:
     """A taught gesture's examples."""
 
     name: str
@@ -63,7 +63,7 @@ class Lesson:
 class Part:
     """What one hand does in a gesture. Each part has a classifier and templates of its own."""
 
-    lesson: Lesson
+    lesson: TaughtGesture
     recorded: Sequence[Array]
 
     @cached_property
@@ -113,7 +113,7 @@ def looks_static(examples: Sequence[Array]) -> bool:
 class Learner:
     """Some lessons, and examples of what is no gesture, as the embedding sees them."""
 
-    def __init__(self, lessons: Sequence[Lesson], negatives: Sequence[Array], embedding: Embedding) -> None:
+    def __init__(self, lessons: Sequence[TaughtGesture], negatives: Sequence[Array], embedding: Embedding) -> None:
         self._space = _Space(embedding)
         self._states = {part: self._space.states(part) for lesson in lessons for part in lesson.parts}
         self._negatives = self._space.negative_states(negatives)
@@ -135,7 +135,7 @@ class Learner:
         """Those of `Taught`."""
         return np.concatenate([states.climaxes for states in self._states.values()])
 
-    def lookalikes(self, lesson: Lesson) -> list[str]:
+    def lookalikes(self, lesson: TaughtGesture) -> list[str]:
         """The other lessons and the built-in gestures that are too like `lesson` to be told from it reliably."""
         if len(lesson.parts) > 1:
             return []

@@ -16,7 +16,7 @@ from handspan.gestures.embedding import SIZE, Embedding, load_embedding
 from handspan.gestures.examples import EXAMPLE_FPS, hands_of
 from handspan.gestures.examples import MAX_SECONDS as MAX_SECONDS
 from handspan.gestures.features import seen
-from handspan.gestures.few_shot import Learner, Lesson, Part
+from handspan.gestures.few_shot import Learner, Part, TaughtGesture
 
 MAX_GESTURES, MAX_EXAMPLES, MAX_NAME = 100, 50, 64
 MAX_NEGATIVES, MAX_NEGATIVE_SECONDS = 500, 1800
@@ -34,7 +34,7 @@ def checked_name(name: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Taught:
-    lessons: Sequence[Lesson]
+    lessons: Sequence[TaughtGesture]
     weights: Array
     """(SIZE + 1, parts): from the embedding's state, and 1, to each part's log-odds."""
     climaxes: Array
@@ -45,13 +45,13 @@ class Taught:
 
     @classmethod
     def of(
-        cls, lessons: Sequence[Lesson], embedding: Embedding | None = None, negatives: Sequence[Array] = ()
+        cls, lessons: Sequence[TaughtGesture], embedding: Embedding | None = None, negatives: Sequence[Array] = ()
     ) -> "Taught":
         return cls._learned(lessons, embedding or load_embedding(), negatives)[0]
 
     @classmethod
     def _learned(
-        cls, lessons: Sequence[Lesson], embedding: Embedding, negatives: Sequence[Array]
+        cls, lessons: Sequence[TaughtGesture], embedding: Embedding, negatives: Sequence[Array]
     ) -> tuple["Taught", Learner | None]:
         _check_counts(lessons, negatives)
         if not lessons:
@@ -59,14 +59,14 @@ class Taught:
         learner = Learner(lessons, negatives, embedding)
         return cls(lessons, learner.weights(), learner.climaxes(), embedding, negatives), learner
 
-    def with_lesson(self, lesson: Lesson) -> tuple["Taught", list[str]]:
+    def with_lesson(self, lesson: TaughtGesture) -> tuple["Taught", list[str]]:
         """These and `lesson`, which replaces any of its name; and the gestures that it is too like."""
         lessons = [*(each for each in self.lessons if each.name != lesson.name), lesson]
         taught, learner = self._learned(lessons, self.embedding, self.negatives)
         assert learner
         return taught, learner.lookalikes(lesson)
 
-    def without(self, lesson: Lesson) -> "Taught":
+    def without(self, lesson: TaughtGesture) -> "Taught":
         return Taught.of([other for other in self.lessons if other is not lesson], self.embedding, self.negatives)
 
     @property
@@ -77,7 +77,7 @@ class Taught:
     def parts(self) -> list[Part]:
         return [part for lesson in self.lessons for part in lesson.parts]
 
-    def find(self, name: str) -> Lesson | None:
+    def find(self, name: str) -> TaughtGesture | None:
         """Whatever its letter case."""
         return next((each for each in self.lessons if each.name.casefold() == checked_name(name).casefold()), None)
 
@@ -114,7 +114,7 @@ class Taught:
             return stored if usable and timed and current else cls.of(lessons, negatives=negatives)
 
 
-def _lessons(arrays: dict[str, Array]) -> tuple[list[Lesson], list[Array]]:
+def _lessons(arrays: dict[str, Array]) -> tuple[list[TaughtGesture], list[Array]]:
     """And the negative examples. Version 1 has none of those, and one hand in each example."""
     frames, counts, poses = arrays["frames"], arrays["examples"], arrays["poses"].astype(np.float32)
     hands, total = arrays.get("hands", np.ones_like(frames)), counts.sum() + int(arrays.get("negatives", 0))
@@ -130,13 +130,13 @@ def _lessons(arrays: dict[str, Array]) -> tuple[list[Lesson], list[Array]]:
     examples = (next(unread) if count == 1 else np.stack([next(unread), next(unread)], axis=1) for count in hands)
     columns = zip(*(arrays[key].tolist() for key in ("names", "static", "rivals", "examples")), strict=True)
     lessons = [
-        Lesson(checked_name(name), [next(examples) for _ in range(count)], bool(static), tuple(rivals.split()))
+        TaughtGesture(checked_name(name), [next(examples) for _ in range(count)], bool(static), tuple(rivals.split()))
         for name, static, rivals, count in columns
     ]
     return lessons, list(examples)
 
 
-def _check_counts(lessons: Sequence[Lesson], negatives: Sequence[Array]) -> None:
+def _check_counts(lessons: Sequence[TaughtGesture], negatives: Sequence[Array]) -> None:
     if len(lessons) > MAX_GESTURES:
         raise HandspanError(f"gestures: {len(lessons)} is over the limit of {MAX_GESTURES}")
     for lesson in lessons:

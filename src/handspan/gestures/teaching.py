@@ -17,7 +17,7 @@ from handspan.gestures.event_decoders import event_decoders
 from handspan.gestures.examples import MAX_SECONDS, hands_of
 from handspan.gestures.examples import example_of as example_of
 from handspan.gestures.features import STEPS_PER_SECOND
-from handspan.gestures.few_shot import STRIDE, Lesson, looks_static
+from handspan.gestures.few_shot import STRIDE, TaughtGesture, looks_static
 from handspan.gestures.model import GestureModel
 from handspan.gestures.taught import MAX_EXAMPLES, MAX_NEGATIVE_SECONDS, MAX_NEGATIVES, Taught, checked_name
 from handspan.gestures.trunk import NO_HAND
@@ -151,7 +151,7 @@ def with_examples(taught: Taught, name: str, examples: list[Array], static: bool
     examples = _distinct([*(earlier.examples if earlier else ()), *examples])
     if static is None:
         static = earlier.static if earlier else looks_static(examples)
-    lesson = Lesson(name, examples, static, _rivals(examples))
+    lesson = TaughtGesture(name, examples, static, _rivals(examples))
     taught, like = taught.with_lesson(lesson)
     return taught, Outcome(name, len(examples), static, tuple(like), len(lesson.parts))
 

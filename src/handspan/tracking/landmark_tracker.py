@@ -53,7 +53,9 @@ class LandmarkTracker:
         self._covers = _in_contact(expected)
 
         held = [expected[track] for track in live if track.seen == self._time]
-        view = self._search.next_view(image, time, held) if len(held) < self._limit else None
+        # A hidden hand that is still reported is read in its place, and needs no search.
+        known = {*self._reported} & {*self._covers} | {track for track in live if track.seen == self._time}
+        view = self._search.next_view(image, time, held) if len(known) < self._limit else None
 
         # The search and each hand get a core, where there are enough.
         jobs: list[Callable[[], Any]] = [partial(self._follow, measurer, track, expected, time) for track in live]
@@ -69,7 +71,7 @@ class LandmarkTracker:
                 palms += measurer.palms(near)
         lost = [track.expected(time) for track in self._tracks if track not in found and self._is_recent(track, time)]
         new = measurer.new_hands(palms, list(found.values()), lost, self._limit - len(found))
-        self._adopt(new or self._probe(measurer, found, time), found, time)
+        self._adopt(new or (self._probe(measurer, found, time) if len(known) < self._limit else []), found, time)
         if len(found) != len(held):
             self._probes %= 3
         self._advance(found, image, time)
@@ -122,7 +124,9 @@ class LandmarkTracker:
         if track.template and track.detection.score >= _REUSE_SCORE and track.template.matches(measurer.image, time):
             return track.detection
         if cover := self._covers.get(track):
-            return measurer.in_contact(expected[track], expected[cover], math.copysign(1, track.votes))
+            return measurer.in_contact(
+                expected[track], expected[cover], math.copysign(1, track.votes), track.seen < self._time
+            )
         return measurer.followed(expected[track], track.handedness)
 
     def _distinct(self, found: dict[Track, Detection], time: float) -> dict[Track, Detection]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from handspan.core.parallel import threaded_map
 from handspan.core.settings import DEFAULT_MIN_SCORE
 from handspan.inference.backend import Backend
 from handspan.tracking import views
@@ -53,12 +54,15 @@ class Measurer:
         again = read_region(self._accurate, self.image, first.region if first.score > 0.3 else region)
         return self._kept(max(again, first, key=lambda each: each.score + 0.15 * each.handedness * handedness))
 
-    def in_contact(self, region: Region, other: Region, handedness: float) -> Detection | None:
-        """The hand of that side which is expected in `region`, against another hand in `other`."""
+    def in_contact(self, region: Region, other: Region, handedness: float, hidden: bool) -> Detection | None:
+        """The hand of that side which is expected in `region`, against another hand in `other`.
+
+        The fast network seldom finds one again that is `hidden` already.
+        """
         apart = region.centre - other.centre
         if 0 < abs(apart) < _CLEARANCE * region.side:
             region = region.moved(apart * (_CLEARANCE * region.side / abs(apart) - 1) / 2)
-        for backend in dict.fromkeys([self._fast, self._accurate]):
+        for backend in dict.fromkeys([self._accurate] if hidden else [self._fast, self._accurate]):
             found = read_region(backend, self.image, region)
             if found.handedness * handedness > 0 and found.score >= self._min_score:
                 return found
@@ -76,28 +80,28 @@ class Measurer:
 
     def new_hands(self, palms: Sequence[Palm], held: list[Detection], lost: list[Region], room: int) -> list[Detection]:
         """Up to `room` more hands at those palms. `lost` are the places of hands that have just gone missing."""
-        found: list[Detection] = []
         fresh = [palm for palm in palms if all(palm.region.mismatch(hand.region) > _SAME_PALM for hand in held)]
-        for palm_score, region, closer in fresh[: room + 1]:
-            if len(found) >= room:
-                break
-            first = self._at_palm(region)
-            if first.score < _HOPELESS_SCORE or any(map(first.is_same_hand, [*held, *found])):
-                continue
-            backend = self._fast if first.score >= _CLEAR_SCORE else self._accurate
-            hand = self._kept(read_region(backend, self.image, first.region if first.score > 0.5 else region))
-            if not hand or any(map(hand.is_same_hand, [*held, *found])):
-                continue
-            partners = [other.region for other in held if other.handedness * hand.handedness < -_CLEAR_SIDE]
-            expected = any(_is_near(hand.region, other) for other in (*lost, *partners))
-            if closer:
-                credible = is_credible([first, hand], self.image.size, self._min_score)
-            else:
-                lenience = max(0, DEFAULT_MIN_SCORE - self._min_score)
-                credible = palm_score + (first.score + hand.score) / 2 >= _JOINT_SCORE - lenience
-            if expected or credible:
+        found: list[Detection] = []
+        for hand in threaded_map(lambda palm: self._new_hand(palm, held, lost), fresh[: room + 1] if room else []):
+            if hand and not any(map(hand.is_same_hand, found)):
                 found.append(hand)
-        return found
+        return found[:room]
+
+    def _new_hand(self, palm: Palm, held: list[Detection], lost: list[Region]) -> Detection | None:
+        first = self._at_palm(palm.region)
+        if first.score < _HOPELESS_SCORE or any(map(first.is_same_hand, held)):
+            return None
+        backend = self._fast if first.score >= _CLEAR_SCORE else self._accurate
+        hand = self._kept(read_region(backend, self.image, first.region if first.score > 0.5 else palm.region))
+        if not hand or any(map(hand.is_same_hand, held)):
+            return None
+        partners = [other.region for other in held if other.handedness * hand.handedness < -_CLEAR_SIDE]
+        if any(_is_near(hand.region, other) for other in (*lost, *partners)):
+            return hand
+        if palm.closer:
+            return hand if is_credible([first, hand], self.image.size, self._min_score) else None
+        lenience = max(0, DEFAULT_MIN_SCORE - self._min_score)
+        return hand if palm.score + (first.score + hand.score) / 2 >= _JOINT_SCORE - lenience else None
 
     def _at_palm(self, region: Region) -> Detection:
         """In poor contrast the palm network may take a part of a hand for its palm, so a wider crop is tried too."""

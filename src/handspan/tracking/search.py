@@ -12,7 +12,7 @@ from handspan.tracking.region import Region
 # A token bucket: searches may come in a burst, but on average at these rates a second.
 _BURST, _EMPTY_RATE, _HELD_RATE = 15, 4.5, 2.0
 _REWARD = 4
-_SHORTEST_INTERVAL = 0.055
+_SHORTEST_INTERVAL, _LONG_FRAME = 0.055, 0.15
 # Seconds between searches when only the known hands move, and when nothing does.
 _MOVING_INTERVAL, _STILL_INTERVAL = 0.75, 2.0
 _SWEEP_INTERVAL = 5.0
@@ -25,6 +25,7 @@ class PalmSearch:
 
     def __init__(self) -> None:
         self._tokens: float = _BURST
+        self._price = 1
         self._time = self._compared = self._searched = self._arrived = self._swept = -math.inf
         self._grid: MotionGrid | None = None
         self._focus: Region | None = None
@@ -33,8 +34,11 @@ class PalmSearch:
 
     def next_view(self, image: ImagePyramid, time: float, held: Sequence[Region]) -> Region | None:
         """Where to look in this frame for a hand besides the `held` ones, if anywhere."""
+        # At a low frame rate the same searches would cost more than all the rest, so they are rationed harder.
+        sparse = _SHORTEST_INTERVAL < time - self._time < _LONG_FRAME
+        just_searched, self._price = sparse and self._searched == self._time, 1 + sparse
         self._refill(time, _HELD_RATE if held else _EMPTY_RATE)
-        if time - self._compared < _SHORTEST_INTERVAL or self._tokens < 1:
+        if just_searched or time - self._compared < _SHORTEST_INTERVAL or self._tokens < self._price:
             return None
         earlier, self._grid, self._compared = self._grid, MotionGrid(image, held), time
         changed, movement = self._grid.changes_since(earlier)
@@ -54,15 +58,20 @@ class PalmSearch:
             view = views.context(held[0], image) if held and self._count % 2 else image.whole
         else:
             return None
-        self._tokens, self._count, self._searched, self._changed = self._tokens - 1, self._count + 1, time, False
+        self._tokens, self._count, self._searched, self._changed = (
+            self._tokens - self._price,
+            self._count + 1,
+            time,
+            False,
+        )
         return view
 
     def view_for_lost(self, image: ImagePyramid, time: float, region: Region) -> Region | None:
         """Where to look at once for a hand that should be in `region`, unless this frame has been searched."""
         self._arrived, self._focus = time, views.context(region, image)
-        if self._tokens < 1 or time - self._searched < _SHORTEST_INTERVAL / 2:
+        if self._tokens < self._price or time - self._searched < _SHORTEST_INTERVAL / 2:
             return None
-        self._tokens, self._searched = self._tokens - 1, time
+        self._tokens, self._searched = self._tokens - self._price, time
         return self._focus
 
     def note_found(self) -> None:
