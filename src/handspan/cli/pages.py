@@ -70,7 +70,7 @@ def live(
         only_taught=only_taught,
         every_frame=True,
     )
-    # Made once here, so that a fault is told in the terminal and the first frame waits for no download.
+    # Made once here, so that a fault is told in the terminal.
     built_in = new_recognizer(taught=Taught.of([])).gestures
     teacher = Teacher(taught or DEFAULT_TAUGHT)
     if taught in teacher.problems:

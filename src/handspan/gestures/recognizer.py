@@ -3,7 +3,9 @@
 import math
 import os
 from collections.abc import Generator, Sequence
+from contextlib import closing
 from copy import copy
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +31,8 @@ from handspan.gestures.taught import Taught
 from handspan.inference.backend import BackendChoice
 from handspan.tracking.tracker import Tracker
 
+# Larger frames keep the other cores busy with decoding, and would take much memory to queue.
+_MAX_PIXELS_AHEAD = 1920 * 1080
 _FLUSH_STEPS = 12
 # A hand first seen later than this into a stream was absent before, and not merely unobserved.
 _ARRIVAL_SECONDS = 0.25
@@ -159,7 +163,11 @@ class Recognizer(Stateful):
     def look_ahead(self, frames: Generator[Frame]) -> Generator[Frame]:
         """A file's frames for `update_frame`, tracked on another thread while earlier ones are being recognised."""
         wanted = None if self._every_frame else copy(self._steps).take
-        return self._tracker.fresh().follow(frames, ahead=True, wanted=wanted)
+        with closing(frames):
+            for first in islice(frames, 1):
+                every = (frame for frame in chain([first], frames))
+                large = math.prod(first.size) > _MAX_PIXELS_AHEAD
+                yield from every if large else self._tracker.fresh().follow(every, ahead=True, wanted=wanted)
 
     def flush(self) -> list[Event]:
         """End the stream: decide what is pending, end what is open, and `reset`."""
