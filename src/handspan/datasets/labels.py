@@ -17,7 +17,7 @@ from handspan.core.skeletons import HANDSPAN
 from handspan.core.text import read_text
 from handspan.datasets.samples import Sample
 from handspan.media.depth_files import read_depth
-from handspan.media.images import in_natural_order
+from handspan.media.ordering import in_natural_order
 
 FOLDER, MAX_HANDS = "annotations", 2
 _FORMAT, _VERSION, _MAX_BYTES = "handspan annotation", 1, 2**20

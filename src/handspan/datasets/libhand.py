@@ -14,7 +14,7 @@ from handspan.core.skeletons import LIBHAND
 from handspan.core.text import read_text
 from handspan.core.units import check_unit
 from handspan.datasets.samples import Lazy, Sample, find_files
-from handspan.media.images import in_natural_order
+from handspan.media.ordering import in_natural_order
 
 # libhand numbers the fingers from the little one.
 _JOINTS = ["metacarpals", *(f"finger{finger}joint{joint}" for finger in range(5, 0, -1) for joint in (1, 2, 3, "3tip"))]

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from handspan.core.errors import HandspanError
 from handspan.media.depth_files import SUFFIXES, is_depth_image, read_depth
-from handspan.media.images import IMAGE_SUFFIXES, in_natural_order
+from handspan.media.images import IMAGE_SUFFIXES
+from handspan.media.ordering import in_natural_order
 from handspan.media.pairing import KIND
 
 MAX_FILES = 1_000_000

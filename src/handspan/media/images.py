@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from handspan.core.errors import HandspanError, error_context
 from handspan.core.frame import Frame, Image
 from handspan.media.image_decoding import is_timed, opened, pages, upright_rgb
-from handspan.media.ordering import in_natural_order as in_natural_order
+from handspan.media.ordering import in_natural_order
 
 _MAY_HOLD_SEVERAL = {".apng", ".avif", ".png", ".tif", ".tiff", ".webp"}
 IMAGE_SUFFIXES = _MAY_HOLD_SEVERAL | {

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handspan.core.arrays import lengths
-from handspan.core.frame import Image
 from handspan.inference.backend import Backend
 from handspan.tracking.preprocessing import network_input
 from handspan.tracking.pyramid import ImagePyramid
@@ -53,12 +52,8 @@ class Detection:
 
 def read_region(backend: Backend, image: ImagePyramid, region: Region, flipped: bool = False) -> Detection:
     """What the network makes of `region` or, if `flipped`, of its mirror image; however low the score."""
-    return read_crop(backend, network_input(image, region, backend.crop_size), region, flipped)
-
-
-def read_crop(backend: Backend, crop: Image, region: Region, flipped: bool = False) -> Detection:
-    """The same, for a crop that has been cut already."""
     size = backend.crop_size
+    crop = network_input(image, region, size)
     found = backend.read_crop(crop[:, ::-1] if flipped else crop)
     points, handedness = np.array(found.points, np.float32), found.handedness
     if flipped:

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from handspan.core.parallel import threaded_map
-from handspan.core.settings import DEFAULT_MIN_SCORE
 from handspan.inference.backend import Backend
 from handspan.tracking import views
 from handspan.tracking.landmarks import Detection, read_region
 from handspan.tracking.palms import find_palms
 from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.region import Region
-from handspan.tracking.verification import is_credible
+from handspan.tracking.verification import is_credible, lenience
 
 _HOPELESS_SCORE, _SURE_SCORE, _CLEAR_SCORE, _REFRAME_MISMATCH = 0.1, 0.75, 0.93, 0.2
 _MIN_PALM_SCORE, _CONFIRMING_SCORE, _SAME_PALM = 0.45, 0.65, 0.33
@@ -48,9 +47,9 @@ class Measurer:
         first = read_region(self._fast, self.image, region)
         framed = first.region.mismatch(region) <= _REFRAME_MISMATCH
         if first.score >= _SURE_SCORE and first.handedness * handedness >= 0:
-            readings = [first] if framed else [read_region(self._fast, self.image, first.region)]
-            if readings[0].score >= _SURE_SCORE:
-                return self._kept(readings[0])
+            found = first if framed else read_region(self._fast, self.image, first.region)
+            if found.score >= _SURE_SCORE:
+                return self._kept(found)
         again = read_region(self._accurate, self.image, first.region if first.score > 0.3 else region)
         return self._kept(max(again, first, key=lambda each: each.score + 0.15 * each.handedness * handedness))
 
@@ -100,8 +99,8 @@ class Measurer:
             return hand
         if palm.closer:
             return hand if is_credible([first, hand], self.image.size, self._min_score) else None
-        lenience = max(0, DEFAULT_MIN_SCORE - self._min_score)
-        return hand if palm.score + (first.score + hand.score) / 2 >= _JOINT_SCORE - lenience else None
+        needed = _JOINT_SCORE - lenience(self._min_score)
+        return hand if palm.score + (first.score + hand.score) / 2 >= needed else None
 
     def _at_palm(self, region: Region) -> Detection:
         """In poor contrast the palm network may take a part of a hand for its palm, so a wider crop is tried too."""

@@ -16,7 +16,7 @@ from handspan.tracking.landmarks import Detection, read_region
 from handspan.tracking.palms import ScoredRegion, find_palms
 from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.region import Region
-from handspan.tracking.verification import is_credible
+from handspan.tracking.verification import is_credible, lenience
 
 Box = Sequence[float]
 """Left, top, right and bottom, in pixels."""
@@ -161,9 +161,8 @@ class PhotoSearch:
 
     def _is_hand(self, candidate: Candidate) -> bool:
         """Each of the scores, their agreement and the palms' votes alone lets paws, faces and patterns through."""
-        lenience = max(0, DEFAULT_MIN_SCORE - self._min_score)
         evidence = candidate.score - 1.5 * candidate.disagreement + 0.1 * math.log(candidate.votes(self._palms))
-        if candidate.score < self._min_score or evidence <= _MIN_EVIDENCE - lenience:
+        if candidate.score < self._min_score or evidence <= _MIN_EVIDENCE - lenience(self._min_score):
             return False
         plain = candidate.votes(self._in_whole) > _MIN_PALM_SCORE
         return plain or is_credible(candidate.looks, self._photo.size, self._min_score)

@@ -58,12 +58,8 @@ class PalmSearch:
             view = views.context(held[0], image) if held and self._count % 2 else image.whole
         else:
             return None
-        self._tokens, self._count, self._searched, self._changed = (
-            self._tokens - self._price,
-            self._count + 1,
-            time,
-            False,
-        )
+        self._tokens -= self._price
+        self._count, self._searched, self._changed = self._count + 1, time, False
         return view
 
     def view_for_lost(self, image: ImagePyramid, time: float, region: Region) -> Region | None:

@@ -17,6 +17,11 @@ _SHARES, _NEEDED_SCORES = (0.08, 0.12, 0.35, 0.45), (0.8, 0.96, 0.96, 0.5)
 _USUAL_UNCERTAINTY, _UNCERTAINTY_COST = 0.06, 8
 
 
+def lenience(min_score: float) -> float:
+    """How far every bar for a new hand drops, when the user asks for less than the default score."""
+    return max(0, DEFAULT_MIN_SCORE - min_score)
+
+
 def is_credible(looks: Sequence[Detection], size: tuple[int, int], min_score: float) -> bool:
     """`looks` are readings of one hand in an image of `size`."""
     share, score = looks[-1].region.side / max(size), np.mean([look.score for look in looks])
@@ -25,4 +30,4 @@ def is_credible(looks: Sequence[Detection], size: tuple[int, int], min_score: fl
         handedness, lite = np.array([(look.handedness, look.lite) for look in looks]).T
         uncertainty = lift(rays, np.full(len(looks), handedness.sum() < 0), handedness, lite)[1].mean()
         score -= _UNCERTAINTY_COST * max(0, uncertainty - _USUAL_UNCERTAINTY)
-    return bool(score >= np.interp(share, _SHARES, _NEEDED_SCORES) - max(0, DEFAULT_MIN_SCORE - min_score))
+    return bool(score >= np.interp(share, _SHARES, _NEEDED_SCORES) - lenience(min_score))
