@@ -110,7 +110,7 @@ def depth(
     start: Annotated[Path | None, typer.Option(help="Networks to fine-tune. With --data, the shipped ones.")] = None,
     frames: Annotated[int | None, typer.Option(min=1, help="To render, or the most to take from --data.")] = None,
     steps: Annotated[
-        int | None, typer.Option(min=1, help="12000, or 1000 to fine-tune, or 3000 for a baseline.")
+        int | None, typer.Option(min=1, help="18000, or 1000 to fine-tune, or 3000 for a baseline.")
     ] = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,

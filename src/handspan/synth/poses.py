@@ -34,6 +34,8 @@ _PAPER = {
 }
 PAPER_RANGES = np.array([_PAPER.get(name, (0, 0)) for name in ANGLES]).T
 _THUMB_ELONGATION = 0.2
+# A finger's first two joints together.
+_CURLED = np.radians(135)
 
 
 @cache
@@ -41,32 +43,45 @@ def _bank() -> Array:
     return np.radians(read_arrays(BANK)["degrees"].astype(float))
 
 
-def natural_angles(random: np.random.Generator, count: int) -> Array:
-    """(count, A): poses from the bank, some interpolated towards a second one, with noise."""
+@cache
+def _closed_hands() -> Array:
+    """The bank's fists, and its hands that point with one finger."""
+    curls = np.array([_bank()[:, [ANGLES.index(f"{f}_{j}_flexion") for f in FINGERS[1:]]] for j in ("mcp", "pip")])
+    return _bank()[(curls.sum(axis=0)[:, 1:] > _CURLED).all(axis=1)]
+
+
+def natural_angles(random: np.random.Generator, count: int, closed: float = 0) -> Array:
+    """(count, A): poses from the bank, some interpolated towards a second one, with noise.
+
+    A further share, `closed`, are fists or point with one finger.
+    """
     first, second = random.choice(_bank(), (2, count))
+    if closed:
+        chosen = random.random(count) < closed
+        first[chosen], second[chosen] = random.choice(_closed_hands(), (2, chosen.sum()))
     blend = random.uniform(-1.5, 0.5, (count, 1)).clip(0)
     angles = first + blend * (second - first) + random.normal(0, 0.02, first.shape) * (HIGHEST - LOWEST)
     angles[:, len(HAND_ANGLES) :] = random.normal((-0.15, -0.05), (0.4, 0.2), (count, 2))
     return np.clip(angles, LOWEST, HIGHEST)
 
 
-def random_postures(random: np.random.Generator, count: int, poses: Poses) -> Posture:
+def random_postures(random: np.random.Generator, count: int, poses: Poses, closed: float = 0) -> Posture:
     """Right hands of size 1 at the origin, with no self-collision."""
     model, kept = default_model(), np.zeros((0, len(ANGLES) + default_model().shapes))
     while len(kept) < count:
         if poses == "natural":
-            angles = natural_angles(random, count + count // 2 + 1)
+            angles = natural_angles(random, count + count // 2 + 1, closed)
             shape = random.normal(size=(len(angles), model.shapes))
         else:
             angles = random.uniform(PAPER_RANGES[0], PAPER_RANGES[1], (4 * count, len(ANGLES)))
-            shape = random.uniform(-_THUMB_ELONGATION, _THUMB_ELONGATION, (4 * count, 1)) * _longer_thumb()
+            shape = random.uniform(-_THUMB_ELONGATION, _THUMB_ELONGATION, (4 * count, 1)) * longer_thumb()
         clear = ~collides(model.joints(replace(model.posture(angles, size=1), shape=shape)))
         kept = np.concatenate([kept, np.column_stack([angles, shape])[clear]])
     return replace(model.posture(kept[:count, : len(ANGLES)], size=1), shape=kept[:count, len(ANGLES) :])
 
 
 @cache
-def _longer_thumb() -> Array:
+def longer_thumb() -> Array:
     """The change of shape that comes nearest to doubling the thumb's metacarpal and nothing else."""
     places = default_model().segments(HANDSPAN).sum(axis=1)
     wanted = np.zeros_like(places[0])

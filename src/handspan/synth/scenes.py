@@ -16,11 +16,14 @@ from handspan.model.hand_model import default_model
 from handspan.model.kinematics import Skeletal
 from handspan.model.posture import Posture
 from handspan.synth import shapes
-from handspan.synth.poses import random_postures
+from handspan.synth.build import skin_of_any_build
+from handspan.synth.poses import longer_thumb, random_postures
 
 _BATCH = 32
 _NEAREST, _FARTHEST = 0.25, 1.7
 _SCALES = (2 / 3, 3 / 2)
+# Fists and pointing hands are common, and are the hardest to tell from clutter and from their mirror images.
+_CLOSED = 0.3
 _Y = np.array([0.0, 1, 0])
 
 
@@ -69,7 +72,10 @@ def _arms(random: np.random.Generator, poses: Poses) -> Iterator[_Arm]:
     model = default_model()
     along = model.vertices[0, :, 1]
     while True:
-        postures = random_postures(random, _BATCH, poses)
+        postures = random_postures(random, _BATCH, poses, _CLOSED)
+        if poses == "natural":
+            thumbs = random.normal(0.02, 0.07, (_BATCH, 1)) * longer_thumb()
+            postures = replace(postures, shape=postures.shape + thumbs)
         wide = random.random(_BATCH) < (1 if poses == "paper" else 0.25)
         size = DEFAULT_HAND_SIZE * np.where(
             wide, random.uniform(*_SCALES, _BATCH), np.exp(random.normal(0, 0.07, _BATCH))
@@ -77,11 +83,12 @@ def _arms(random: np.random.Generator, poses: Poses) -> Iterator[_Arm]:
         postures = replace(postures, rotation=at_random(random, _BATCH), size=size, left=random.random(_BATCH) < 0.5)
         joints = model.joints(postures)
         postures = replace(postures, position=-joints.mean(axis=1))
-        joints, vertices = joints + postures.position[:, None], model.skin(postures, forearm=True)
+        joints += postures.position[:, None]
+        vertices = skin_of_any_build(postures, random) if poses == "natural" else model.skin(postures, forearm=True)
         towards_elbow = -Skeletal(postures).placed[:, 1, :, 1]
         for index in range(_BATCH):
             # Views along the forearm, which would occlude the hand, are mostly rejected.
-            if poses == "natural" and -towards_elbow[index, 2] > random.uniform(0.7, 1.05):
+            if poses == "natural" and -towards_elbow[index, 2] > random.uniform(0.8, 1.05):
                 continue
             skin, wrist, axis = vertices[index], joints[index, 0], towards_elbow[index]
             if random.random() < 0.35:
@@ -119,9 +126,9 @@ class _SceneBuilder:
             while at_table and not -0.25 < unit(arm.elbow) @ self._up < 0.75:
                 arm = next(source)
             arms.append(arm.moved(self.centre))
-            if chance() < (0.12 if self._close_up else 0.3):
+            if chance() < (0.18 if self._close_up else 0.4):
                 offset = next(self._rotations)[0] * (1, 1, 0.6)
-                arms.append(next(source).moved(self.centre + unit(offset) * (0.13 + 0.4 * chance() ** 2)))
+                arms.append(next(source).moved(self.centre + unit(offset) * (0.11 + 0.4 * chance() ** 2)))
         for arm in arms:
             if chance() < (0.45 if at_table else 0.15):
                 self._held_object(arm)

@@ -1,6 +1,6 @@
 """Sensor noise models: what real depth cameras do to a perfect depth image."""
 
-from functools import cache
+from functools import cache, partial
 
 import numba
 import numpy as np
@@ -11,21 +11,30 @@ from handspan.synth.filters import dilate, disc, enlarge, erode, gaussian_blur, 
 
 _FAR = np.float32(8)
 _FIELD = 1536
+_MIX: dict[Sensor, float] = {"none": 0.05, "time-of-flight": 0.25, "structured-light": 0.3, "blurred": 0.4}
 _FOOTPRINTS = [np.ones((2, 2), bool), disc(3), np.ones((3, 3), bool)]
 
 
 def simulate_sensor(depth: Array, focal: float, distance: float, sensor: Sensor, random: np.random.Generator) -> Array:
     """Metres with zero for no reading, from metres with infinity for nothing. The subject is `distance` away."""
     if sensor == "any":
-        draw = random.random()
-        sensor = "time-of-flight" if draw < 0.45 else "structured-light" if draw < 0.92 else "none"
+        sensor = list(_MIX)[random.choice(len(_MIX), p=list(_MIX.values()))]
     if sensor == "none":
         return np.where(depth < _FAR, depth, np.float32(0))
-    depth = depth.clip(0, _FAR)
     # A sensor's artefacts are some millimetres wide, however many pixels that is.
     pixels = 0.004 * focal / distance
-    if sensor == "blurred":
-        return _blurred(depth, pixels, distance, random)
+    depth = (_blurred if sensor == "blurred" else partial(_sharp, sensor))(
+        depth.clip(0, _FAR), pixels, distance, random
+    )
+    if sensor != "structured-light":
+        if random.random() < 0.4:
+            _add_flying_pixels(depth, pixels, distance, random)
+        if random.random() < 0.3:
+            _add_speckle(depth, pixels, distance, random)
+    return depth
+
+
+def _sharp(sensor: Sensor, depth: Array, pixels: float, distance: float, random: np.random.Generator) -> Array:
     if random.random() < 0.5:
         grow = erode if random.random() < 0.75 else dilate
         depth = grow(depth, _FOOTPRINTS[min(2, int(random.uniform(0, 1.7) * pixels))])
@@ -42,6 +51,9 @@ def _blurred(depth: Array, pixels: float, distance: float, random: np.random.Gen
     """A soft lens or heavy filtering: fingers swell and merge, and the background drops out in patches."""
     side = 1 + int(random.uniform(0.6, 2.6) * pixels + 0.3)
     depth = erode(depth, disc(side))
+    if random.random() < 0.25:
+        # Stereo matching fills the gaps between fingers.
+        depth = dilate(erode(depth, closing := disc(3 if pixels < 1.5 else 5)), closing)
     width, near = 0.4 + random.uniform(0, 1.2) * min(pixels, 3), (depth < distance + 0.15).astype(np.float32)
     smooth = gaussian_blur(depth * near, width) / (gaussian_blur(near, width) + np.float32(1e-9))
     depth = _except_at_edges(smooth, depth, np.float32(random.uniform(0.01, 0.04)))
@@ -55,6 +67,29 @@ def _blurred(depth: Array, pixels: float, distance: float, random: np.random.Gen
         dropped |= (patches > random.uniform(-0.8, 0.8)) & (near == 0)
     depth *= ~dropped & (depth <= 0.9 * _FAR)
     return depth
+
+
+def _add_flying_pixels(depth: Array, pixels: float, distance: float, random: np.random.Generator) -> None:
+    """The subject's outline falls away from the camera, and sheds stray readings behind it."""
+    near = (depth > 0) & (depth < distance + 0.15)
+    cover = gaussian_blur(near, 0.4 + random.uniform(0.1, 0.6) * min(pixels, 3))
+    depth += near * (1 - cover) * np.float32(random.uniform(0, 0.05))
+    beside = erode(np.where(near, depth, _FAR), _FOOTPRINTS[1])
+    stray = ~near & (beside < _FAR) & (noise_like(depth, random, int(random.integers(2))) > random.uniform(-0.5, 1.5))
+    depth[stray] = beside[stray] + random.exponential(random.uniform(0.01, 0.08), np.count_nonzero(stray))
+
+
+def _add_speckle(depth: Array, pixels: float, distance: float, random: np.random.Generator) -> None:
+    """A patch of the background that returns little light, or whose phase has wrapped, reads as scattered and near."""
+    rows, columns = _pixel_grid(depth.shape)
+    radii = np.exp(random.normal(2.4, 0.6, 2)) * pixels
+    centre = random.uniform(0.1, 0.9, 2) * depth.shape
+    outside = ((rows - np.float32(centre[0])) / np.float32(radii[0])) ** 2
+    outside += ((columns - np.float32(centre[1])) / np.float32(radii[1])) ** 2
+    grain = noise_like(depth, random, int(random.integers(2))) + 0.6 * noise_like(depth, random, 3)
+    chosen = (grain > outside + np.float32(random.uniform(-1.5, 1))) & ((depth == 0) | (depth > distance + 0.15))
+    scatter = noise_like(depth, random, int(random.integers(3)))[chosen] * np.exp(random.uniform(-4.5, -1.8))
+    depth[chosen] = (distance + random.normal(-0.03, 0.12) + scatter).clip(0.1)
 
 
 def _time_of_flight(depth: Array, pixels: float, distance: float, random: np.random.Generator) -> tuple[Array, Array]:

@@ -1,4 +1,4 @@
-"""Training the depth networks in two rounds. The second adds blurred frames, and mines hard negatives again."""
+"""Training the depth networks in two rounds. Each renders its own frames, and mines hard negatives in them."""
 
 import hashlib
 import shutil
@@ -25,11 +25,12 @@ from handspan.training.depth.training_set import BATCHES, TrainingSet, loss_of
 from handspan.training.loop import fit, gpu_loaders
 from handspan.training.workspace import work_for
 
-_FRAMES, _STEPS, _FINE_TUNING_STEPS = 24_000, 12_000, 1000
-_RATE, _FINE_TUNING_RATE = 2.5e-3, 4e-4
+_FRAMES, _STEPS, _FINE_TUNING_STEPS = 24_000, 18_000, 1000
+# From scratch; from given networks on rendered frames; and on a data set, which is small enough to overfit.
+_RATE, _CONTINUING_RATE, _FINE_TUNING_RATE = 2.5e-3, 1e-3, 4e-4
 # Each network's steps as a share of the run's (in each round, but for the pose network, whose schedule spans both), and
 # the share of the pose network's that falls in the first round.
-_SHARES, _FIRST_ROUND = {PROPOSAL: 0.4, VERIFICATION: 1, POSE: 1}, 0.5
+_SHARES, _FIRST_ROUND = {PROPOSAL: 0.25, VERIFICATION: 0.4, POSE: 1}, 0.5
 
 
 def train_depth_networks(output: Path, run: DepthRun, start: Path | None) -> None:
@@ -42,7 +43,8 @@ def train_depth_networks(output: Path, run: DepthRun, start: Path | None) -> Non
     def frames_for(second_round: bool) -> tuple[LabelledFrames, LabelledFrames]:
         if from_samples:
             return from_samples, from_samples
-        return rendered(work, run.frames or _FRAMES, run.seed, run.workers, blurred=second_round)
+        folder = work / f"round-{1 + second_round}"
+        return rendered(folder, run.frames or _FRAMES, 2 * run.seed + second_round, run.workers)
 
     first = frames_for(False)
     # Checkpoints belong to one set of labels and one set of initial weights.
@@ -50,7 +52,8 @@ def train_depth_networks(output: Path, run: DepthRun, start: Path | None) -> Non
     checkpoints = made(work / f"{identity[:12]}-{steps}")
     # Threads do not survive a fork, and a core for each network is faster than sharing them.
     torch.set_num_threads(1)
-    trainer = _Trainer(checkpoints, steps, _FINE_TUNING_RATE if weights else _RATE, run.seed, run.workers, run.report)
+    rate = _FINE_TUNING_RATE if run.samples else _CONTINUING_RATE if weights else _RATE
+    trainer = _Trainer(checkpoints, steps, rate, run.seed, run.workers, run.report)
     weights = trainer.round(*first, weights, second_round=False)
     del first
     write_weights(output, trainer.round(*frames_for(True), weights, second_round=True) | recorded(sequences))
@@ -76,7 +79,7 @@ class _Trainer:
         proposal = {} if second_round else self._train(training_set(negatives), start, PROPOSAL)
         if not (path := self.folder / f"hard-negatives{'-2' * second_round}.npz").exists():
             write_arrays(
-                path, vars(mine_hard_negatives(frames, negatives, start | proposal, second_round, self.workers))
+                path, vars(mine_hard_negatives(frames, negatives, start | proposal, bool(start), self.workers))
             )
         train = partial(self._train, training_set(Locations(**read_arrays(path))), start)
         networks = [POSE, VERIFICATION, PROPOSAL][: 2 + second_round]

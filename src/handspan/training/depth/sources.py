@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,12 @@ from handspan.synth.shards import on_processes, write_shards
 from handspan.training.depth.labelled_frames import LabelledFrames, Report
 
 _MAX_BYTES = 2**33
-_CLOSE_UPS_PER_FRAME = 10
+# With how many of each to a whole frame. Most real hands are in free air, which few cluttered scenes show.
+_PLANS = [
+    ("frames", Recipe(), 1),
+    ("close-ups", Recipe(CLOSE_UP, close_up=True), 5),
+    ("plain-close-ups", Recipe(CLOSE_UP, clutter=False, close_up=True), 5),
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,22 +47,20 @@ def with_side(samples: Sequence[Sample], side: Side) -> list[Sample]:
     return [replace(each, hands=each.hands and [replace(hand, side=side) for hand in each.hands]) for each in samples]
 
 
-def rendered(work: Path, frames: int, seed: int, workers: int, blurred: bool) -> tuple[LabelledFrames, LabelledFrames]:
-    """Whole frames and close-ups, which are kept in the folder `work`. `blurred` adds more from that sensor."""
-    close_ups = _CLOSE_UPS_PER_FRAME * frames
-    plans = [("frames", Recipe(), frames), ("close-ups", Recipe(CLOSE_UP, close_up=True), close_ups)]
-    if blurred:
-        shares = zip(plans, (0.6, 0.4), strict=True)
-        plans += [
-            (f"blurred-{name}", replace(recipe, sensor="blurred"), max(1, int(share * count)))
-            for (name, recipe, count), share in list(shares)
-        ]
-    shards: list[list[Path]] = [[], []]
-    for number, (name, recipe, count) in enumerate(plans):
-        shards[number % 2] += write_shards(
-            work / name, recipe, count, seed=4 * seed + number, mapper=on_processes(workers), compress=False
+def rendered(work: Path, frames: int, seed: int, workers: int) -> tuple[LabelledFrames, LabelledFrames]:
+    """Whole frames and close-ups, which are kept in the folder `work`."""
+    whole, *close_ups = (
+        write_shards(
+            work / name,
+            recipe,
+            share * frames,
+            seed=len(_PLANS) * seed + number,
+            mapper=on_processes(workers),
+            compress=False,
         )
-    return LabelledFrames.read(shards[0]), LabelledFrames.read(shards[1])
+        for number, (name, recipe, share) in enumerate(_PLANS)
+    )
+    return LabelledFrames.read(whole), LabelledFrames.read([*chain(*close_ups)])
 
 
 def labelled(samples: Sequence[Sample], side: Side) -> LabelledFrames:

@@ -32,6 +32,15 @@ class TrainingSet:
     """Those of `negatives` that the networks score highest."""
 
 
+def _cut(images: Array, random: np.random.Generator) -> Array:
+    """Some of the crops lose what is beyond a line, as at the frame's edge."""
+    chosen = np.flatnonzero(random.random(len(images)) < 0.15)
+    angles, reach = random.uniform((0, 0.2), (2 * np.pi, 0.9), (len(chosen), 2)).T[..., None, None]
+    across = np.linspace(-1, 1, images.shape[1])
+    images[chosen, ..., 0] *= np.cos(angles) * across + np.sin(angles) * across[:, None] < reach
+    return images
+
+
 def _negative_part(
     frames: LabelledFrames, locations: Locations, architecture: Architecture, random: np.random.Generator
 ) -> Part:
@@ -40,7 +49,7 @@ def _negative_part(
         locations.point + random.normal(0, 0.012, locations.point.shape), architecture.half_side * scale, random
     )
     zeros = np.zeros(len(locations))
-    part = {"images": frames.images(locations.frame, windows, architecture.input_size), "hand": zeros}
+    part = {"images": _cut(frames.images(locations.frame, windows, architecture.input_size), random), "hand": zeros}
     return part | ({"right": zeros} if architecture == POSE else {})
 
 
@@ -67,7 +76,7 @@ def verification_batch(training_set: TrainingSet, random: np.random.Generator) -
             random,
         )
         return {
-            "images": source.images(chosen[0], windows, VERIFICATION.input_size),
+            "images": _cut(source.images(chosen[0], windows, VERIFICATION.input_size), random),
             "centre": windows.to_local(centres[:, None])[:, 0],
             "direction": (hand_directions(joints)[:, None] @ windows.axes)[:, 0, :2],
             "size": np.log(size / DEFAULT_HAND_SIZE),
@@ -90,13 +99,13 @@ def pose_batch(training_set: TrainingSet, random: np.random.Generator) -> list[P
             source.arrays[n][chosen] for n in ("joints", "size", "left", "rotation", "angles")
         )
         # The window's error ranges from the pose network's own to the verification network's.
-        jitter = random.uniform(0.25, 1.3, (count, 1))
+        jitter = random.uniform(0.25, 1.3, (count, 1)) * np.where(random.random((count, 1)) < 0.08, 1.8, 1)
         centres = source.centres[chosen] + jitter * random.normal(0, 0.07, (count, 3)) * size[:, None]
         guessed_size = size * np.exp(random.normal(0, 0.08, count))
         up = hand_directions(joints) + jitter * random.normal(0, 0.25, (count, 3))
         windows = Windows.facing(centres, POSE.half_side * guessed_size, up, left == as_right)
         part = {
-            "images": source.images(chosen[0], windows, POSE.input_size),
+            "images": _cut(source.images(chosen[0], windows, POSE.input_size), random),
             "hand": np.ones(count),
             "right": np.full(count, as_right),
         }
@@ -112,13 +121,13 @@ def pose_batch(training_set: TrainingSet, random: np.random.Generator) -> list[P
         return part | (pose if as_right else {})
 
     sources = [
-        (training_set.close_ups, 128, True),
-        (training_set.frames, 20, True),
-        (training_set.close_ups, 24, False),
+        (training_set.close_ups, 82, True),
+        (training_set.frames, 12, True),
+        (training_set.close_ups, 22, False),
     ]
     return [
         *(hands(*source) for source in sources),
-        _negative_part(training_set.frames, training_set.hard_negatives.sample(random, 20), POSE, random),
+        _negative_part(training_set.frames, training_set.hard_negatives.sample(random, 12), POSE, random),
     ]
 
 
