@@ -37,6 +37,8 @@ class Targets:
     """(N, J, 2), as seen by `camera`."""
     pixel_errors: Array | float = 2.0
     camera: Camera | None = None
+    equations: Array | None = None
+    """(N, R, 3 J + 1): linear in the joints' x, y and z, then a constant. Each is zero, to within an error of 1."""
 
     def __getitem__(self, hands: Array) -> "Targets":
         return replace(self, **{name: value[hands] for name, value in vars(self).items() if np.ndim(value) == 3})
@@ -113,7 +115,12 @@ def _linearised(targets: Targets, posture: Posture, segments: Array, free: int) 
     if free > _SHAPE.start:
         slopes[:, _SHAPE] = bones.shape_derivatives(segments[1:])
 
-    terms = []
+    residuals, derivatives, terms = [], [], []
+    if targets.equations is not None:
+        factors = targets.equations[..., :-1].swapaxes(1, 2)
+        flat = points.swapaxes(1, 2).reshape(len(points), 1, -1)
+        residuals.append((flat @ factors)[:, 0] + targets.equations[..., -1])
+        derivatives.append(slopes.reshape(len(points), free, -1) @ factors)
     if targets.joints is not None:
         terms.append((points - targets.joints, slopes, targets.joint_errors))
     if targets.pixels is not None and (camera := targets.camera):
@@ -122,7 +129,6 @@ def _linearised(targets: Targets, posture: Posture, segments: Array, free: int) 
         across = [camera.fx * (slopes[:, :, 0] - x / z * slopes[:, :, 2]) / z]
         across += [camera.fy * (slopes[:, :, 1] - y / z * slopes[:, :, 2]) / z]
         terms.append((camera.project(points) - targets.pixels, np.stack(across, axis=2), targets.pixel_errors))
-    residuals, derivatives = [], []
     for difference, slope, errors in terms:
         missing = np.isnan(difference)
         weights = np.where(missing, 0, 1 / errors).swapaxes(1, 2)
