@@ -13,13 +13,48 @@ from handspan.core.quiet import native_output_hidden
 from handspan.inference.session import Session
 
 
-class Graph:
-    """Built a layer at a time. Tensors are numbers; images are (batch, rows, columns, channels)."""
+class ModelWriter:
+    """Writes LiteRT's format. Tensors are numbers; images are (batch, rows, columns, channels)."""
+
+    def __init__(self) -> None:
+        self._buffers, self._kinds = [schema.BufferT()], list[str]()
+        self._graph = schema.SubGraphT(tensors=[], operators=[])
+
+    def tensor(self, shape: Sequence[int], values: Array | None = None) -> int:
+        """A constant, if it has `values`."""
+        tensor = schema.TensorT(list(shape))
+        if values is not None:
+            tensor.type, tensor.buffer = getattr(schema.TensorType, values.dtype.name.upper()), len(self._buffers)
+            self._buffers.append(schema.BufferT(values.ravel().view(np.uint8)))
+        self._graph.tensors.append(tensor)
+        return len(self._graph.tensors) - 1
+
+    def halved(self, values: Array) -> int:
+        """A constant that is stored in 16 bits, and widened on loading."""
+        stored, widened = self.tensor(values.shape, values.astype(np.float16)), self.tensor(values.shape)
+        self.operator("DEQUANTIZE", [stored], widened, None)
+        return widened
+
+    def operator(self, kind: str, inputs: list[int], output: int, options: Any) -> None:
+        self._kinds += [kind] * (kind not in self._kinds)
+        form = getattr(schema.BuiltinOptions, type(options).__name__.removesuffix("T")) if options else 0
+        self._graph.operators.append(schema.OperatorT(self._kinds.index(kind), inputs, [output], form, options))
+
+    def model(self, source: int, outputs: list[int]) -> bytes:
+        self._graph.inputs, self._graph.outputs = [source], outputs
+        numbers = [getattr(schema.BuiltinOperator, kind) for kind in self._kinds]
+        codes = [schema.OperatorCodeT(deprecatedBuiltinCode=number, builtinCode=number) for number in numbers]
+        builder = flatbuffers.Builder(sum(len(buffer.data) for buffer in self._buffers[1:]) + 2**16)
+        builder.Finish(schema.ModelT(3, codes, [self._graph], buffers=self._buffers).Pack(builder), b"TFL3")
+        return bytes(builder.Output())
+
+
+class Graph(ModelWriter):
+    """Built a layer at a time."""
 
     def __init__(self, shape: Sequence[int]) -> None:
-        self._buffers, self._codes = [schema.BufferT()], list[int]()
-        self._graph = schema.SubGraphT(tensors=[], operators=[])
-        self.input = self._tensor(shape)
+        super().__init__()
+        self.input = self.tensor(shape)
 
     def convolve(self, source: int, kernel: Array, bias: Array, stride: int, relu: bool, int8: bool = False) -> int:
         """`kernel` is (outputs, rows, columns, inputs). Padded so that the sides are divided by the stride.
@@ -27,45 +62,32 @@ class Graph:
         An `int8` one multiplies in 8 bits, with the range of its input found anew for each image.
         """
         options = schema.Conv2DOptionsT(strideW=stride, strideH=stride, fusedActivationFunction=int(relu))
-        weights = self._in_8_bits(kernel) if int8 else self._tensor(kernel.shape, kernel.astype(np.float32))
-        inputs = [source, weights, self._tensor(bias.shape, bias.astype(np.float32))]
-        return self._operator("CONV_2D", inputs, options, stride, len(bias))
+        weights = self._in_8_bits(kernel) if int8 else self.tensor(kernel.shape, kernel.astype(np.float32))
+        inputs = [source, weights, self.tensor(bias.shape, bias.astype(np.float32))]
+        return self._layer("CONV_2D", inputs, options, stride, len(bias))
 
     def add_and_rectify(self, one: int, other: int) -> int:
-        return self._operator("ADD", [one, other], schema.AddOptionsT(schema.ActivationFunctionType.RELU))
+        return self._layer("ADD", [one, other], schema.AddOptionsT(schema.ActivationFunctionType.RELU))
 
     def max_pool(self, source: int, side: int, stride: int) -> int:
         options = schema.Pool2DOptionsT(strideW=stride, strideH=stride, filterWidth=side, filterHeight=side)
-        return self._operator("MAX_POOL_2D", [source], options, stride)
+        return self._layer("MAX_POOL_2D", [source], options, stride)
 
     def network(self, output: int) -> "BatchNetwork":
-        self._graph.inputs, self._graph.outputs = [self.input], [output]
-        codes = [schema.OperatorCodeT(deprecatedBuiltinCode=code, builtinCode=code) for code in self._codes]
-        builder = flatbuffers.Builder(sum(len(buffer.data) for buffer in self._buffers[1:]) + 2**16)
-        builder.Finish(schema.ModelT(3, codes, [self._graph], buffers=self._buffers).Pack(builder), b"TFL3")
-        return BatchNetwork(bytes(builder.Output()))
-
-    def _tensor(self, shape: Sequence[int], values: Array | None = None) -> int:
-        if values is not None:
-            self._buffers.append(schema.BufferT(values.ravel().view(np.uint8)))
-        self._graph.tensors.append(schema.TensorT(list(shape), buffer=0 if values is None else len(self._buffers) - 1))
-        return len(self._graph.tensors) - 1
+        return BatchNetwork(self.model(self.input, [output]))
 
     def _in_8_bits(self, kernel: Array) -> int:
         rows = kernel.reshape(len(kernel), -1).astype(np.float32)
         scales = np.maximum(np.abs(rows).max(axis=1), 1e-12) / 127
-        index = self._tensor(kernel.shape, np.rint(rows / scales[:, None]).astype(np.int8))
-        tensor = self._graph.tensors[index]
-        tensor.type = schema.TensorType.INT8
-        tensor.quantization = schema.QuantizationParametersT(scale=scales, zeroPoint=np.zeros(len(rows), np.int64))
+        index = self.tensor(kernel.shape, np.rint(rows / scales[:, None]).astype(np.int8))
+        quantization = schema.QuantizationParametersT(scale=scales, zeroPoint=np.zeros(len(rows), np.int64))
+        self._graph.tensors[index].quantization = quantization
         return index
 
-    def _operator(self, name: str, inputs: list[int], options: Any, stride: int = 1, channels: int = 0) -> int:
+    def _layer(self, kind: str, inputs: list[int], options: Any, stride: int = 1, channels: int = 0) -> int:
         batch, rows, columns, width = self._graph.tensors[inputs[0]].shape
-        output = self._tensor([batch, -(-rows // stride), -(-columns // stride), channels or width])
-        kind = getattr(schema.BuiltinOptions, type(options).__name__.removesuffix("T"))
-        self._graph.operators.append(schema.OperatorT(len(self._codes), inputs, [output], kind, options))
-        self._codes.append(getattr(schema.BuiltinOperator, name))
+        output = self.tensor([batch, -(-rows // stride), -(-columns // stride), channels or width])
+        self.operator(kind, inputs, output, options)
         return output
 
 
