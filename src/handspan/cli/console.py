@@ -15,6 +15,7 @@ import typer
 
 from handspan.core.errors import HandspanError, error_context
 from handspan.core.files import check_writable, file_identity, numbered_files
+from handspan.core.quiet import redirection
 from handspan.media.urls import hide_credentials
 
 INTERRUPTED, CLOSED_PIPE = 130, 141
@@ -49,7 +50,8 @@ def say_table(rows: Sequence[Sequence[str]]) -> None:
 def complain(message: str) -> None:
     """Write a message. A terminal that has gone must not stop the files from being finished."""
     try:
-        print(f"handspan: {printable(hide_credentials(message))}", file=sys.stderr, flush=True)
+        with redirection:
+            print(f"handspan: {printable(hide_credentials(message))}", file=sys.stderr, flush=True)
     except OSError:
         _discard(sys.stderr)
 

@@ -1,5 +1,6 @@
 """`handspan track`: its arguments."""
 
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -45,6 +46,7 @@ def track(
     from handspan.cli.track_run import TrackRun
     from handspan.media.folders import left_out_note
     from handspan.media.pairing import AlignedDepth
+    from handspan.media.photos_ahead import each_stream
     from handspan.media.source import is_photo, parse_sources, separate_photos
     from handspan.model.choice import chosen_model
     from handspan.tracking.streams import track as track_source
@@ -75,6 +77,7 @@ def track(
     protect_files([*inputs, *(depths.files if depths else ())], [output, overlay], force)
     follow = partial(track_source, fps=fps, size=options.parse_size(size), boxes=boxes, depth=depths, **settings)
     complain_of_left_out(sources, left_out_note)
-    TrackRun(follow, is_photo, output, overlay, as_json=as_json, forearm=forearm, raw=raw, osc=osc, force=force).run(
-        streams
-    )
+    # Depth files may pair in order, so their photos are taken in turn.
+    with closing(each_stream(streams, lambda index: follow(streams[index]), ahead=not depths)) as each:
+        writing: dict[str, Any] = {"as_json": as_json, "forearm": forearm, "raw": raw, "osc": osc, "force": force}
+        TrackRun(lambda _: next(each), is_photo, output, overlay, **writing).run(streams)

@@ -4,11 +4,12 @@ import atexit
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, wait
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, wait
 from functools import partial
 from queue import SimpleQueue
-from threading import Thread
+from threading import Event, Semaphore, Thread, get_ident
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -17,6 +18,8 @@ _MAX_THREADS = 4
 _Inbox = SimpleQueue[tuple[Callable[[], Any], Future[Any]]]
 _idle: list[_Inbox] = []
 _running: set[Future[Any]] = set()
+_working_ahead: set[int] = set()
+"""The threads that `map_ahead` keeps busy, which leave `threaded_map` fewer cores."""
 _inherited: list[Callable[[Any], Any]] = []
 
 
@@ -63,11 +66,12 @@ def wait_for_helpers() -> None:
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_idle.clear)
     os.register_at_fork(after_in_child=_running.clear)
+    os.register_at_fork(after_in_child=_working_ahead.clear)
 
 
 def threaded_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`map`, shared among a few threads, for calls that free the interpreter's lock."""
-    count = max(1, min(len(items), _MAX_THREADS, cores()))
+    count = max(1, min(len(items), _threads() - max(0, len(_working_ahead) - 1)))
 
     def share(first: int) -> list[Result]:
         return list(map(function, items[first::count]))
@@ -75,6 +79,35 @@ def threaded_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
     others = [in_background(partial(share, first)) for first in range(1, count)]
     shares = [share(0), *(other.result() for other in others)]
     return [shares[index % count][index // count] for index in range(len(items))]
+
+
+def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Future[Result]]:
+    """A future for each item in turn, while a few threads work on the next ones. Closing it abandons those."""
+    free, closed, pending = Semaphore(_threads()), Event(), deque[Future[Result]]()
+
+    def work(item: Item) -> Result:
+        with free:
+            if closed.is_set():
+                raise CancelledError
+            _working_ahead.add(get_ident())
+            try:
+                return function(item)
+            finally:
+                _working_ahead.discard(get_ident())
+
+    try:
+        for item in items:
+            pending.append(in_background(partial(work, item)))
+            if len(pending) >= 2 * _threads():
+                yield pending.popleft()
+        while pending:
+            yield pending.popleft()
+    finally:
+        closed.set()
+
+
+def _threads() -> int:
+    return min(_MAX_THREADS, cores())
 
 
 def forked_imap(function: Callable[[Item], Result], items: Sequence[Item], workers: int) -> Iterator[Result]:

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-_redirection = threading.RLock()
+redirection = threading.RLock()
+"""Whoever writes a message while other threads work holds this, so that it is not discarded."""
 
 
 @contextmanager
 def native_output_hidden() -> Iterator[None]:
     """Discard everything written to file descriptor 2 in the block, by any thread; keep the block short."""
-    with _redirection, Path(os.devnull).open("wb") as nowhere:
+    with redirection, Path(os.devnull).open("wb") as nowhere:
         original = os.dup(2)
         try:
             os.dup2(nowhere.fileno(), 2)

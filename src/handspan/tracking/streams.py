@@ -2,7 +2,6 @@
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from itertools import chain
 from typing import Any
 
 from handspan.core.camera import Camera
@@ -14,6 +13,7 @@ from handspan.core.skeletons import FREIHAND, Skeleton
 from handspan.inference.backend import BackendChoice
 from handspan.media.depth_source import DepthSource
 from handspan.media.pairing import AlignedDepth
+from handspan.media.photos_ahead import each_stream
 from handspan.media.source import Source, frames, is_photo, is_stored, separate_photos, source_name
 from handspan.model.choice import ModelChoice, chosen_model
 from handspan.tracking.image_detector import Detector
@@ -67,29 +67,29 @@ def track(
     }
     tracker = Tracker(hands=hands, side=side, **finding, **known)
     detector = Detector(hands=max(hands, 2) if side else hands, **finding)
-    first, *others = separate_photos(source, fps)
-    if boxes is not None and not is_photo(first):
-        raise HandspanError(f"{source_name(first)}: boxes apply only to photos")
-    streams = chain([frames(first, fps=fps, size=size)], (frames(part, size=size) for part in others))
-    depths = (
-        depth
-        if depth is None or isinstance(depth, AlignedDepth)
-        else AlignedDepth([first, *others], depth, depth_scale)
-    )
+    parts = separate_photos(source, fps)
+    if boxes is not None and not is_photo(parts[0]):
+        raise HandspanError(f"{source_name(parts[0])}: boxes apply only to photos")
+    first = frames(parts[0], fps=fps, size=size)
+    depths = depth if depth is None or isinstance(depth, AlignedDepth) else AlignedDepth(parts, depth, depth_scale)
+
+    def tracked(number: int) -> Generator[Frame]:
+        part = parts[number]
+        name, photo, stream = source_name(part), is_photo(part), frames(part, size=size) if number else first
+        stream = stream if depths is None else depths.attach(part, stream)
+        with closing(stream if photo else tracker.fresh().follow(stream, ahead=is_stored(part), name=name)) as stream:
+            for frame in stream:
+                if photo:
+                    with error_prefix(name):
+                        found = detector.detect(frame.image, boxes=boxes, depth=frame.depth, **known)
+                    wanted = [hand for hand in found if side in (None, hand.side)]
+                    frame.hands, frame.tracked = wanted if boxes is not None else wanted[:hands], True
+                frame.index += number
+                yield frame
 
     def results() -> Generator[Frame]:
-        for number, (part, stream) in enumerate(zip([first, *others], streams, strict=True)):
-            name, photo = source_name(part), is_photo(part)
-            stream = stream if depths is None else depths.attach(part, stream)
-            tracker.reset()
-            with closing(stream if photo else tracker.follow(stream, ahead=is_stored(part), name=name)) as stream:
-                for frame in stream:
-                    if photo:
-                        with error_prefix(name):
-                            found = detector.detect(frame.image, boxes=boxes, depth=frame.depth, **known)
-                        wanted = [hand for hand in found if side in (None, hand.side)]
-                        frame.hands, frame.tracked = wanted if boxes is not None else wanted[:hands], True
-                    frame.index += number
-                    yield frame
+        with closing(each_stream(parts, tracked, ahead=depths is None)) as streams:
+            for stream in streams:
+                yield from stream
 
     return results()
