@@ -8,9 +8,9 @@ import numpy as np
 
 from handspan.core.hand import Hand, Side
 from handspan.tracking.landmarks import Detection
-from handspan.tracking.motion import Template
 from handspan.tracking.one_euro import Smoother
 from handspan.tracking.region import Region
+from handspan.tracking.template import Template
 
 _COAST_SECONDS = 0.12
 # Handedness adds up over the frames: enough of it fixes the side, and more against that side overturns it.

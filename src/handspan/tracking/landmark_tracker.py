@@ -12,11 +12,11 @@ from handspan.inference.backend import Backend
 from handspan.tracking import views
 from handspan.tracking.association import Track, associate, handedness_prior, uncross
 from handspan.tracking.landmarks import Detection
-from handspan.tracking.measurement import Measurer, Palm
-from handspan.tracking.motion import Template
+from handspan.tracking.measurement import FoundPalm, Measurer
 from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.region import Region
 from handspan.tracking.search import PalmSearch
+from handspan.tracking.template import Template
 
 # How long a lost hand is still looked for in its place: after blur, and behind the other hand.
 _RETRY_SECONDS, _HIDDEN_SECONDS = 0.15, 0.7
@@ -25,7 +25,7 @@ _ESTABLISHED_SECONDS, _CARRY_SECONDS = 0.15, 0.11
 # In sides of a region.
 _CONTACT_DISTANCE, _MAX_CARRY, _NEARBY = 0.55, 0.3, 3.5
 # A reading may stand for later frames if it is this sure, and has moved less than this, in sides, since the last.
-_REUSE_SCORE, _SLOW_DISTANCE = 0.85, 0.06
+_REUSE_SCORE, _SLOW_DISTANCE = 0.85, 0.12
 # Seconds between probes: just after an unsure hand comes or another goes, later on, and beside a sure hand.
 _PROBE_INTERVALS, _FREQUENT_PROBES, _UNTOUCHED_SCORE = (0.1, 0.35, 0.9), 6, 0.96
 
@@ -64,7 +64,7 @@ class LandmarkTracker:
         found = self._distinct({track: result for track, result in zip(live, results, strict=False) if result}, time)
         uncross(found, time)
         self._confirm(measurer, found)
-        palms: list[Palm] = results[-1] if view else []
+        palms: list[FoundPalm] = results[-1] if view else []
         for track in live:
             hidden = self._covers.get(track) in found
             if not (track in found or hidden) and (near := self._search.view_for_lost(image, time, expected[track])):
@@ -104,7 +104,8 @@ class LandmarkTracker:
             track.born, track.doubt, found[track] = min(track.born, time), 0, detection
 
     def _is_sought(self, track: Track, time: float) -> bool:
-        return track.born <= time and time - track.seen < (_HIDDEN_SECONDS if track in self._covers else _RETRY_SECONDS)
+        covered = track in self._covers and time - self._covers[track].seen < 2 * _RETRY_SECONDS
+        return track.born <= time and time - track.seen < (_HIDDEN_SECONDS if covered else _RETRY_SECONDS)
 
     def _is_recent(self, track: Track, time: float) -> bool:
         return track.id is not None and track.born <= time and time - track.seen < _HIDDEN_SECONDS
@@ -121,8 +122,8 @@ class LandmarkTracker:
         return inside and not taken and time - track.seen < _CARRY_SECONDS
 
     def _follow(self, measurer: Measurer, track: Track, expected: dict[Track, Region], time: float) -> Detection | None:
-        if track.template and track.detection.score >= _REUSE_SCORE and track.template.matches(measurer.image, time):
-            return track.detection
+        if track.template and (same := track.template.find(measurer.image, time, expected[track])):
+            return same
         if cover := self._covers.get(track):
             return measurer.in_contact(
                 expected[track], expected[cover], math.copysign(1, track.votes), track.seen < self._time
@@ -160,9 +161,9 @@ class LandmarkTracker:
             if track not in found and cover in found and cover.seen == self._time:
                 track.carried_by += found[cover].region.centre - cover.detection.region.centre + 1e-9
         for track, detection in found.items():
-            if not track.template or track.template.region != detection.region:
-                slow = detection.distance(track.detection) < _SLOW_DISTANCE
-                track.template = Template(image, detection.region, time) if slow else None
+            if not track.template or track.template.latest is not detection:
+                lasting = detection.score >= _REUSE_SCORE and detection.distance(track.detection) < _SLOW_DISTANCE
+                track.template = Template(image, detection, time) if lasting else None
             track.update(detection, time)
         for track in found:
             # A stream's first frame may be its only one.

@@ -12,6 +12,8 @@ from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.region import Region
 from handspan.tracking.verification import is_credible, lenience
 
+# Where the fast network gives less, the accurate one finds a hand once in fifty times.
+_ABSENT_SCORE = 0.03
 _HOPELESS_SCORE, _SURE_SCORE, _CLEAR_SCORE, _REFRAME_MISMATCH = 0.1, 0.75, 0.93, 0.2
 _MIN_PALM_SCORE, _CONFIRMING_SCORE, _SAME_PALM = 0.45, 0.65, 0.33
 # What the palm's score and the landmarks' must add up to, for a hand that was not expected.
@@ -21,7 +23,7 @@ _CLEARANCE = 0.3
 _CLEAR_SIDE = 0.4
 
 
-class Palm(NamedTuple):
+class FoundPalm(NamedTuple):
     score: float
     region: Region
     closer: bool
@@ -32,19 +34,26 @@ class Measurer:
     def __init__(self, backends: Sequence[Backend], image: ImagePyramid, min_score: float) -> None:
         self._accurate, self._fast, self._min_score = backends[0], backends[-1], min_score
         self.image = image
+        self._searched: set[Region] = set()
 
-    def palms(self, view: Region) -> list[Palm]:
+    def palms(self, view: Region) -> list[FoundPalm]:
+        """Those in a view that has not been searched in this frame yet."""
+        if view in self._searched:
+            return []
+        self._searched.add(view)
         closer = view != self.image.whole
-        return [Palm(*found, closer) for found in find_palms(self._accurate, self.image, view, _MIN_PALM_SCORE)]
+        return [FoundPalm(*found, closer) for found in find_palms(self._accurate, self.image, view, _MIN_PALM_SCORE)]
 
     def has_palm(self, region: Region) -> bool:
         """Whether the palm network also sees a hand there."""
-        palms = self.palms(views.context(region, self.image))
-        return any(palm.region.holds_same_hand(region) and palm.score >= _CONFIRMING_SCORE for palm in palms)
+        palms = find_palms(self._accurate, self.image, views.context(region, self.image), _CONFIRMING_SCORE)
+        return any(palm.holds_same_hand(region) for _, palm in palms)
 
     def followed(self, region: Region, handedness: float) -> Detection | None:
         """The hand that is expected in `region`. A reading of the wrong side has the wrong pose too."""
         first = read_region(self._fast, self.image, region)
+        if first.score < min(_ABSENT_SCORE, self._min_score):
+            return None
         framed = first.region.mismatch(region) <= _REFRAME_MISMATCH
         if first.score >= _SURE_SCORE and first.handedness * handedness >= 0:
             found = first if framed else read_region(self._fast, self.image, first.region)
@@ -77,7 +86,9 @@ class Measurer:
         clear = found.handedness * handedness < -_CLEAR_SIDE and hand.handedness * handedness > _CLEAR_SIDE
         return self._kept(found) if clear and 0.7 < found.region.side / hand.region.side < 1.4 else None
 
-    def new_hands(self, palms: Sequence[Palm], held: list[Detection], lost: list[Region], room: int) -> list[Detection]:
+    def new_hands(
+        self, palms: Sequence[FoundPalm], held: list[Detection], lost: list[Region], room: int
+    ) -> list[Detection]:
         """Up to `room` more hands at those palms. `lost` are the places of hands that have just gone missing."""
         fresh = [palm for palm in palms if all(palm.region.mismatch(hand.region) > _SAME_PALM for hand in held)]
         found: list[Detection] = []
@@ -86,8 +97,8 @@ class Measurer:
                 found.append(hand)
         return found[:room]
 
-    def _new_hand(self, palm: Palm, held: list[Detection], lost: list[Region]) -> Detection | None:
-        first = self._at_palm(palm.region)
+    def _new_hand(self, palm: FoundPalm, held: list[Detection], lost: list[Region]) -> Detection | None:
+        first = self._at_palm(palm)
         if first.score < _HOPELESS_SCORE or any(map(first.is_same_hand, held)):
             return None
         backend = self._fast if first.score >= _CLEAR_SCORE else self._accurate
@@ -102,10 +113,12 @@ class Measurer:
         needed = _JOINT_SCORE - lenience(self._min_score)
         return hand if palm.score + (first.score + hand.score) / 2 >= needed else None
 
-    def _at_palm(self, region: Region) -> Detection:
+    def _at_palm(self, palm: FoundPalm) -> Detection:
         """In poor contrast the palm network may take a part of a hand for its palm, so a wider crop is tried too."""
-        first = read_region(self._fast, self.image, region)
-        return first if first.score >= _HOPELESS_SCORE else read_region(self._fast, self.image, region.varied(1.8, 0))
+        first = read_region(self._fast, self.image, palm.region)
+        if first.score >= _HOPELESS_SCORE or palm.score < _CONFIRMING_SCORE:
+            return first
+        return read_region(self._fast, self.image, palm.region.varied(1.8, 0))
 
     def _kept(self, detection: Detection) -> Detection | None:
         return detection if detection.score >= self._min_score else None

@@ -1,10 +1,9 @@
-"""Frame differencing: whether a hand, or the scene around it, has changed enough to ask a network again."""
+"""Frame differencing: whether the scene around the known hands has changed enough to ask a network again."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from handspan.core.arrays import Array
 from handspan.core.imaging import block_means
 from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.region import Region
@@ -13,26 +12,6 @@ _CELLS, _CELL_PIXELS, _CHANGED_LEVELS, _DIM_LEVELS = 48, 4, 10, 3
 _FOCUS_MARGIN = 0.18
 # A person who is gesturing sways, which changes many cells a little; an arriving hand changes some a lot.
 _ARRIVAL_FACTOR, _ARRIVAL_CELLS, _ARRIVAL_SHARE = 2.5, 2, 0.05
-# Below this share of the hand's contrast, the network's own jitter (1 px of 224) exceeds the movement.
-_STILL_CONTRAST, _REUSE_SECONDS = 0.42, 0.25
-
-
-class Template:
-    """How a hand's region looked when its joints were measured."""
-
-    def __init__(self, image: ImagePyramid, region: Region, time: float) -> None:
-        self.region, self._time = region, time
-        self._cells = self._thumbnail(image)
-
-    def matches(self, image: ImagePyramid, time: float) -> bool:
-        """Whether the hand has moved too little for the network to tell."""
-        if time - self._time > _REUSE_SECONDS:
-            return False
-        contrast = self._cells.reshape(-1, 3).std(axis=0).mean()
-        return bool(np.abs(self._thumbnail(image) - self._cells).max() <= _STILL_CONTRAST * contrast)
-
-    def _thumbnail(self, image: ImagePyramid) -> Array:
-        return block_means(image.crop(self.region, 72), 3).astype(np.int16)
 
 
 class MotionGrid:
