@@ -1,20 +1,32 @@
 """Exact nearest-neighbour search between windows and exemplars, by branch and bound.
 
+The distance is Hamming's, with voxels weighted by their nearness to the window's centre, so that the hand counts for
+more than the forearm and the clutter around it. Columns that the window has not seen match anything.
+
 Summing columns in blocks can only shrink an L1 distance, so block sums give lower bounds, and so does the bounding box
-of a group of exemplars' block sums. The exemplars are kept in a k-d tree of such boxes. The best distance so far is
-shared by all windows, and most windows are pruned near the root.
+of a group of exemplars' block sums. The exemplars are kept in a k-d tree of such boxes.
 """
 
 import numba
 import numpy as np
 
 from handspan.core.arrays import Array
-from handspan.depth.voxels import SIDE, padded
+from handspan.depth.voxels import OFFSETS, SIDE, UNSEEN
 
-_LEAF = 16
+_LEAF, _CELLS = 16, SIDE * SIDE
 # Block sums are padded to lengths that suit vector instructions.
-_COARSE, _FINE, _CELLS = 32, 112, SIDE * SIDE
-_HALF = SIDE // 2
+_COARSE, _FINE = 32, 112
+# Blocks are smallest where the weights are largest. A coarse block is four fine ones.
+_BANDS = np.digitize(np.arange(SIDE), [5, 9, 11, 13, 15, 17, 19, 21, 25])
+_BLOCKS = (10 * _BANDS[:, None] + _BANDS).ravel()
+_GAUSSIAN = np.exp(-0.5 * (OFFSETS / 6) ** 2)
+# (cells, count): the weight of a column's filled voxels, in whole numbers.
+WEIGHTS = np.rint(60 * np.outer(np.outer(_GAUSSIAN, _GAUSSIAN), np.cumsum([0, *_GAUSSIAN]) / _GAUSSIAN.sum())).astype(
+    np.uint8
+)
+_FARTHEST = int(WEIGHTS[:, -1].sum()) + 1
+# The least and the most that a count may weigh.
+_LIGHTEST, _HEAVIEST = (WEIGHTS[:, [*range(UNSEEN), unseen]].copy() for unseen in (0, SIDE))
 
 
 class Index:
@@ -22,21 +34,18 @@ class Index:
 
     def __init__(self, exemplars: Array) -> None:
         count = len(exemplars)
-        fine = exemplars.reshape(count, 10, 3, 10, 3).sum(axis=(2, 4), dtype=np.int16)
-        coarse = np.pad(
-            fine.reshape(count, 5, 2, 5, 2).sum(axis=(2, 4), dtype=np.int16).reshape(count, 25), ((0, 0), (0, 7))
-        )
+        cells, fine, coarse = _features(np.ascontiguousarray(exemplars), _LIGHTEST)
         leaves = 2 ** max(0, int(np.log2(count / _LEAF)))
-        starts, self._order = np.arange(leaves + 1) * count // leaves, np.arange(count)
+        starts, order = np.arange(leaves + 1) * count // leaves, np.arange(count)
         for nodes in 2 ** np.arange(int(np.log2(leaves))):
-            edges, values = starts[:: leaves // nodes], coarse[self._order].astype(np.float32)
+            edges, values = starts[:: leaves // nodes], coarse[order].astype(np.float32)
             sizes = np.diff(edges)
             variance = (
                 np.add.reduceat(values**2, edges[:-1]) - np.add.reduceat(values, edges[:-1]) ** 2 / sizes[:, None]
             )
             along = values[np.arange(count), variance.argmax(axis=1).repeat(sizes)].astype(int)
-            self._order = self._order[np.argsort(np.arange(nodes).repeat(sizes) * 2**11 + along, kind="stable")]
-        coarse = coarse[self._order]
+            order = order[np.argsort(np.arange(nodes).repeat(sizes) * _FARTHEST + along, kind="stable")]
+        coarse = coarse[order]
         # Node n has children 2n and 2n + 1, and the root is 1.
         low, high = (np.zeros((2 * leaves, _COARSE), np.int16) for _ in range(2))
         for boxes, extreme in ((low, np.minimum), (high, np.maximum)):
@@ -45,95 +54,113 @@ class Index:
                 boxes[nodes : 2 * nodes] = extreme(
                     boxes[2 * nodes : 4 * nodes : 2], boxes[2 * nodes + 1 : 4 * nodes : 2]
                 )
-        fine = np.pad(fine.reshape(count, 100)[self._order], ((0, 0), (0, _FINE - 100)))
-        self._parts = (
-            low,
-            high,
-            starts,
-            coarse,
-            fine,
-            self._order,
-            np.ascontiguousarray(exemplars).reshape(count, _CELLS),
-        )
+        self._parts = (low, high, starts, order, cells, fine[order], coarse)
+        self._all = np.ones(count, bool)
 
-    def nearest(self, surface: Array, positions: Array, bound: int = SIDE**3 + 1) -> tuple[int, int, int] | None:
-        """The distance, the window's index and the exemplar's, or `None` if no pair's distance is below `bound`."""
-        # A shuffled order finds a tight bound early.
-        window_order = np.random.default_rng(0).permutation(len(positions))
-        distance, window, exemplar = _search(
-            padded(surface), np.ascontiguousarray(positions, np.int64), window_order, bound, *self._parts
-        )
-        return (distance, window, exemplar) if window >= 0 else None
+    def nearest_to_each(self, windows: "Queries", count: int) -> tuple[Array, Array]:
+        """The distances and the exemplars (N, count) of each window's nearest, of which there must be that many."""
+        matches = np.full((len(windows), count, 3), _FARTHEST)
+        _search(windows.least, windows.most, *self._parts, self._all, matches)
+        return matches[..., 0], matches[..., 2]
+
+    def nearest_pairs(self, windows: "Queries", count: int, allowed: Array | None = None) -> Array:
+        """(3, up to count): the distances, windows and exemplars of the nearest pairs. `allowed` marks exemplars."""
+        matches = np.full((1, count, 3), _FARTHEST)
+        _search(windows.least, windows.most, *self._parts, self._all if allowed is None else allowed, matches)
+        return matches[0, matches[0, :, 0] < _FARTHEST].T
 
 
-@numba.njit(inline="always")
-def _l1_distance(one: Array, rows: Array, row: int, length: int) -> int:
-    total = np.int32(0)
-    for k in range(length):
-        total = np.int32(total + abs(np.int32(np.int32(one[k]) - np.int32(rows[row, k]))))
-    return int(total)
+class Queries:
+    """Windows (N, SIDE, SIDE), prepared once for any number of indices."""
 
+    def __init__(self, counts: Array) -> None:
+        self.least, self.most = (_features(np.ascontiguousarray(counts), table) for table in (_LIGHTEST, _HEAVIEST))
+        self.unseen = (self.most[2] - self.least[2]).sum(axis=1) / _FARTHEST
+        """Each window's share of weight that is out of the frame."""
 
-@numba.njit(inline="always")
-def _distance_to_box(sums: Array, low: Array, high: Array, node: int) -> int:
-    total = np.int16(0)
-    for k in range(_COARSE):
-        total = np.int16(total + max(np.int16(low[node, k] - sums[k]), np.int16(sums[k] - high[node, k]), np.int16(0)))
-    return int(total)
+    def __len__(self) -> int:
+        return len(self.unseen)
 
 
 @numba.njit(cache=True, nogil=True)
-def _window_features(surface: Array, position: Array, cells: Array, fine: Array, coarse: Array) -> None:
-    """Fill in a window's counts and block sums."""
-    back, columns = np.int16(position[2] + _HALF), np.empty(SIDE, np.int16)
-    coarse[:] = 0
-    for band in range(10):
-        columns[:] = 0
-        for row in range(3 * band, 3 * band + 3):
-            line, filled = surface[position[1] + row, position[0] :], cells[row * SIDE :]
-            for k in range(SIDE):
-                count = min(max(np.int16(back - line[k]), np.int16(0)), np.int16(SIDE))
-                filled[k] = count
-                columns[k] += count
-        for block in range(10):
-            fine[10 * band + block] = columns[3 * block] + columns[3 * block + 1] + columns[3 * block + 2]
-            coarse[band // 2 * 5 + block // 2] += fine[10 * band + block]
+def _features(counts: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """The weighted columns, and their sums in fine and coarse blocks."""
+    count, flat = len(counts), counts.reshape(-1, _CELLS)
+    cells = np.empty((count, _CELLS), np.uint8)
+    fine, coarse = np.zeros((count, _FINE), np.int16), np.zeros((count, _COARSE), np.int16)
+    for n in range(count):
+        for k in range(_CELLS):
+            cells[n, k] = weight = weights[k, flat[n, k]]
+            fine[n, _BLOCKS[k]] += weight
+        for k in range(100):
+            coarse[n, k // 20 * 5 + k % 10 // 2] += fine[n, k]
+    return cells, fine, coarse
+
+
+@numba.njit(inline="always")
+def _distance(least: Array, most: Array, window: int, cells: Array, row: int) -> int:
+    total = np.int32(0)
+    for k in range(_CELLS):
+        nearest = min(max(cells[row, k], least[window, k]), most[window, k])
+        total = np.int32(total + abs(np.int32(np.int32(cells[row, k]) - np.int32(nearest))))
+    return int(total)
+
+
+@numba.njit(inline="always")
+def _gap(least: Array, most: Array, window: int, low: Array, high: Array, row: int, length: int) -> int:
+    """The L1 distance between two boxes of block sums."""
+    total = np.int16(0)
+    for k in range(length):
+        above = np.int16(low[row, k] - most[window, k])
+        below = np.int16(least[window, k] - high[row, k])
+        total = np.int16(total + max(above, below, np.int16(0)))
+    return int(total)
 
 
 @numba.njit(cache=True, nogil=True)
 def _search(
-    surface: Array,
-    positions: Array,
-    window_order: Array,
-    best: int,
+    least: tuple[Array, Array, Array],
+    most: tuple[Array, Array, Array],
     low: Array,
     high: Array,
     starts: Array,
-    coarse: Array,
-    fine: Array,
     order: Array,
     cells: Array,
-) -> tuple[int, int, int]:
-    own_cells, own_fine, own_coarse = np.empty(_CELLS, np.uint8), np.zeros(_FINE, np.int16), np.zeros(_COARSE, np.int16)
-    leaves, stack, best_window, best_exemplar = len(starts) - 1, np.empty(128, np.int64), -1, -1
-    for window in window_order:
-        _window_features(surface, positions[window], own_cells, own_fine, own_coarse)
-        stack[0], depth = 1, 1
+    fine: Array,
+    coarse: Array,
+    allowed: Array,
+    matches: Array,
+) -> None:
+    """Keep each window's best matches sorted in its own row of `matches`, or all windows' in its only row."""
+    (least_cells, least_fine, least_coarse), (most_cells, most_fine, most_coarse) = least, most
+    leaves, stack = len(starts) - 1, np.empty((64, 2), np.int64)
+    for window in range(len(least_cells)):
+        best = matches[window % len(matches)]
+        stack[0, 0], stack[0, 1], depth, bound = 1, 0, 1, best[-1, 0]
         while depth:
             depth -= 1
-            node = stack[depth]
-            if _distance_to_box(own_coarse, low, high, node) >= best:
+            node = stack[depth, 0]
+            if stack[depth, 1] >= bound:
                 continue
             if node < leaves:
-                stack[depth], stack[depth + 1] = 2 * node, 2 * node + 1
+                one = _gap(least_coarse, most_coarse, window, low, high, 2 * node, _COARSE)
+                other = _gap(least_coarse, most_coarse, window, low, high, 2 * node + 1, _COARSE)
+                # The nearer child is searched first, which tightens the bound early.
+                stack[depth, 0], stack[depth, 1] = 2 * node + (one <= other), max(one, other)
+                stack[depth + 1, 0], stack[depth + 1, 1] = 2 * node + (one > other), min(one, other)
                 depth += 2
                 continue
             for row in range(starts[node - leaves], starts[node - leaves + 1]):
-                if (
-                    _distance_to_box(own_coarse, coarse, coarse, row) < best
-                    and _l1_distance(own_fine, fine, row, _FINE) < best
-                ):
-                    distance = _l1_distance(own_cells, cells, order[row], _CELLS)
-                    if distance < best:
-                        best, best_window, best_exemplar = distance, window, order[row]
-    return best, best_window, best_exemplar
+                if _gap(least_coarse, most_coarse, window, coarse, coarse, row, _COARSE) >= bound:
+                    continue
+                if _gap(least_fine, most_fine, window, fine, fine, row, _FINE) >= bound:
+                    continue
+                distance = _distance(least_cells, most_cells, window, cells, order[row])
+                if distance < bound and allowed[order[row]]:
+                    rank = len(best) - 1
+                    while rank and best[rank - 1, 0] > distance:
+                        for k in range(3):
+                            best[rank, k] = best[rank - 1, k]
+                        rank -= 1
+                    best[rank, 0], best[rank, 1], best[rank, 2] = distance, window, order[row]
+                    bound = best[-1, 0]

@@ -1,12 +1,9 @@
-"""Banks of rendered exemplars.
-
-Hamming distance favours small, featureless exemplars: a fist seen end on is nearer to any blob than an open hand is to
-its best exemplar. So a bank keeps only well-filled exemplars that are far from every negative window, taken from scenes
-away from their hands.
-"""
+"""Rendered exemplars, and the negative windows that go with any bank."""
 
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -20,56 +17,69 @@ from handspan.core.parallel import cores, forked_map
 from handspan.core.settings import Poses
 from handspan.depth import voxels
 from handspan.depth.bank import VERSION, Bank
-from handspan.depth.nearest_neighbour import Index
+from handspan.depth.voxels import Windows
+from handspan.depth.window_classifier import SPACING, WindowClassifier
 from handspan.synth.frames import Recipe, stream
 
-DEFAULT_COUNT, MAX_COUNT = 40_000, 1_000_000
-_BATCH, _AUGMENTATIONS = 500, 8
-# The least Hamming distance from every negative window.
-_MIN_DISTANCE = 1400
-# The occupancy of a whole hand whose arm leaves the window.
-_MIN_OCCUPANCY = np.array([165, 3, 36])
-_SCENES, _CLEAR_OF_HANDS = 400, 0.12
+# A larger bank's file would be over the limit of what is read.
+DEFAULT_COUNT, MAX_COUNT = 40_000, 900_000
+# A close-up gives two windows and their mirror images.
+_BATCH, _PER_FRAME = 500, 4
+# Negatives keep pace with exemplars, or a small bank would lose every comparison.
+_NEGATIVES_PER_EXEMPLAR, _MIN_NEGATIVES, _MAX_NEGATIVES = 1.7, 100, 68_000
+# Whether a scene is cluttered, how many of its windows are tried, and how many are kept. Bare arms give the elbows.
+_SCENES = ((True, 200, 20), (False, 40, 4), (True, 200, 20))
+_NEGATIVES_IN_A_BATCH, _CLEAR_OF_HANDS = 4000, 0.1
 
 
-def synthetic_bank(count: int, seed: int = 0, poses: Poses = "natural", *, distinct: bool = True) -> Bank:
-    """Hands with their forearms, and nothing else."""
+def synthetic_bank(count: int, seed: int = 0, poses: Poses = "natural") -> Bank:
+    """Hands with their forearms, from every side, and nothing else."""
     if count > MAX_COUNT:
         raise HandspanError(f"exemplars: {count:,} is over the limit of {MAX_COUNT:,}")
-    recipe = Recipe((80, 80), poses, "blurred", clutter=False, close_up=True)
-    negatives = Index(_negative_windows(seed)) if distinct else None
-    position = np.full((1, 3), voxels.SIDE // 2)
+    recipe = Recipe((64, 64), poses, clutter=False, close_up=True)
 
     def batch(number: int) -> Bank:
-        bank = Bank.of(islice(stream(recipe, np.random.default_rng([seed, number, 1])), _BATCH))
-        if not negatives:
-            return bank
-        bank = bank[np.flatnonzero((voxels.occupancy(bank.counts) >= _MIN_OCCUPANCY).all(axis=1))]
-        surfaces = voxels.SIDE - bank.counts.astype(np.int16)
-        return bank[np.array([not negatives.nearest(s, position, _MIN_DISTANCE) for s in surfaces], bool)]
+        random = np.random.default_rng([seed, number, 1])
+        return Bank.of(islice(stream(recipe, random), min(_BATCH, 8 + count)), jitter=random).with_mirror_images()
 
+    # The first batch is made here, so that the workers inherit compiled code.
     batches = [batch(0)]
-    while (made := _AUGMENTATIONS * sum(map(len, batches))) < count:
-        more = -(-(count - made) * len(batches) // max(made, _BATCH))
-        batches += forked_map(batch, range(len(batches), len(batches) + more), cores())
-    return Bank(*map(np.concatenate, zip(*(vars(bank).values() for bank in batches), strict=True))).augmented()[:count]
+    while (missing := count - sum(map(len, batches))) > 0:
+        batches += forked_map(batch, range(len(batches), len(batches) - (-missing // (_BATCH * _PER_FRAME))), cores())
+    return with_negatives(Bank.joined(batches)[:count], seed)
 
 
-def _negative_windows(seed: int) -> Array:
-    random, recipe, found = np.random.default_rng(seed), Recipe(sensor="blurred"), []
-    for frame in islice(stream(recipe, random), _SCENES):
-        camera = Camera(*frame["camera"].tolist())
-        surface = voxels.surface(frame["depth"], camera)
-        positions = voxels.occupied_windows(surface, camera, recipe.size)
-        positions = positions[random.random(len(positions)) < 0.25]
-        on_a_hand = (lengths(voxels.centres(positions)[:, None] - frame["joints"].mean(axis=1)) < _CLEAR_OF_HANDS).any(
-            axis=1
-        )
-        counts = voxels.counts(surface, positions[~on_a_hand])
-        # No hand fills a third of a window.
-        counts = counts[counts.sum(axis=(1, 2)) < voxels.SIDE**3 // 3]
-        found.append(counts[(voxels.occupancy(counts) >= 0.8 * _MIN_OCCUPANCY).all(axis=1)])
-    return np.concatenate(found)
+def with_negatives(bank: Bank, seed: int = 0) -> Bank:
+    """Hard negatives: the windows of rendered scenes, away from their hands, that look most like this bank's hands."""
+    count = int(np.clip(_NEGATIVES_PER_EXEMPLAR * len(bank), _MIN_NEGATIVES, _MAX_NEGATIVES))
+
+    def batch(number: int, size: int, classifier: WindowClassifier | None) -> Array:
+        found: list[Array] = []
+        for windows, kept in _away_from_hands(np.random.default_rng([seed, number, 2]), bank.facing):
+            counts = (classifier.likeliest(windows, kept) if classifier else windows).as_exemplars()[:kept]
+            found += [*counts, *counts[..., ::-1]]
+            if len(found) >= size:
+                break
+        return np.array(found)
+
+    # Ordinary windows first, so that walls are known, and the search for hard ones has something to start from.
+    ordinary = batch(0, min(count, _NEGATIVES_IN_A_BATCH // 2), None)
+    classifier, batches = WindowClassifier.rough(bank.counts, ordinary), -(-count // _NEGATIVES_IN_A_BATCH)
+    hard = forked_map(lambda number: batch(number, count // batches, classifier), range(1, 1 + batches), cores())
+    return replace(bank, negatives=np.random.default_rng(seed).permutation(np.concatenate([ordinary, *hard]))[:count])
+
+
+def _away_from_hands(random: np.random.Generator, facing: bool) -> Iterator[tuple[Windows, int]]:
+    """For each of endless scenes, a sample of its windows that favours the near ones, and how many to keep."""
+    streams = {clutter: stream(Recipe(clutter=clutter), random) for clutter in (False, True)}
+    while True:
+        for clutter, tried, kept in _SCENES:
+            frame = next(streams[clutter])
+            camera = Camera(*frame["camera"].tolist())
+            points = voxels.surface_points(frame["depth"], camera, SPACING)
+            points = points[~(lengths(points[:, None] - frame["joints"].mean(axis=1)) < _CLEAR_OF_HANDS).any(axis=1)]
+            chosen = np.argsort(random.exponential(size=len(points)) * points[:, 2] ** 3)[:tried]
+            yield Windows.cut(frame["depth"], camera, points[chosen], facing=facing), kept
 
 
 def default_bank() -> Bank:
