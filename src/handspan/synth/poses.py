@@ -1,4 +1,4 @@
-"""Sampling hand poses: natural ones from a bank, or the paper's uniform ones."""
+"""Sampling hand poses: natural ones from a bank, signs, or the paper's uniform ones."""
 
 from dataclasses import replace
 from functools import cache
@@ -36,6 +36,8 @@ PAPER_RANGES = np.array([_PAPER.get(name, (0, 0)) for name in ANGLES]).T
 _THUMB_ELONGATION = 0.2
 # A finger's first two joints together.
 _CURLED = np.radians(135)
+# Which fingers are straight, from the index finger, and how often.
+_SIGNS = {"....": 0.34, "|...": 0.3, "||..": 0.08, "...|": 0.06, "|..|": 0.04, "|||.": 0.03, "||||": 0.15}
 
 
 @cache
@@ -65,12 +67,31 @@ def natural_angles(random: np.random.Generator, count: int, closed: float = 0) -
     return np.clip(angles, LOWEST, HIGHEST)
 
 
+def _sign_angles(random: np.random.Generator, count: int) -> Array:
+    """(count, A): fists, with some of the fingers and the thumb held out."""
+    angles = natural_angles(random, count, closed=1)
+    raised = random.choice(list(_SIGNS), count, p=list(_SIGNS.values()))
+    # A straight finger may still bend at its knuckle.
+    knuckles = np.where(random.random(count) < 0.6, 0, random.uniform(0, 1, count))
+    for index, finger in enumerate(FINGERS[1:]):
+        rows = np.flatnonzero([sign[index] == "|" for sign in raised])
+        columns = [ANGLES.index(f"{finger}_{joint}_flexion") for joint in ("mcp", "pip", "dip")]
+        if finger == "index":
+            angles[:, columns] = angles[:, [ANGLES.index(ANGLES[each].replace("index", "middle")) for each in columns]]
+            angles[:, columns] += random.normal((-0.1, 0, 0), 0.1, (count, 3))
+        angles[np.ix_(rows, columns)] = random.normal(np.outer(knuckles[rows], (1, 0.15, 0.05)) + 0.05, 0.12)
+    out = np.flatnonzero(random.random(count) < 0.55)
+    angles[out, :6] = np.radians(random.normal((-16, 0, -3, -2, 0, -6), (11, 14, 8, 10, 6, 13), (len(out), 6)))
+    return np.clip(angles, LOWEST, HIGHEST)
+
+
 def random_postures(random: np.random.Generator, count: int, poses: Poses, closed: float = 0) -> Posture:
     """Right hands of size 1 at the origin, with no self-collision."""
     model, kept = default_model(), np.zeros((0, len(ANGLES) + default_model().shapes))
     while len(kept) < count:
-        if poses == "natural":
-            angles = natural_angles(random, count + count // 2 + 1, closed)
+        if poses != "paper":
+            more = count + count // 2 + 1
+            angles = natural_angles(random, more, closed) if poses == "natural" else _sign_angles(random, more)
             shape = random.normal(size=(len(angles), model.shapes))
         else:
             angles = random.uniform(PAPER_RANGES[0], PAPER_RANGES[1], (4 * count, len(ANGLES)))

@@ -21,7 +21,8 @@ from handspan.synth.poses import longer_thumb, random_postures
 
 _BATCH = 32
 _NEAREST, _FARTHEST = 0.25, 1.7
-_SCALES = (2 / 3, 3 / 2)
+# The paper's range of sizes, and the share of hands that span it.
+_SCALES, _WIDE_SIZES = (2 / 3, 3 / 2), {"natural": 0.25, "signs": 0.6, "paper": 1}
 # Fists and pointing hands are common, and are the hardest to tell from clutter and from their mirror images.
 _CLOSED = 0.3
 _Y = np.array([0.0, 1, 0])
@@ -68,15 +69,15 @@ def _rotations(random: np.random.Generator) -> Iterator[Array]:
 
 
 def _arms(random: np.random.Generator, poses: Poses) -> Iterator[_Arm]:
-    """Random arms, rotated uniformly. A quarter span the paper's range of sizes, and some wear a sleeve."""
+    """Random arms, rotated uniformly. Some wear a sleeve."""
     model = default_model()
     along = model.vertices[0, :, 1]
     while True:
         postures = random_postures(random, _BATCH, poses, _CLOSED)
-        if poses == "natural":
+        if poses != "paper":
             thumbs = random.normal(0.02, 0.07, (_BATCH, 1)) * longer_thumb()
             postures = replace(postures, shape=postures.shape + thumbs)
-        wide = random.random(_BATCH) < (1 if poses == "paper" else 0.25)
+        wide = random.random(_BATCH) < _WIDE_SIZES[poses]
         size = DEFAULT_HAND_SIZE * np.where(
             wide, random.uniform(*_SCALES, _BATCH), np.exp(random.normal(0, 0.07, _BATCH))
         )
@@ -84,11 +85,11 @@ def _arms(random: np.random.Generator, poses: Poses) -> Iterator[_Arm]:
         joints = model.joints(postures)
         postures = replace(postures, position=-joints.mean(axis=1))
         joints += postures.position[:, None]
-        vertices = skin_of_any_build(postures, random) if poses == "natural" else model.skin(postures, forearm=True)
+        vertices = skin_of_any_build(postures, random) if poses != "paper" else model.skin(postures, forearm=True)
         towards_elbow = -Skeletal(postures).placed[:, 1, :, 1]
         for index in range(_BATCH):
             # Views along the forearm, which would occlude the hand, are mostly rejected.
-            if poses == "natural" and -towards_elbow[index, 2] > random.uniform(0.8, 1.05):
+            if poses != "paper" and -towards_elbow[index, 2] > random.uniform(0.8, 1.05):
                 continue
             skin, wrist, axis = vertices[index], joints[index, 0], towards_elbow[index]
             if random.random() < 0.35:

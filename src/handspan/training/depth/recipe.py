@@ -43,8 +43,7 @@ def train_depth_networks(output: Path, run: DepthRun, start: Path | None) -> Non
     def frames_for(second_round: bool) -> tuple[LabelledFrames, LabelledFrames]:
         if from_samples:
             return from_samples, from_samples
-        folder = work / f"round-{1 + second_round}"
-        return rendered(folder, run.frames or _FRAMES, 2 * run.seed + second_round, run.workers)
+        return rendered(work, run.frames or _FRAMES, run.seed, run.workers, int(second_round))
 
     first = frames_for(False)
     # Checkpoints belong to one set of labels and one set of initial weights.

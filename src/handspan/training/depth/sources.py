@@ -19,12 +19,13 @@ from handspan.synth.shards import on_processes, write_shards
 from handspan.training.depth.labelled_frames import LabelledFrames, Report
 
 _MAX_BYTES = 2**33
-# With how many of each to a whole frame. Most real hands are in free air, which few cluttered scenes show.
-_PLANS = [
-    ("frames", Recipe(), 1),
-    ("close-ups", Recipe(CLOSE_UP, close_up=True), 5),
-    ("plain-close-ups", Recipe(CLOSE_UP, clutter=False, close_up=True), 5),
-]
+# Each round's frames, with how many of each to a whole frame. Most real hands are in free air, which few cluttered
+# scenes show. Signs come last: a thumb, a finger and their mirror images differ only in details.
+_PLAIN = Recipe(CLOSE_UP, clutter=False, close_up=True)
+_PLANS = (
+    [(Recipe(), 1), (Recipe(CLOSE_UP, close_up=True), 5), (_PLAIN, 5)],
+    [(Recipe(), 1), (Recipe(CLOSE_UP, close_up=True), 4), (_PLAIN, 3), (replace(_PLAIN, poses="signs"), 2)],
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,18 +48,18 @@ def with_side(samples: Sequence[Sample], side: Side) -> list[Sample]:
     return [replace(each, hands=each.hands and [replace(hand, side=side) for hand in each.hands]) for each in samples]
 
 
-def rendered(work: Path, frames: int, seed: int, workers: int) -> tuple[LabelledFrames, LabelledFrames]:
-    """Whole frames and close-ups, which are kept in the folder `work`."""
+def rendered(work: Path, frames: int, seed: int, workers: int, number: int) -> tuple[LabelledFrames, LabelledFrames]:
+    """Whole frames and close-ups for the round `number`, 0 or 1, which are kept in the folder `work`."""
     whole, *close_ups = (
         write_shards(
-            work / name,
+            work / f"frames-{number}-{part}",
             recipe,
             share * frames,
-            seed=len(_PLANS) * seed + number,
+            seed=8 * seed + 4 * number + part,
             mapper=on_processes(workers),
             compress=False,
         )
-        for number, (name, recipe, share) in enumerate(_PLANS)
+        for part, (recipe, share) in enumerate(_PLANS[number])
     )
     return LabelledFrames.read(whole), LabelledFrames.read([*chain(*close_ups)])
 
