@@ -75,7 +75,7 @@ def synth(
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to fill.")],
     count: Annotated[int, typer.Option(min=1, max=10**9, help="Frames in all.")] = 1000,
     size: Annotated[str | None, typer.Option(metavar="WxH", help="320x240, or 112x112 for close-ups.")] = None,
-    poses: Annotated[Poses, typer.Option(help="Natural ones, or the paper's uniform angles and sizes.")] = "natural",
+    poses: Annotated[Poses, typer.Option(help="Natural ones, signs, or the paper's uniform ones.")] = "natural",
     sensor: Annotated[Sensor, typer.Option(help="Whose noise, holes and edges to imitate.")] = "any",
     clutter: Annotated[bool, typer.Option(help="Add people, objects, surfaces and second hands.")] = True,
     close_up: Annotated[bool, typer.Option("--close-up", help="Centre each frame on a hand.")] = False,

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from itertools import count
-from typing import Any, cast
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -23,7 +23,7 @@ _DECODING_ORDER_FORMATS = {"avi", "asf"}
 _ANY_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 # Above this, decoding costs more than tracking and deserves every core.
 _LARGE_PIXELS = 1280 * 720
-_NO_TIMESTAMPS = cast(int, Flags.no_timestamps.value)
+_NO_TIMESTAMPS = int(Flags.no_timestamps.value)
 # FFmpeg would study a stream for 5 seconds before giving its first frame.
 SHORT_PROBE = {"analyzeduration": "500000"}
 
@@ -92,7 +92,7 @@ class VideoDecoder:
             stamp = packet.dts if packet.pts is None else packet.pts
             if stamp is not None and packet.time_base:
                 self.reached = max(self.reached, float((stamp + (packet.duration or 0)) * packet.time_base))
-            if packet.stream.index != self._stream.index:
+            if packet.stream is None or packet.stream.index != self._stream.index:
                 continue
             if stamp is not None and packet.time_base:
                 # FLV and ASF state no durations; the last frame lasts as long as the one before it.

@@ -79,7 +79,7 @@ def _sign_angles(random: np.random.Generator, count: int) -> Array:
         if finger == "index":
             angles[:, columns] = angles[:, [ANGLES.index(ANGLES[each].replace("index", "middle")) for each in columns]]
             angles[:, columns] += random.normal((-0.1, 0, 0), 0.1, (count, 3))
-        angles[np.ix_(rows, columns)] = random.normal(np.outer(knuckles[rows], (1, 0.15, 0.05)) + 0.05, 0.12)
+        angles[rows[:, None], columns] = random.normal(np.outer(knuckles[rows], (1, 0.15, 0.05)) + 0.05, 0.12)
     out = np.flatnonzero(random.random(count) < 0.55)
     angles[out, :6] = np.radians(random.normal((-16, 0, -3, -2, 0, -6), (11, 14, 8, 10, 6, 13), (len(out), 6)))
     return np.clip(angles, LOWEST, HIGHEST)
