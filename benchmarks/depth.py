@@ -3,6 +3,7 @@
 import argparse
 import os
 import time
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -11,17 +12,29 @@ import numpy as np
 import handspan
 from handspan.core.arrays import lengths
 from handspan.core.camera import Camera
+from handspan.core.frame import Frame
+from handspan.core.vocabulary import ACTIONS
+from handspan.datasets.annotations import FRAME_RATE
 from handspan.datasets.depth import DEPTH_SETS
+from handspan.datasets.ipn import FRAME_SIZE, read_recordings
 from handspan.depth.architecture import ACCURATE
 from handspan.inference.graphs import Graph
 from handspan.media.depth import metres, read_depth_png, read_nyu_png
+from handspan.model.anatomy import DEFAULT_HAND_SIZE
+from handspan.model.estimate import inverse_kinematics
 from handspan.synth.frames import CLOSE_UP, Recipe, stream
+from handspan.synth.raster import rasterise
+from handspan.synth.sensors import simulate_sensor
+from handspan.tracking.lifter import lift
+from handspan.training.embedding.training_set import looks_left
+from handspan.training.gestures.validation import detections
 
 DEPTH = Path(os.environ["HANDSPAN_DATA"]) / "depth"
 DEXYCB_CAMERA = Camera(621.797, 621.403, 302.414, 236.884)
 KINECT2, KITCHEN = Camera(363.9, 363.9, 255.4, 206.3), Camera(585, 585, 320, 240)
 EMPTY_ROOM = ("00000361", "00000371")
 UNSEEN_SEED = 10**6
+RENDERED_SIZE = (320, 240)
 
 
 def errors(hands, truth, skeleton):
@@ -29,13 +42,24 @@ def errors(hands, truth, skeleton):
     return 1000 * lengths(hands[0].fit.joints_in(skeleton) - truth) if hands else np.full(len(truth), np.inf)
 
 
-def cvar_errors(tracker, stride=1):
-    """By sequence, (frames, 20): the finger joints."""
+def cvar_hands(tracker, stride, tracked=False):
+    """By sequence, each frame's hands and labels. Unless `tracked`, each frame stands alone."""
     rows = {}
-    for sample in DEPTH_SETS["cvar"].samples(DEPTH / "CVAR", "all")[::stride]:
-        found = errors(tracker.detect(sample.depth(), sample.camera), sample.hands[0].joints, "cvar")
-        rows.setdefault(sample.sequence, []).append(found[1:])
-    return {name: np.array(found) for name, found in rows.items()}
+    for index, sample in enumerate(DEPTH_SETS["cvar"].samples(DEPTH / "CVAR", "all")[::stride]):
+        if not (tracked and sample.sequence in rows):
+            tracker.reset()
+        hands = tracker.update(sample.depth(), sample.camera, index * stride / 30)
+        rows.setdefault(sample.sequence, []).append((hands, sample.hands[0]))
+    return rows
+
+
+def finger_errors(rows):
+    """(frames, 20). CVAR's first joint is in the palm, and not at the wrist."""
+    return np.array([errors(hands, truth.joints, "cvar")[1:] for hands, truth in rows])
+
+
+def cvar_errors(tracker, stride=1):
+    return {name: finger_errors(rows) for name, rows in cvar_hands(tracker, stride).items()}
 
 
 def dexycb_frames():
@@ -46,13 +70,27 @@ def dexycb_frames():
     ]
 
 
-def real(tracker, stride):
-    for name, found in cvar_errors(tracker, stride).items():
+def cvar(tracker, stride, tracked=False):
+    for name, rows in cvar_hands(tracker, stride, tracked).items():
+        found, right = finger_errors(rows), np.mean([hands[0].side == "right" for hands, _ in rows if hands])
         seen, worst = np.isfinite(found[:, 0]), found.max(axis=1)
         print(
-            f"CVAR {name}: found {seen.mean():.1%}, mean {found[seen].mean():.1f} mm; "
-            f"worst joint under 50 mm {(worst < 50).mean():.1%}, under 100 mm {(worst < 100).mean():.1%}"
+            f"CVAR {name}{', tracked' * tracked}: found {seen.mean():.1%}, side right {right:.1%}, "
+            f"mean {found[seen].mean():.1f} mm; "
+            f"worst joint under 50 mm {(worst < 50).mean():.1%}, under 100 mm {(worst < 100).mean():.1%}; "
+            f"a second hand in {sum(len(hands) > 1 for hands, _ in rows)} of {len(rows)}"
         )
+
+
+def tracked(tracker, stride):
+    cvar(tracker, stride, tracked=True)
+
+
+def real(tracker, stride):
+    cvar(tracker, stride)
+    for path in sorted(DEPTH.parent.glob("field/two-hands-in-depth/*.png")):
+        hands = sorted(tracker.detect(read_depth_png(path), DEPTH_SETS["cvar"].camera), key=lambda h: h.pixels[9, 0])
+        print(f"two hands, {path.stem}: from the left,", *(hand.side for hand in hands))
     frames = dexycb_frames()
     for name, find in (
         ("alone", lambda depth, _: tracker.detect(depth, DEXYCB_CAMERA)),
@@ -106,6 +144,65 @@ def synthetic(tracker, stride):
         )
 
 
+def rendered_gesture(poses, left, random):
+    """Depth frames of the hand model playing IPN Hand's landmarks before a wall, through one random sensor."""
+    model, real, camera = handspan.default_model(), Camera.usual(FRAME_SIZE), Camera.usual(RENDERED_SIZE)
+    seen, sensor = np.isfinite(poses[:, 0, 0]), random.choice(["time-of-flight", "structured-light", "blurred"])
+    postures = fit_to_landmarks(poses[seen], real, left)
+    for shown, row in zip(seen, np.cumsum(seen) - 1, strict=True):
+        depth = np.full(RENDERED_SIZE[::-1], 2.0, np.float32)
+        if shown:
+            depth = np.minimum(depth, rasterise(model.mesh(postures[row], forearm=True), camera, RENDERED_SIZE).depth)
+        yield simulate_sensor(depth, camera.fx, float(postures.position[max(row, 0), 2]), sensor, random), camera
+
+
+def fit_to_landmarks(poses, camera, left):
+    rays, unknown = (poses - (camera.cx, camera.cy, 0)) / camera.fx, np.zeros(len(poses))
+    sides = np.full(len(poses), left)
+    lifted = lift(rays, sides, unknown, unknown)[0]
+    return inverse_kinematics(handspan.default_model(), lifted, sides, np.full(3, 0.012), None).scaled(
+        DEFAULT_HAND_SIZE
+    )
+
+
+def gestures_in_depth(tracker, poses, left, random):
+    """The gestures that begin in landmarks at 15 frames a second, once they are rendered to depth."""
+    recognizer, events = handspan.Recognizer(), []
+    with tracker:
+        for index, (depth, camera) in enumerate(rendered_gesture(poses, left, random)):
+            frame = Frame(None, RENDERED_SIZE, index / 15, index)
+            frame.hands = tracker.update(depth, camera, frame.time)
+            events += recognizer.update_frame(frame)
+    return [event.gesture for event in events + recognizer.flush() if event.phase == "begin"]
+
+
+def ipn_actions():
+    """The validation fold's actions with a second before and half after: video, gesture and landmarks."""
+    return [
+        (
+            video,
+            each.gesture,
+            video.poses[max(0, round((each.start - 1) * FRAME_RATE)) : round((each.end + 0.5) * FRAME_RATE)],
+        )
+        for video in read_recordings(DEPTH.parent / "ipn", "validation")
+        for each in video.aligned_segments()
+        if each.gesture in ACTIONS
+    ]
+
+
+def gestures(tracker, stride):
+    """The actions that give their own event and no other: from depth, and from the landmarks themselves."""
+    random, right = np.random.default_rng(UNSEEN_SEED), []
+    for video, gesture, poses in ipn_actions()[:: 4 * stride]:
+        found = (
+            gestures_in_depth(tracker, poses[::2], looks_left(video.poses), random),
+            [each.gesture for each in detections(handspan.Recognizer(), replace(video, poses=poses), 2)],
+        )
+        right.append([[name for name in names if name in ACTIONS] == [gesture] for names in found])
+    in_depth, in_landmarks = np.sum(right, axis=0)
+    print(f"of {len(right)} actions, {in_depth} are right in rendered depth, and {in_landmarks} in landmarks")
+
+
 def resnet50():
     """With random weights and no head, for one image of 176x176."""
     graph, random = Graph([1, 176, 176, 3]), np.random.default_rng(0)
@@ -154,7 +251,7 @@ def rendering(*_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (real, synthetic, speed, rendering)}
+    parts = {part.__name__: part for part in (real, tracked, synthetic, gestures, speed, rendering)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model")
     parser.add_argument("--side", choices=("left", "right"))

@@ -162,3 +162,37 @@ def test_8_bits_stay_close_and_no_image_affects_another(architecture):
     assert together == pytest.approx(exact(images), rel=0.1, abs=0.1)
     int8(9 * images)
     assert np.array_equal(int8(images[2:]), together[2:])
+
+
+def test_a_hand_beside_speckle_is_found(tracker):
+    depth, random = depth_of(shown(), wall=np.inf), np.random.default_rng(0)
+    x, y = CAMERA.project(MODEL.joints(shown())[17]).astype(int)
+    patch = depth[y - 110 : y + 90, x - 130 : x + 130]
+    speckle = np.isinf(patch) & (random.random(patch.shape) < 0.4)
+    patch[speckle] = random.normal(0.4, 0.08, speckle.sum())
+    [hand] = tracker.detect(depth, CAMERA)
+    assert hand.side == "right" and mean_error(hand.joints, MODEL.joints(shown())) < 0.014
+
+
+def test_a_hand_that_vanishes_is_not_tracked_on(tracker):
+    frames = depth_of(shown()), depth_of(shown()), depth_of(), depth_of()
+    with tracker:
+        tracker.reset()
+        assert [len(tracker.update(depth, CAMERA, index / 30)) for index, depth in enumerate(frames)] == [1, 1, 0, 0]
+
+
+def test_both_hands_are_found_in_real_frames(data, tracker):
+    frames = list(handspan.track_depth(data / "field/two-hands-in-depth", camera=(224.5, 230.5, 160, 120)))
+    assert [len(frame.hands) for frame in frames] == [2] * 4
+
+
+def test_real_gestures_are_recognised_in_rendered_depth(data, tracker):
+    from depth import gestures_in_depth, ipn_actions, looks_left
+
+    random, wanted = np.random.default_rng(0), ["throw_left", "throw_up", "open_twice", "zoom_in"]
+    first = {gesture: (video, poses) for video, gesture, poses in reversed(ipn_actions())}
+    tracker.reset()
+    found = [
+        gestures_in_depth(tracker, first[name][1][::2], looks_left(first[name][0].poses), random) for name in wanted
+    ]
+    assert sum(name in events for name, events in zip(wanted, found, strict=True)) >= 3

@@ -11,6 +11,7 @@ from handspan.datasets import synthetic
 from handspan.model.anatomy import BONES, angle_vector
 from handspan.model.posture import Posture
 from handspan.synth import shapes
+from handspan.synth.build import skin_of_any_build
 from handspan.synth.collisions import collides
 from handspan.synth.frames import CLOSE_UP, Recipe, render_shard, stream
 from handspan.synth.poses import PAPER_RANGES, random_postures
@@ -153,3 +154,24 @@ def test_backgrounds_from_files(tmp_path):
         "none",
     )
     assert 1.9 < np.median(synthetic.samples(tmp_path / "a")[0].depth()) < 3.2
+
+
+def test_time_of_flight_sometimes_reads_speckle_in_front_of_an_empty_background():
+    depth, random = np.full((100, 100), np.inf, np.float32), np.random.default_rng(0)
+    speckled = [simulate_sensor(depth, 300, 0.5, "time-of-flight", random).any() for _ in range(60)]
+    assert 0.15 < np.mean(speckled) < 0.45
+
+
+def test_signs_hold_out_a_straight_thumb_from_a_fist():
+    postures = random_postures(np.random.default_rng(0), 300, "signs")
+    joints = MODEL.joints(postures)
+    fists = (np.linalg.norm(joints[:, 8::4], axis=2) < 0.55).all(axis=1)
+    assert (fists & (np.linalg.norm(joints[:, 4] - joints[:, 10], axis=1) > 0.4)).mean() > 0.1
+    assert not collides(joints).any()
+
+
+def test_builds_differ_around_the_same_joints():
+    postures = MODEL.posture(np.zeros((40, len(angle_vector()))))
+    vertices = skin_of_any_build(postures, np.random.default_rng(0))
+    moved = np.linalg.norm(vertices - MODEL.skin(postures, forearm=True), axis=2)
+    assert 0.0005 < moved.mean() < 0.003 and 0.004 < moved.max() < 0.015

@@ -1,30 +1,35 @@
-"""The default depth method: a cascade of the proposal, verification and pose networks."""
+"""The default depth method: a cascade of three networks, whose answer is checked against the point cloud."""
 
 import math
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
 from handspan.core.arrays import Array, lengths
-from handspan.core.camera import Camera, values_at
+from handspan.core.camera import Camera
 from handspan.depth import architecture as nets
 from handspan.depth.architecture import NETWORKS, POSE, PROPOSAL, VERIFICATION, Architecture
 from handspan.depth.detection import DepthDetection
 from handspan.depth.networks import UP, Weights, load_network
+from handspan.depth.readings import SURE_HANDEDNESS, Hypotheses, Placement, Reading, as_a_pair, without_forearms
 from handspan.depth.windows import Windows, candidate_points
 from handspan.model.anatomy import DEFAULT_HAND_SIZE
-from handspan.model.estimate import Estimate
 
 # Least logits of a hand: from the proposal network, from the verification network, from the verification and pose
-# networks summed, and from the pose network alone for a hand that is being tracked.
-_MIN_PROPOSAL, _MIN_VERIFICATION, _MIN_COMBINED, _MIN_TRACKED = -2.5, -2.0, 4.5, 1.0
+# networks together, and from the pose network alone for a hand that is being tracked.
+_MIN_PROPOSAL, _MIN_VERIFICATION, _MIN_COMBINED, _MIN_TRACKED = -2.5, -2.5, 4.3, 3.0
+# A candidate under this is worth the pose network's time only while there is no hand.
+_WEAK_VERIFICATION = -1.5
+_VERIFICATION_WEIGHT = 0.8
+# A second pass seldom raises the logit by more than this, and the other side seldom by twice as much.
+_FIRST_PASS_MARGIN = 2.0
 _PROPOSALS_PER_HAND, _NMS_DISTANCE = 4, 0.04
-_SURE_HANDEDNESS = 3.5
+# The pose network was never trained on empty windows, and would keep tracking a hand that has gone.
+_MAX_MISFIT = 0.8
+_HANDEDNESS_MEMORY = 0.8
 # Far surfaces are noisy and have few pixels, and the training hands were within 1.7 m, so their logits are lowered.
 _FAR, _PENALTY_PER_METRE = 1.5, 8.0
-# Calibrates the score, as a factor on its odds. The pose network is overconfident on synthetic frames, since it was
-# trained on windows placed from the ground truth.
-_OVERCONFIDENCE = 6.0
 
 
 class Cascade:
@@ -34,39 +39,37 @@ class Cascade:
     def __call__(
         self, frame: Array, camera: Camera, limit: int, previous: Sequence[DepthDetection], handedness_prior: float
     ) -> list[DepthDetection]:
-        self._frame, self._intrinsics = frame[None], np.array([camera.values], np.float32)
-        found: list[DepthDetection] = []
+        self._frame, self._camera, self._intrinsics = frame[None], camera, np.array([camera.values], np.float32)
+        found: list[Hypotheses] = []
 
         def is_new(centre: Array) -> bool:
-            return not any(other.is_at(centre) for other in found)
+            return not any(other.best.hand.is_at(centre) for other in found)
+
+        def consider(placement: Placement, handedness: float, min_logit: float) -> None:
+            each = self._hypotheses(placement, handedness + handedness_prior, min_logit)
+            if each and each.best.fit.misfit < _MAX_MISFIT and is_new(each.best.hand.centre):
+                found[:] = without_forearms([*found, each])
 
         for hand in previous:
-            hand, logit = self._estimate_pose(
-                hand.centre, hand.size, hand.joints[9] - hand.joints[0], hand.handedness, handedness_prior
-            )
-            if logit > _MIN_TRACKED and _lies_on_the_surface(hand, frame, camera) and is_new(hand.centre):
-                found.append(hand)
-        for verification, centre, size, up in self._candidates(limit, found) if len(found) < limit else ():
-            # A weak candidate is worth running the pose network on only while there is no hand.
-            if len(found) < limit and (verification > 0 or not found) and is_new(centre):
-                verification -= _PENALTY_PER_METRE * max(0, float(lengths(centre)) - _FAR)
-                hand, logit = self._estimate_pose(
-                    centre, size, up, 0, handedness_prior, give_up_below=_MIN_COMBINED - verification - 2
-                )
-                if verification + logit > _MIN_COMBINED and logit > 0 and is_new(hand.centre):
-                    found.append(hand)
-        return found
+            consider(Placement.of(hand), _HANDEDNESS_MEMORY * hand.handedness, _MIN_TRACKED)
+        known = [each.best.hand for each in found]
+        candidates = self._candidates(limit, known) if len(found) < limit else []
+        for verification, placement in islice((each for each in candidates if is_new(each[1].centre)), limit + 1):
+            if len(found) < limit and (verification > _WEAK_VERIFICATION or not found):
+                verification -= _PENALTY_PER_METRE * max(0, float(lengths(placement.centre)) - _FAR)
+                consider(placement, 0, max(_MIN_COMBINED - _VERIFICATION_WEIGHT * verification, 0))
+        return [each.detection() for each in as_a_pair(found)]
 
     def _run(self, network: Architecture, windows: Windows) -> Array:
         images = windows.images(self._frame, self._intrinsics, np.zeros(len(windows.centres), int), network.input_size)
         return self._networks[network](images).astype(float)
 
-    def _candidates(self, limit: int, known: list[DepthDetection]) -> list[tuple[float, Array, float, Array]]:
-        """The verification network's logit, centre, size and direction for each candidate, best first."""
+    def _candidates(self, limit: int, known: list[DepthDetection]) -> list[tuple[float, Placement]]:
+        """The verification network's logit and placement for each candidate, best first."""
         points = candidate_points(self._frame[0], self._intrinsics[0])
         for network, threshold, kept, spacing in (
             (PROPOSAL, _MIN_PROPOSAL, _PROPOSALS_PER_HAND * (limit + 1), _NMS_DISTANCE),
-            (VERIFICATION, _MIN_VERIFICATION, limit + 1, 2 * _NMS_DISTANCE),
+            (VERIFICATION, _MIN_VERIFICATION, 2 * limit + 2, 2 * _NMS_DISTANCE),
         ):
             if not len(points):
                 return []
@@ -80,58 +83,32 @@ class Cascade:
             points, outputs, axes = points[best], outputs[best], windows.axes[best]
         sizes = DEFAULT_HAND_SIZE * np.exp(outputs[:, nets.LOG_SIZE])
         ups = axes[..., :2] @ outputs[:, nets.DIRECTION, None]
-        return list(zip(outputs[:, nets.IS_HAND], points, sizes, ups[..., 0], strict=True))
+        return list(zip(outputs[:, nets.IS_HAND], map(Placement, points, sizes, ups[..., 0]), strict=True))
 
-    def _estimate_pose(
-        self,
-        centre: Array,
-        size: float,
-        up: Array,
-        previous_handedness: float,
-        handedness_prior: float,
-        give_up_below: float = -np.inf,
-    ) -> tuple[DepthDetection, float]:
-        """The hand at `centre` and its logit, refined by a second pass in the window that the first gives.
+    def _hypotheses(self, placement: Placement, prior: float, min_logit: float) -> Hypotheses | None:
+        """Both sides are read, unless `prior`, the log-odds of a right hand, is infinite; the likelier one first.
 
-        `previous_handedness` is its log-odds of being a right hand so far. A logit below `give_up_below` ends the work.
+        A second pass, in the window that the first gives, follows for each side that is still in question.
+        Nothing is given if the logit of a hand is under `min_logit`.
         """
-        handedness = 0.8 * previous_handedness
-        for _ in range(2):
-            # The likelier side goes first, and if the network agrees, the other is not tried.
-            by_side = {}
-            for left in sorted((False, True), reverse=handedness + handedness_prior < 0):
-                window = Windows.facing(centre[None], POSE.half_side * size, up + 1e-6, left)
-                outputs, sign = self._run(POSE, window), -1 if left else 1
-                by_side[left] = window, outputs
-                handedness += sign * float(outputs[0, nets.IS_RIGHT])
-                if (
-                    sign * (handedness + handedness_prior) > _SURE_HANDEDNESS
-                    or outputs[0, nets.IS_HAND] < give_up_below
-                ):
-                    break
-            left = handedness + handedness_prior < 0 if len(by_side) == 2 else left
-            window, outputs = by_side[left]
-            joints, output = window.to_camera(outputs[:, nets.JOINTS].reshape(1, 21, 3)), outputs[0]
-            centre, up = joints[0].mean(axis=0), joints[0, 9] - joints[0, 0]
-            size = float(
-                np.clip(size * np.exp(output[nets.LOG_SIZE]), 0.5 * DEFAULT_HAND_SIZE, 1.7 * DEFAULT_HAND_SIZE)
-            )
-            if output[nets.IS_HAND] < give_up_below:
-                break
-        axes, angles = outputs[:, nets.AXES], outputs[:, nets.ANGLES]
-        estimate = Estimate.from_outputs(joints / size, axes, angles, window.axes, np.array([left]))
-        # The pose is accurate only if this is a hand, and of this side. The two passes' handedness logits are far from
-        # independent, so they are averaged.
-        logits = np.array([output[nets.IS_HAND], output[nets.IS_ACCURATE], abs(handedness / 2 + handedness_prior)])
-        raw = np.prod(0.5 + 0.5 * np.tanh(logits / 2))
-        score = float(raw / (raw + _OVERCONFIDENCE * (1 - raw)))
-        return DepthDetection(estimate[0], size, left, score, handedness), float(output[nets.IS_HAND])
+        readings = {prior < 0: self._read(placement, prior < 0)}
+        if readings[prior < 0].is_hand < min_logit - 2 * _FIRST_PASS_MARGIN:
+            return None
+        if math.isfinite(prior):
+            readings[prior >= 0] = self._read(placement, prior >= 0)
+        found = Hypotheses.weighed(readings, prior)
+        if found.best.is_hand < min_logit - _FIRST_PASS_MARGIN:
+            return None
+        sure = abs(found.handedness) > SURE_HANDEDNESS
+        for left in [found.handedness < 0] if sure else readings:
+            if not readings[left].well_placed:
+                readings[left] = self._read(Placement.of(readings[left].hand), left)
+        found = found if sure else Hypotheses.weighed(readings, prior)
+        return found if found.best.is_hand > min_logit else None
 
-
-def _lies_on_the_surface(hand: DepthDetection, frame: Array, camera: Camera) -> bool:
-    """The pose network was never trained on empty windows, and would keep tracking a hand that has gone."""
-    near = np.abs(values_at(frame, camera.project(hand.joints)) / 1000 - hand.joints[:, 2]) < 0.04
-    return int(near.sum()) >= 3
+    def _read(self, placement: Placement, left: bool) -> Reading:
+        window = placement.window(left)
+        return Reading(self._run(POSE, window)[0], window, left, self._frame[0], self._camera)
 
 
 def _non_maximum_suppression(points: Array, limit: int, spacing: float, known: list[Array]) -> list[int]:

@@ -8,6 +8,7 @@ from typing import Protocol
 from handspan.core.arrays import Array, lengths
 from handspan.core.camera import Camera
 from handspan.model.estimate import Estimate
+from handspan.model.posture import Posture
 
 # In hand sizes between centres.
 _SAME_HAND = 0.45
@@ -15,7 +16,7 @@ _SAME_HAND = 0.45
 
 @dataclass(frozen=True, eq=False)
 class DepthDetection:
-    """A hand in one frame, before the model is fitted."""
+    """A hand in one frame."""
 
     estimate: Estimate
     size: float
@@ -23,6 +24,8 @@ class DepthDetection:
     score: float
     handedness: float = 0.0
     """The log-odds of its being a right hand."""
+    posture: Posture | None = None
+    """The shipped hand model's, if the method has fitted it already."""
 
     @cached_property
     def joints(self) -> Array:

@@ -23,6 +23,8 @@ from handspan.model.choice import ModelChoice, chosen_model
 from handspan.model.clicks import out_of_sight
 from handspan.model.estimate import inverse_kinematics
 from handspan.model.fitted import FittedHand
+from handspan.model.hand_model import default_model
+from handspan.model.posture import Posture
 from handspan.model.temporal_filter import EstimateFilter
 
 _JOINT_ERRORS = np.full(3, 0.012)
@@ -40,10 +42,11 @@ class _Track:
     id: int
     detection: DepthDetection
     last_seen: float
-    shapes: Array | None = None
-    """(1, K), from its first frame."""
-    sizes: Array = field(default_factory=lambda: np.zeros(2))
-    """The sum of its sizes, weighted by score, and of the weights."""
+    shape: Array | None = None
+    """The mean of its frames' shapes, weighted by score; or its first frame's, if the method fits none."""
+    size: float = 0
+    """Likewise its mean size."""
+    weight: float = 0
     filter: EstimateFilter = field(default_factory=lambda: EstimateFilter(measured=True))
 
 
@@ -154,15 +157,26 @@ class DepthTracker(Stateful):
         self._tracks.append(_Track(next(self._ids), detection, self._time))
         return self._tracks[-1]
 
-    def _hand(self, track: _Track, depth: Array, camera: Camera) -> Hand:
-        detection = track.detection
-        track.sizes += (detection.score + 0.01) * np.array([detection.size, 1])
+    def _posture(self, track: _Track) -> Posture:
+        """The model fitted to the filtered joints, at the track's size and shape."""
+        detection, first = track.detection, not track.weight
+        track.weight += detection.score + 0.01
+        share = (detection.score + 0.01) / track.weight
+        track.size += share * (detection.size - track.size)
         # The filter works in metres, so that a change in the size does not move the hand.
         filtered = track.filter.update(replace(detection.estimate, joints=detection.joints), self._time, detection.size)
-        size = float(track.sizes[0] / track.sizes[1])
-        estimates = replace(filtered, joints=filtered.joints / size)[None]
-        postures = inverse_kinematics(self._model, estimates, np.array([detection.left]), _JOINT_ERRORS, track.shapes)
-        track.shapes, fitted = postures.shape, FittedHand.of(self._model, postures[0].scaled(size), camera, ())
+        if (own := detection.posture) and self._model is default_model():
+            track.shape = own.shape if track.shape is None else track.shape + share * (own.shape - track.shape)
+            if first:
+                return own
+        estimates, left = replace(filtered, joints=filtered.joints / track.size)[None], np.array([detection.left])
+        shapes = None if track.shape is None else track.shape[None]
+        posture = inverse_kinematics(self._model, estimates, left, _JOINT_ERRORS, shapes)[0]
+        track.shape = posture.shape
+        return posture.scaled(track.size)
+
+    def _hand(self, track: _Track, depth: Array, camera: Camera) -> Hand:
+        detection, fitted = track.detection, FittedHand.of(self._model, self._posture(track), camera, ())
         pixels, depths = camera.project(fitted.joints).astype(np.float32), fitted.joints[:, 2]
         relative_depth = (camera.fy * (depths / depths[0] - 1)).astype(np.float32)
         return Hand(
@@ -174,7 +188,7 @@ class DepthTracker(Stateful):
             pixels.copy(),
             fitted,
             image_size=(depth.shape[1], depth.shape[0]),
-            visibility=_visibility(fitted.joints, size, camera, depth),
+            visibility=_visibility(fitted.joints, fitted.size, camera, depth),
         )
 
 

@@ -47,6 +47,8 @@ _PALM = {"palm": Site("wrist", "middle_mcp", 0.55, (-0.02, 0, 0))}
 _SITES = {
     "freihand": _mano(0.34),
     "dexycb": _mano(0.27),
+    # Its first joint is a third of the way up the palm, and its thumb's three bones are 11 mm shorter than the model's.
+    "cvar": {"wrist": Site("wrist", "middle_mcp", 0.33), "thumb_cmc": Site("thumb_cmc", "thumb_mcp", 0.3, slack=0.5)},
     "icvl": _knuckles(0.2, 0.5),
     "nyu": {
         "wrist_1": Site("wrist", "middle_mcp", 0, (0.09, 0, 0)),
