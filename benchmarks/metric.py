@@ -21,10 +21,20 @@ from handspan.core.skeletons import DEXYCB
 from handspan.datasets import freihand
 from handspan.media.images import read_image
 from handspan.media.writer import writing_video
-from handspan.model.anatomy import SIZE_CHAIN
+from handspan.model.anatomy import FLEXIONS, HAND_ANGLES, SIZE_CHAIN, USUAL
 from handspan.synth.raster import rasterise
 
 RGB = DATA / "rgb"
+# The photos of ge-realworld from this one on are held out from choices.
+HELD_OUT = 150
+# Curled or straight, from the index to the little finger.
+_FINGERS = {
+    **dict.fromkeys(("fist", "like", "dislike"), "cccc"),
+    **dict.fromkeys(("one", "mute"), "sccc"),
+    **dict.fromkeys(("peace", "peace_inverted", "two_up", "two_up_inverted", "three2"), "sscc"),
+    **dict.fromkeys(("palm", "stop", "stop_inverted", "four"), "ssss"),
+    **{"call": "cccs", "rock": "sccs", "three": "sssc"},
+}
 
 
 def peer_hands(python, paths):
@@ -75,8 +85,10 @@ def joints(python):
     ):
         seen = [index for index, hands in enumerate(answers) if hands]
         found = np.array([answers[index][0] for index in seen])
+        errors = aligned_errors(found, truth[seen])
         print(
-            f"ge-realworld, {name}: {len(seen)} found, aligned {aligned_errors(found, truth[seen]).mean():.2f} mm, "
+            f"ge-realworld, {name}: {len(seen)} found, aligned {errors.mean():.2f} mm "
+            f"({errors[np.array(seen) >= HELD_OUT].mean():.2f} held out), "
             f"unaligned {1000 * lengths(found - truth[seen]).mean():.1f} mm"
         )
 
@@ -130,6 +142,45 @@ def multiview(python):
         "  {} views with both meshes: IoU {:.2f}, {:.0%} of the mesh inside".format(
             len(overlaps), *np.mean(overlaps, axis=0)
         )
+    )
+
+
+def angles(_):
+    """How one instant's angles differ between views. Shrinking to one pose would help that, and harm the errors."""
+    folder, detector, model = RGB / "multiview", handspan.Detector(), handspan.default_model()
+    seen = {"left": [], "right": []}
+    for view in json.loads((folder / "index.json").read_text()):
+        (fx, _, cx), (_, fy, cy), _ = view["K"]
+        ours = detector.detect(read_image(folder / view["image"]), camera=(camera := Camera(fx, fy, cx, cy)))
+        for hand in view["hands"]:
+            if found := _nearest(camera.project(np.array(hand["xyz"])), [(h.pixels, h) for h in ours]):
+                seen[hand["side"]].append((np.degrees([*found.angles.values()]), found.joints, hand["xyz"]))
+    apart, off, errors, usual = [], [], [], []
+    for side, rows in seen.items():
+        degrees, found, truth = map(np.array, zip(*rows, strict=True))
+        apart += [*abs(degrees - degrees.mean(axis=0))]
+        off += [*abs(degrees - np.degrees(handspan.fit(truth[0], side=side).angles[: len(HAND_ANGLES)]))]
+        errors += [*aligned_errors(found, truth)]
+        usual += [*aligned_errors([model.joints(model.posture(USUAL, left=side == "left"))] * len(truth), truth)]
+    print(f"multiview, {len(apart)} hands: degrees for all angles, and for the fingers' flexions")
+    for name, values in ("from the views' mean", np.array(apart)), ("from the triangulated hand's", np.array(off)):
+        print(f"  {name}: {values.mean():.2f}, {values[:, FLEXIONS].mean():.2f}")
+    print(f"  aligned to the triangulated joints: {np.mean(errors):.2f} mm; a mean pose {np.mean(usual):.2f}")
+
+
+def curls(_):
+    """Whether the fingers that a photo's class curls come out curled, and those that it stretches, straight."""
+    detector, fingers = handspan.Detector(hands=1), {"c": [], "s": []}
+    for name, states in _FINGERS.items():
+        for path in sorted((RGB / "poses").glob(f"{name}-*")):
+            for hand in detector.detect(read_image(path)):
+                for state, flexions in zip(states, np.degrees(hand.fit.posture.angles[FLEXIONS]), strict=True):
+                    fingers[state].append(flexions)
+    curled, straight = np.array(fingers["c"]), np.array(fingers["s"])
+    print(
+        f"poses: {len(curled)} curled fingers at {curled.mean(axis=0).round()} degrees, "
+        f"{(curled[:, :2].sum(axis=1) < 130).mean():.1%} under 130 at the first two joints; "
+        f"{len(straight)} straight ones at {straight.mean(axis=0).round()}"
     )
 
 
@@ -201,7 +252,7 @@ def speed(python):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (joints, finding, model_fit, multiview, steadiness, speed)}
+    parts = {part.__name__: part for part in (joints, finding, model_fit, multiview, angles, curls, steadiness, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer_python")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))

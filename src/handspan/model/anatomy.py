@@ -76,6 +76,8 @@ ANGLES = tuple(_RANGES)
 LOWEST, USUAL, HIGHEST = np.radians(list(_RANGES.values())).T
 HAND_ANGLES = ANGLES[:-2]
 """Those that the 21 joints show; the wrist's need the forearm."""
+FLEXIONS = np.array([[ANGLES.index(f"{f}_{joint}_flexion") for joint in ("mcp", "pip", "dip")] for f in FINGERS[1:]])
+"""(4, 3): where each finger's three flexions are among the angles."""
 ANGLE_BONES = np.array([BONES.index(name.rpartition("_")[0].replace("wrist", "forearm")) for name in ANGLES])
 ANGLE_MOVEMENTS = np.array([MOVEMENTS.index(name.rpartition("_")[2]) for name in ANGLES])
 
