@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -6,9 +7,10 @@ import pytest
 from support import centred, depth_of, mean_error, photo, save_landmarks, shown
 
 import handspan
-from handspan.core.arrays import lengths
+from handspan.core.arrays import lengths, unit
 from handspan.core.skeleton import BONES
 from handspan.synth.performance import CAMERA, VIDEO, postures
+from handspan.tracking import calibration, lifter, temporal_fit
 
 MODEL = handspan.default_model()
 
@@ -102,6 +104,43 @@ def test_own_frames_equal_the_whole_file(demo):
     tracker = handspan.Tracker()
     for frame, hands in zip(handspan.frames(VIDEO), demo[:20], strict=False):
         np.testing.assert_array_equal(tracker.update(frame.image, frame.time)[0].joints, hands[0].joints)
+
+
+def test_photos_and_videos_are_lifted_with_all_that_the_network_said(monkeypatch):
+    told = set()
+
+    def lift(points, left, handedness, lite, world_depths):
+        told.update(zip(map(bool, lite), map(np.shape, world_depths), strict=True))
+        return lifter.lift(points, left, handedness, lite, world_depths)
+
+    for module in calibration, temporal_fit:
+        monkeypatch.setattr(module, "lift", lift)
+    for lite, backend in enumerate(handspan.default_backends()):
+        for find in (
+            handspan.Detector(backend=backend).detect,
+            partial(handspan.Tracker(backend=backend).update, time=0),
+        ):
+            told.clear()
+            find(photo(shown()))
+            assert told == {(lite, (21,))}
+
+
+@pytest.mark.parametrize("left", [False, True])
+def test_world_depths_move_joints_along_their_rays_unless_they_show_another_pose(left):
+    truth = MODEL.joints(shown(left=np.array(left), position=np.array([0.1, 0.08, 0.5])))
+    points = np.column_stack([truth[:, :2] / truth[:, 2:], truth[:, 2] / truth[0, 2] - 1])
+
+    def lifted(world_depth):
+        return lifter.lift(points[None], np.array([left]), *np.zeros((2, 1)), [world_depth])[0].joints[0]
+
+    without, tip = lifted(None), np.arange(21) == 8
+    world = 0.18 * without @ unit(unit(without).mean(axis=0))
+    np.testing.assert_array_equal(lifted(np.full(21, np.nan)), without)
+    assert mean_error(lifted(world), without) < 0.002
+    pushed = lifted(world + 0.009 * tip)
+    np.testing.assert_allclose(unit(pushed), unit(without), atol=1e-9)
+    assert lengths(pushed[8]) - lengths(without[8]) == pytest.approx(0.025, rel=0.15)
+    assert mean_error(lifted(world + 0.2 * (np.arange(21) > 8)), without) < 0.006
 
 
 @pytest.mark.parametrize("left", [False, True])

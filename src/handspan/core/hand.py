@@ -64,6 +64,10 @@ class Hand:
     """The image's width and height; `None` if unknown."""
     visibility: NDArray[np.float32] | None = None
     """(21,), from 1 for a joint in plain view to 0 for a guess; `None` if unknown."""
+    lite: bool = False
+    """As in the `Landmarks` that a `Tracker` read, for its lift to 3D."""
+    world_depth: NDArray[np.float32] | None = None
+    """Likewise; `None` if unknown. For the best depths, use `joints`."""
 
     @property
     def carried(self) -> bool:

@@ -41,6 +41,8 @@ class Landmarks(NamedTuple):
     """From -1 for what looks like a left hand to 1 for a right one."""
     lite: bool = False
     """Whether it errs as MediaPipe's lite network does, which the lift to 3D allows for."""
+    world_depth: Array | None = None
+    """(21,), the z of MediaPipe's world landmarks or the like: metres from any origin. It improves the lift to 3D."""
 
 
 @runtime_checkable

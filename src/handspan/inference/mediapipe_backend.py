@@ -43,9 +43,9 @@ class MediaPipeBackend:
         return _weighted_nms(offsets[:, [0, 2, 4]] + _anchors()[likely, None], sides, 1 / (1 + np.exp(-logits[likely])))
 
     def read_crop(self, crop: Image) -> Landmarks:
-        flat, score, right, _ = _network(LITE_LANDMARK if self._lite else LANDMARK, self._device)(crop)
+        flat, score, right, world = _network(LITE_LANDMARK if self._lite else LANDMARK, self._device)(crop)
         points = flat.reshape(21, 3) / np.array([1, 1, _DEPTH_SCALE], np.float32)
-        return Landmarks(points, float(score[0]), 2 * float(right[0]) - 1, self._lite)
+        return Landmarks(points, float(score[0]), 2 * float(right[0]) - 1, self._lite, world[2::3])
 
 
 def default_backends(device: Device = "auto") -> tuple[MediaPipeBackend, MediaPipeBackend]:

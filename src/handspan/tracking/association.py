@@ -84,7 +84,8 @@ class Track:
         side: Side = "right" if (self.handedness > 0) != mirrored else "left"
         smoothed = self._smoother.update(pixels, time, found.region.side / 2).copy()
         visibility = None if self.seen == time else np.zeros(21, np.float32)
-        return Hand(pixels, found.relative_depth.copy(), self.id, side, found.score, smoothed, None, size, visibility)
+        depth, for_lift = found.relative_depth.copy(), (found.lite, found.world_depth)
+        return Hand(pixels, depth, self.id, side, found.score, smoothed, None, size, visibility, *for_lift)
 
 
 def associate(tracks: Sequence[Track], detections: Sequence[Detection], time: float) -> dict[Detection, Track]:

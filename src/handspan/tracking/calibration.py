@@ -14,10 +14,11 @@ from handspan.model.choice import ModelChoice, chosen_model
 from handspan.model.estimate import Estimate, inverse_kinematics
 from handspan.model.fitted import FittedHand
 from handspan.model.hand_model import HandModel
+from handspan.tracking.landmarks import Detection
 from handspan.tracking.lifter import lift
 
 # In hand sizes: across the line of sight, and along it.
-_ERRORS = np.array([0.008, 0.008, 0.016])
+_ERRORS = np.array([0.012, 0.012, 0.032])
 
 
 class Calibration:
@@ -81,8 +82,10 @@ def as_rays(points: Array, camera: Camera) -> Array:
     return (points - (camera.cx, camera.cy, 0)) / (camera.fx, camera.fy, camera.fy)
 
 
-def lift_landmarks(points: Array, camera: Camera, left: bool, handedness: Array, lite: Array) -> Estimate:
-    """One hand from N readings (N, 21, 3) in pixels, each weighted by how sure the lifter is of it."""
-    each, errors = lift(as_rays(points, camera), np.full(len(points), left), np.sign(camera.fx) * handedness, lite)
+def lift_landmarks(looks: Sequence[Detection], camera: Camera, left: bool) -> Estimate:
+    """One hand from several readings, each weighted by how sure the lifter is of it."""
+    rays, sides = as_rays(np.array([look.points for look in looks]), camera), np.full(len(looks), left)
+    handedness, lite = np.array([(look.handedness, look.lite) for look in looks]).T
+    each, errors = lift(rays, sides, np.sign(camera.fx) * handedness, lite, [look.world_depth for look in looks])
     joints, rotation, angles = (np.average(part, 0, errors**-2) for part in vars(each).values())
     return Estimate(joints, nearest_rotation(rotation), angles)

@@ -26,6 +26,7 @@ class Detection:
     lite: bool
     region: Region
     """The one that frames these joints."""
+    world_depth: NDArray[np.float32] | None = None
 
     @property
     def points(self) -> NDArray[np.float32]:
@@ -61,4 +62,5 @@ def read_region(backend: Backend, image: ImagePyramid, region: Region, flipped: 
     matrix = region.image_from_crop(size)
     pixels = (points[:, :2] @ matrix[:, :2].T + matrix[:, 2]).astype(np.float32)
     depth = points[:, 2] * np.float32(region.side / size)
-    return Detection(pixels, depth, found.score, handedness, found.lite, Region.around_joints(pixels))
+    world = None if found.world_depth is None else np.array(found.world_depth, np.float32)
+    return Detection(pixels, depth, found.score, handedness, found.lite, Region.around_joints(pixels), world)

@@ -1,5 +1,6 @@
 """From landmarks to 3D, by a small network that has learned how the landmark networks see rendered hands."""
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from handspan.core.arrays import Array
 from handspan.core.npz import read_arrays
 from handspan.core.rotations import from_axes
-from handspan.model.anatomy import HAND_ANGLES
+from handspan.model.anatomy import DEFAULT_HAND_SIZE, HAND_ANGLES
 from handspan.model.estimate import Estimate
 
 WEIGHTS = Path(__file__).parents[1] / "weights" / "lifter.npz"
@@ -19,6 +20,9 @@ SHIFTS, DEPTHS, NEARNESS, LOG_UNCERTAINTY, AXES = slice(42), slice(42, 63), 63, 
 ANGLES = slice(71, 71 + len(HAND_ANGLES))
 OUTPUTS = ANGLES.stop
 _USUAL_SPREAD, _NEAREST = 0.24, 0.1
+# World landmarks were learned from photos and err in other ways, so their depths are averaged in. Where the two differ
+# by much more than this, in hand sizes, they show different poses, and the lifter's is the likelier.
+_SAME_POSE = 0.06
 
 
 class View:
@@ -59,13 +63,25 @@ def joints_in_view(outputs: Any, flat: Any, spread: Any, library: Any = np) -> A
     return library.concatenate([rays * depth, depth], axis=2)
 
 
-def lift(points: Array, left: Array, handedness: Array, lite: Array) -> tuple[Estimate, Array]:
-    """The hands behind N sets of landmarks, which are as `View` takes them, and how far off each is expected to be."""
+def lift(
+    points: Array, left: Array, handedness: Array, lite: Array, world_depths: Sequence[Array | None] = ()
+) -> tuple[Estimate, Array]:
+    """The hands behind N sets of landmarks, which are as `View` takes them, and how far off each is expected to be.
+
+    `world_depths` has each one's `Landmarks.world_depth`.
+    """
     view = View(points, left)
     outputs = _run(view.features(handedness, lite)).astype(float)
     to_camera = view.frame * view.mirror.swapaxes(1, 2)
     # No hand fills more than a right angle of the view.
-    joints = joints_in_view(outputs, view.flat, view.spread.clip(max=0.5)) @ to_camera.swapaxes(1, 2)
+    joints = joints_in_view(outputs, view.flat, view.spread.clip(max=0.5))
+    for hand, world in zip(joints, world_depths, strict=False):
+        if world is not None and np.isfinite(world).all():
+            change, depths = world / DEFAULT_HAND_SIZE - hand[:, 2], np.maximum(hand[:, 2], _NEAREST)
+            share = 0.5 / (1 + change.var() / _SAME_POSE**2)
+            # Each joint moves along its ray, so it stays where the image shows it.
+            hand *= (1 + share * (change - change.mean()) / depths)[:, None]
+    joints = joints @ to_camera.swapaxes(1, 2)
     joints[..., 2] = np.maximum(joints[..., 2], _NEAREST)
     estimate = Estimate.from_outputs(joints, outputs[:, AXES], outputs[:, ANGLES], to_camera, left)
     return estimate, np.exp(outputs[:, LOG_UNCERTAINTY] - 3)

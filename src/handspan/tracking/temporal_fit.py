@@ -96,8 +96,9 @@ class TemporalFit:
     def _fits(self, frames: list[Frame], camera: Camera) -> list[FittedHand]:
         seen = [(frame.time, hand, *self._note(hand, frame.time, camera)) for frame in frames for hand in frame.hands]
         times, hands, tracks, sides = zip(*seen, strict=True)
-        left, unknown = np.array(sides), np.zeros(len(seen))
-        lifted = lift(as_rays(np.array([hand.points for hand in hands]), camera), left, unknown, unknown)[0]
+        left, rays = np.array(sides), as_rays(np.array([hand.points for hand in hands]), camera)
+        lite, world_depths = np.array([hand.lite for hand in hands]), [hand.world_depth for hand in hands]
+        lifted = lift(rays, left, np.zeros(len(seen)), lite, world_depths)[0]
         estimates, builds = [], []
         for index, (time, hand, track) in enumerate(zip(times, hands, tracks, strict=True)):
             confidence = _confidence(hand)
