@@ -22,6 +22,7 @@ app.command()(train_gestures.gestures)
 app.command()(train_gestures.embedding)
 app.command("static-poses")(train_poses.static_poses)
 app.command()(train_students.student)
+app.command()(train_students.palms)
 app.command("masks", help="Train HarDNet on rendered hands, for --extra.")(train_gestures.pixels)
 app.command("flow", help="Train SPyNet on synthetic motion, for --extra.")(train_gestures.pixels)
 

@@ -1,27 +1,18 @@
-"""The student in PyTorch: a small dense stem on a half-size crop, then the teacher's later layers."""
+"""A student in PyTorch: a small dense stem, then a teacher's later layers."""
 
 import math
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count, pairwise
 
-import numpy as np
 import torch
-from ai_edge_litert import schema_py_generated as schema
 from torch import Tensor, nn
 from torch.nn import functional
 
-from handspan.core.arrays import Array
-from handspan.training.students.teacher import (
-    MIDDLE,
-    STEM,
-    builtin_code,
-    later_operators,
-    stored_weights,
-    teacher_model,
-)
+from handspan.training.students.layers import CONV, RELU, Layer, between, run
 
-_WIDTH, _EXPANDED, _BLOCKS = 32, 48, 3
+_EXPANDED, _BLOCKS = 48, 3
 _INPUT_GAIN = 4
-_OPERATORS = schema.BuiltinOperator
 
 
 class Convolution(nn.Module):
@@ -39,90 +30,88 @@ class Convolution(nn.Module):
         self.register_buffer("offset", torch.zeros(outputs))
         self.input_mean = 0.0
 
-    def weights(self) -> tuple[Tensor, Tensor]:
-        """The kernel (outputs, rows, columns, inputs) and the bias, as LiteRT takes them."""
+    def layer(self, source: int, output: int, activation: int = 0) -> Layer:
         matrix = self.matrix * self.gain[:, None]
-        return matrix.view(self._shape), self.bias * self.gain + self.offset - self.input_mean * matrix.sum(dim=1)
-
-    def forward(self, features: Tensor) -> Tensor:
-        kernel, bias = self.weights()
-        return _convolved(features, kernel.permute(0, 3, 1, 2), bias, self.stride)
+        bias = self.bias * self.gain + self.offset - self.input_mean * matrix.sum(dim=1)
+        return Layer(
+            CONV, [source], output, [matrix.view(self._shape).permute(0, 3, 1, 2), bias], self.stride, activation
+        )
 
 
 class Stem(nn.Module):
-    """From crops in [0, 1] to the teacher's `STEM` tensor, whose channels have this mean and standard deviation."""
+    """From images in [0, 1] to the teacher's tensor number `output`, of which `sample` is a batch.
 
-    def __init__(self, mean: Tensor, deviation: Tensor) -> None:
+    It halves the image once for each of `widths`.
+    """
+
+    def __init__(self, widths: Sequence[int], output: int, sample: Tensor) -> None:
         super().__init__()
-        self.first, self.second = Convolution(3, _WIDTH, 4, 2), Convolution(_WIDTH, _WIDTH, 3, 2)
-        self.expanding = nn.ModuleList(Convolution(_WIDTH, _EXPANDED, 3) for _ in range(_BLOCKS))
-        self.projecting = nn.ModuleList(Convolution(_EXPANDED, _WIDTH, 1, scale=0.3) for _ in range(_BLOCKS))
-        self.last = Convolution(_WIDTH, len(mean), 1, scale=0.3)
-        self.first.input_mean, self.first.gain = 0.5, self.first.gain * _INPUT_GAIN
+        self.output, width = output, widths[-1]
+        first = Convolution(3, widths[0], 4, 2)
+        self.halving = nn.ModuleList([first, *(later := [Convolution(*pair, 3, 2) for pair in pairwise(widths)])])
+        self.expanding = nn.ModuleList(Convolution(width, _EXPANDED, 3) for _ in range(_BLOCKS))
+        self.projecting = nn.ModuleList(Convolution(_EXPANDED, width, 1, scale=0.3) for _ in range(_BLOCKS))
+        self.last = Convolution(width, sample.shape[1], 1, scale=0.3)
+        first.input_mean, first.gain = 0.5, first.gain * _INPUT_GAIN
         # Lifted above zero, the residual path starts out linear.
-        self.second.offset += 1
-        self.last.input_mean, self.last.gain, self.last.offset = 1, deviation, mean
+        later[-1].offset += 1
+        self.last.input_mean, self.last.gain, self.last.offset = 1, sample.std((0, 2, 3)), sample.mean((0, 2, 3))
 
-    def forward(self, crops: Tensor) -> Tensor:
-        features = self.second(self.first(crops).relu_()).relu_()
+    def layers(self) -> list[Layer]:
+        """Its own tensors have negative numbers, which no teacher's have."""
+        layers, numbers = list[Layer](), count(-1, -1)
+
+        def add(convolution: nn.Module, activation: int = 0) -> int:
+            assert isinstance(convolution, Convolution)
+            layers.append(convolution.layer(layers[-1].output if layers else 0, next(numbers), activation))
+            return layers[-1].output
+
+        skip = [add(convolution, RELU) for convolution in self.halving][-1]
         for expand, project in zip(self.expanding, self.projecting, strict=True):
-            features = (project(expand(features).relu_()) + features).relu_()
-        return torch.as_tensor(self.last(features))
+            add(expand, RELU)
+            layers.append(Layer("ADD", [add(project), skip], skip := next(numbers), activation=RELU))
+        return [*layers, self.last.layer(skip, self.output)]
+
+    def forward(self, images: Tensor) -> Tensor:
+        return run(self.layers(), {0: images})[self.output]
 
 
 class Tail(nn.Module):
-    """The teacher after `STEM`. Its 1 x 1 convolutions up to `MIDDLE` may change, to make up for the stem's errors."""
+    """Layers that are trained already. The kernels of the `tunable` ones may change, each in proportion to its size."""
 
-    def __init__(self) -> None:
+    def __init__(self, layers: list[Layer], tunable: Callable[[Layer], bool]) -> None:
         super().__init__()
-        model = teacher_model()
-        self._operators = [(builtin_code(model, operator), operator) for operator in later_operators(model)]
-        self.changes = nn.ParameterDict()
-        for code, operator in self._operators:
-            if code in (_OPERATORS.CONV_2D, _OPERATORS.DEPTHWISE_CONV_2D, _OPERATORS.FULLY_CONNECTED):
-                for tensor in operator.inputs[1:]:
-                    self.register_buffer(
-                        f"t{tensor}", torch.from_numpy(stored_weights(model, tensor).astype(np.float32))
-                    )
-            if code == _OPERATORS.CONV_2D and operator.outputs[0] <= MIDDLE:
-                self.changes[f"t{operator.inputs[1]}"] = torch.zeros_like(self.weights(operator.inputs[1])).flatten(1)
+        self._layers, self.changes = layers, nn.ParameterDict()
+        for layer in layers:
+            for index, weights in enumerate(layer.weights):
+                self.register_buffer(f"weights{index}_{layer.output}", weights.detach())
+            if tunable(layer):
+                self.changes[str(layer.output)] = torch.zeros_like(layer.weights[0]).flatten(1)
 
-    def weights(self, tensor: int) -> Tensor:
-        original = self.get_buffer(name := f"t{tensor}")
-        if name not in self.changes:
-            return original
-        scale = original.square().mean(dim=(1, 2, 3), keepdim=True).sqrt()
-        return torch.addcmul(original, scale, self.changes[name].view_as(original))
-
-    def changed(self) -> dict[int, Array]:
-        return {int(name[1:]): self.weights(int(name[1:])).detach().cpu().numpy() for name in self.changes}
-
-    def forward(self, features: Tensor, until: int) -> dict[int, Tensor]:
-        """The teacher's tensors, by number, up to `until`."""
-        tensors = {STEM: features}
-        for code, operator in self._operators:
-            if until not in tensors:
-                tensors[operator.outputs[0]] = self._output(code, operator, tensors)
-        return tensors
-
-    def _output(self, code: int, operator: Any, tensors: dict[int, Tensor]) -> Tensor:
-        source, options = tensors[operator.inputs[0]], operator.builtinOptions
-        if code == _OPERATORS.ADD:
-            return source + tensors[operator.inputs[1]]
-        if code == _OPERATORS.MEAN:
-            return source.mean(dim=(2, 3))
-        if code == _OPERATORS.LOGISTIC:
-            return source.sigmoid()
-        kernel, bias = map(self.weights, operator.inputs[1:])
-        if code == _OPERATORS.FULLY_CONNECTED:
-            return functional.linear(source, kernel, bias)
-        kernel = kernel.permute(0, 3, 1, 2) if code == _OPERATORS.CONV_2D else kernel.permute(3, 0, 1, 2)
-        output = _convolved(source, kernel, bias, options.strideW)
-        return functional.relu6(output) if options.fusedActivationFunction else output
+    def layers(self, source: int, outputs: Iterable[int]) -> Iterator[Layer]:
+        """As they are now, from the tensor `source` as far as `outputs` need."""
+        for layer in between(self._layers, source, outputs):
+            weights = [self.get_buffer(f"weights{index}_{layer.output}") for index in range(len(layer.weights))]
+            if (name := str(layer.output)) in self.changes:
+                scale = weights[0].square().mean(dim=(1, 2, 3), keepdim=True).sqrt()
+                weights[0] = torch.addcmul(weights[0], scale, self.changes[name].view_as(weights[0]))
+            yield replace(layer, weights=weights)
 
 
-def _convolved(features: Tensor, kernel: Tensor, bias: Tensor, stride: int) -> Tensor:
-    """With TensorFlow's SAME padding, which puts an odd pixel at the end."""
-    padding, odd = divmod(kernel.shape[-1] - stride, 2)
-    features = functional.pad(features, (0, 1, 0, 1)) if odd else features
-    return functional.conv2d(features, kernel, bias, stride, padding, groups=features.shape[1] // kernel.shape[1])
+class Student(nn.Module):
+    def __init__(self, stem: Stem, tail: Tail) -> None:
+        super().__init__()
+        self.stem, self.tail = stem, tail
+
+    def layers(self, outputs: Iterable[int]) -> list[Layer]:
+        return [*self.stem.layers(), *self.tail.layers(self.stem.output, outputs)]
+
+    def forward(self, images: Tensor, outputs: Iterable[int]) -> dict[int, Tensor]:
+        """The teacher's tensors, by number, as far as `outputs` need."""
+        return run(self.layers(outputs), {0: images})
+
+
+def feature_error(errors: Tensor, importance: Tensor, variance: float) -> Tensor:
+    """The mean of each image's relative root mean square error, so that the hopelessly corrupted do not dominate."""
+    cells = errors.square().mean(dim=1, keepdim=True) * functional.adaptive_avg_pool2d(importance, errors.shape[-1])
+    return (cells.mean(dim=(1, 2, 3)) / variance).sqrt().mean()
