@@ -11,7 +11,7 @@ from handspan.core.arrays import Array
 from handspan.core.frame import Image
 from handspan.core.settings import Device
 from handspan.inference.backend import Landmarks, Palm
-from handspan.inference.network_files import LANDMARK, LITE_LANDMARK, LITE_PALM, PALM, read_network
+from handspan.inference.network_files import FAST_PALM, LANDMARK, LITE_LANDMARK, PALM, read_network
 
 if TYPE_CHECKING:
     from handspan.inference.runtime import Network
@@ -22,11 +22,11 @@ _DEPTH_SCALE = 0.4
 _SAME_PALM_OVERLAP = 0.3
 
 
-_LOADING = {path: Lock() for path in (PALM, LITE_PALM, LANDMARK, LITE_LANDMARK)}
+_LOADING = {path: Lock() for path in (PALM, FAST_PALM, LANDMARK, LITE_LANDMARK)}
 
 
 class MediaPipeBackend:
-    """With the `lite` networks, or the full ones."""
+    """With the full networks; or the `lite` landmark network, and the fast palm network that was distilled here."""
 
     palm_size, crop_size = PALM_SIZE, CROP_SIZE
 
@@ -34,7 +34,7 @@ class MediaPipeBackend:
         self._device, self._lite = device, lite
 
     def find_palms(self, image: Image, min_score: float) -> list[Palm]:
-        boxes, logits = _network(LITE_PALM if self._lite else PALM, self._device)(image)
+        boxes, logits = _network(FAST_PALM if self._lite else PALM, self._device)(image)
         likely = np.flatnonzero(logits > np.log(min_score / (1 - min_score)))
         likely = likely[np.argsort(-logits[likely])]
         # Per anchor: centre, size, then seven key points, of which the wrist is first and the middle knuckle third.
@@ -55,7 +55,7 @@ def default_backends(device: Device = "auto") -> tuple[MediaPipeBackend, MediaPi
         device: "auto", "cpu" or "gpu".
 
     Returns:
-        MediaPipe's full networks and its lite ones, each as a `Backend`.
+        Two `Backend`s: MediaPipe's full networks; and its lite landmark network, with a distilled palm network.
 
     Example:
         >>> handspan.Tracker(backend=handspan.default_backends()[0])  # the full networks on every frame

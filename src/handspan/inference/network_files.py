@@ -6,7 +6,7 @@ from handspan.core.files import replacing
 
 _WEIGHTS = Path(__file__).parents[1] / "weights"
 PALM = _WEIGHTS / "palm_detection_full.tflite"
-LITE_PALM = _WEIGHTS / "palm_detection_lite.tflite"
+FAST_PALM = _WEIGHTS / "palm_detection_fast.tflite"
 LANDMARK = _WEIGHTS / "hand_landmark_full.tflite"
 LITE_LANDMARK = _WEIGHTS / "hand_landmark_lite.tflite"
 

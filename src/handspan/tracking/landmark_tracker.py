@@ -45,8 +45,10 @@ class LandmarkTracker:
 
     def update(self, image: ImagePyramid, time: float) -> list[Hand]:
         """The hands in an image taken at `time` seconds, most confident first."""
-        measurer = Measurer(self._backends, image, self._min_score)
         self._tracks = [track for track in self._tracks if time - track.seen <= MEMORY_SECONDS]
+        # Hands that touch are as hard to find as small ones.
+        sides = [track.detection.region.side * (time - track.touched > MEMORY_SECONDS) for track in self._tracks]
+        measurer = Measurer(self._backends, image, self._min_score, min(sides, default=0))
         live = [track for track in self._tracks if track.seen == self._time or self._is_sought(track, time)]
         live = sorted(live, key=lambda track: -track.seen)[: self._limit]
         expected = {track: track.expected(time) for track in live}
@@ -55,16 +57,16 @@ class LandmarkTracker:
         held = [expected[track] for track in live if track.seen == self._time]
         # A hidden hand that is still reported is read in its place, and needs no search.
         known = {*self._reported} & {*self._covers} | {track for track in live if track.seen == self._time}
-        view = self._search.next_view(image, time, held) if len(known) < self._limit else None
+        search = self._search.next_search(image, time, held) if len(known) < self._limit else None
 
         # The search and each hand get a core, where there are enough.
         jobs: list[Callable[[], Any]] = [partial(self._follow, measurer, track, expected, time) for track in live]
-        jobs += [partial(measurer.palms, view)] if view else []
+        jobs += [partial(measurer.palms, *search)] if search else []
         results = threaded_map(lambda job: job(), jobs)
         found = self._distinct({track: result for track, result in zip(live, results, strict=False) if result}, time)
         uncross(found, time)
         self._confirm(measurer, found)
-        palms: list[FoundPalm] = results[-1] if view else []
+        palms: list[FoundPalm] = results[-1] if search else []
         for track in live:
             hidden = self._covers.get(track) in found
             if not (track in found or hidden) and (near := self._search.view_for_lost(image, time, expected[track])):

@@ -21,6 +21,8 @@ _JOINT_SCORE = 1.45
 # The network reads the hand nearest to the crop's centre, so a crop keeps this far, in sides, from the other hand's.
 _CLEARANCE = 0.3
 _CLEAR_SIDE = 0.4
+# As a share of a view's side. The fast palm network misses many smaller hands.
+_LARGE_HAND = 0.25
 
 
 class FoundPalm(NamedTuple):
@@ -31,18 +33,21 @@ class FoundPalm(NamedTuple):
 
 
 class Measurer:
-    def __init__(self, backends: Sequence[Backend], image: ImagePyramid, min_score: float) -> None:
+    """`hand_side` is that of the smallest hand seen lately, or 0."""
+
+    def __init__(self, backends: Sequence[Backend], image: ImagePyramid, min_score: float, hand_side: float) -> None:
         self._accurate, self._fast, self._min_score = backends[0], backends[-1], min_score
-        self.image = image
+        self.image, self._hand_side = image, hand_side
         self._searched: set[Region] = set()
 
-    def palms(self, view: Region) -> list[FoundPalm]:
+    def palms(self, view: Region, thorough: bool = False) -> list[FoundPalm]:
         """Those in a view that has not been searched in this frame yet."""
         if view in self._searched:
             return []
         self._searched.add(view)
-        closer = view != self.image.whole
-        return [FoundPalm(*found, closer) for found in find_palms(self._accurate, self.image, view, _MIN_PALM_SCORE)]
+        plain = not thorough and self._hand_side >= _LARGE_HAND * view.side
+        backend, closer = self._fast if plain else self._accurate, view != self.image.whole
+        return [FoundPalm(*found, closer) for found in find_palms(backend, self.image, view, _MIN_PALM_SCORE)]
 
     def has_palm(self, region: Region) -> bool:
         """Whether the palm network also sees a hand there."""
@@ -98,7 +103,7 @@ class Measurer:
         return found[:room]
 
     def _new_hand(self, palm: FoundPalm, held: list[Detection], lost: list[Region]) -> Detection | None:
-        first = self._at_palm(palm)
+        first = self._at_palm(palm.region)
         if first.score < _HOPELESS_SCORE or any(map(first.is_same_hand, held)):
             return None
         backend = self._fast if first.score >= _CLEAR_SCORE else self._accurate
@@ -113,12 +118,10 @@ class Measurer:
         needed = _JOINT_SCORE - lenience(self._min_score)
         return hand if palm.score + (first.score + hand.score) / 2 >= needed else None
 
-    def _at_palm(self, palm: FoundPalm) -> Detection:
+    def _at_palm(self, region: Region) -> Detection:
         """In poor contrast the palm network may take a part of a hand for its palm, so a wider crop is tried too."""
-        first = read_region(self._fast, self.image, palm.region)
-        if first.score >= _HOPELESS_SCORE or palm.score < _CONFIRMING_SCORE:
-            return first
-        return read_region(self._fast, self.image, palm.region.varied(1.8, 0))
+        first = read_region(self._fast, self.image, region)
+        return first if first.score >= _HOPELESS_SCORE else read_region(self._fast, self.image, region.varied(1.8, 0))
 
     def _kept(self, detection: Detection) -> Detection | None:
         return detection if detection.score >= self._min_score else None

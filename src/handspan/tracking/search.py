@@ -1,8 +1,9 @@
-"""When and where to run the palm network, which costs more than twice what following a hand does."""
+"""When and where to run a palm network, and which."""
 
 import math
 from collections import deque
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from handspan.tracking import views
 from handspan.tracking.motion import MotionGrid
@@ -20,19 +21,25 @@ _SWEEP_INTERVAL = 5.0
 _SETTLE_SECONDS = 0.3
 
 
+class Search(NamedTuple):
+    view: Region
+    thorough: bool = False
+    """Whether it takes the accurate network, which finds the still hand that the fast one would miss every time."""
+
+
 class PalmSearch:
     """Looks where something moves, then once over the rest of the image, and rarely while all is still."""
 
     def __init__(self) -> None:
         self._tokens: float = _BURST
         self._price = 1
-        self._time = self._compared = self._searched = self._arrived = self._swept = -math.inf
+        self._time = self._compared = self._searched = self._arrived = self._swept = self._thorough = -math.inf
         self._grid: MotionGrid | None = None
         self._focus: Region | None = None
         self._changed, self._changed_since_sweep, self._count = True, True, 0
         self._unswept: deque[Region] = deque()
 
-    def next_view(self, image: ImagePyramid, time: float, held: Sequence[Region]) -> Region | None:
+    def next_search(self, image: ImagePyramid, time: float, held: Sequence[Region]) -> Search | None:
         """Where to look in this frame for a hand besides the `held` ones, if anywhere."""
         # At a low frame rate the same searches would cost more than all the rest, so they are rationed harder.
         sparse = _SHORTEST_INTERVAL < time - self._time < _LONG_FRAME
@@ -47,20 +54,23 @@ class PalmSearch:
         if movement:
             self._arrived, self._focus = time, views.around(movement.centre, movement.side, image.size)
 
+        sweeping = False
         if self._focus and time - self._arrived < _SETTLE_SECONDS:
             closer = views.context(held[0], image) if held else self._focus
             # Movement all over the image may be a hand that fills it.
             filling = not held and closer.side == image.whole.side
             view = (image.whole, views.zoomed_out(image.whole) if filling else closer)[self._count % 2]
         elif not held and self._sweeps(image, time):
-            view = self._unswept.popleft()
+            view, sweeping = self._unswept.popleft(), True
         elif time - self._searched >= (_MOVING_INTERVAL if self._changed else _STILL_INTERVAL):
             view = views.context(held[0], image) if held and self._count % 2 else image.whole
         else:
             return None
         self._tokens -= self._price
         self._count, self._searched, self._changed = self._count + 1, time, False
-        return view
+        if due := view == image.whole and time - self._thorough >= _STILL_INTERVAL:
+            self._thorough = time
+        return Search(view, sweeping or due)
 
     def view_for_lost(self, image: ImagePyramid, time: float, region: Region) -> Region | None:
         """Where to look at once for a hand that should be in `region`, unless this frame has been searched."""
