@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from handspan.core.camera import Camera
 from handspan.core.errors import HandspanError
 from handspan.core.frame import Image
 from handspan.core.hand import Hand, Side, check_side
-from handspan.core.parallel import threaded_map
 from handspan.core.settings import (
     DEFAULT_HANDS,
     DEFAULT_MIN_SCORE,
@@ -25,16 +23,11 @@ from handspan.core.stateful import Stateful
 from handspan.inference.backend import BackendChoice, chosen_backends
 from handspan.model.choice import ModelChoice
 from handspan.tracking.calibration import Calibration, lift_landmarks
+from handspan.tracking.candidates import Candidate, refined_looks
 from handspan.tracking.depth_scale import DepthScale
-from handspan.tracking.landmarks import read_region
-from handspan.tracking.photo_search import Box, Candidate, PhotoSearch
+from handspan.tracking.photo_search import Box, PhotoSearch
 from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.visibility import with_visibility
-
-# In crop sides. Readings that agree so well gain nothing from more.
-_AGREEMENT = 0.02
-# Test-time augmentation, as (zoom, rotation). Every backend reads each, plain and flipped.
-_CROPS = [(1, 0.1), (1.12, -0.1)]
 
 
 class Detector(Stateful):
@@ -109,10 +102,7 @@ class Detector(Stateful):
     def _hand(
         self, id: int, photo: ImagePyramid, found: Candidate, side: Side | None, calibration: Calibration
     ) -> Hand:
-        first, looks = found.detection, found.looks
-        if found.disagreement > _AGREEMENT:
-            asked = [*product(self._backends, [first.region.varied(*crop) for crop in _CROPS], (False, True))]
-            looks = threaded_map(lambda look: read_region(look[0], found.photo, *look[1:]), asked)
+        looks = refined_looks(self._backends, found)
         points = np.array([look.points for look in looks])
         side = side or ("right" if (sum(look.handedness for look in looks) > 0) != calibration.mirrored else "left")
         apart = lengths(points[..., :2] - np.median(points[..., :2], axis=0)).mean(axis=1)

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from handspan.core.parallel import threaded_map
 from handspan.core.settings import DEFAULT_MIN_SCORE
 from handspan.inference.backend import Backend
 from handspan.tracking import views
-from handspan.tracking.landmarks import Detection, read_region
+from handspan.tracking.candidates import Candidate, read_candidate
 from handspan.tracking.palms import ScoredRegion, find_palms
 from handspan.tracking.pyramid import ImagePyramid
 from handspan.tracking.region import Region
@@ -24,33 +24,15 @@ _MIN_PALM_SCORE, _CANDIDATES, _MIN_EVIDENCE = 0.25, 6, 0.8
 _TILE_LEVELS = 3
 # As a share of a view's side: others as large as this one would have shown in that view too.
 _EASILY_SEEN = 0.2
+# The same for the whole photo, where fainter palms get a closer look: so many, in views of so many hands' sides.
+_PLAINLY_SEEN, _HINT_SCORE, _HINTS, _CLOSER = 0.12, 0.12, 2, 2.5
 
 
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """What may be a hand, with the readings of it that were made to check."""
-
-    photo: ImagePyramid
-    """The version of the photo in which it shows, and so the one to read it in."""
-    start: Region
-    looks: list[Detection]
-
-    @property
-    def detection(self) -> Detection:
-        return self.looks[0]
-
-    @property
-    def score(self) -> float:
-        return sum(look.score for look in self.looks) / len(self.looks)
-
-    @property
-    def disagreement(self) -> float:
-        """Between the readings, in crop sides. It is small for a real hand."""
-        return float(np.mean([look.distance(self.detection) for look in self.looks[1:]] or [1]))
-
-    def votes(self, palms: Sequence[ScoredRegion]) -> float:
-        near = [(score, palm) for score, palm in palms if palm.holds_same_hand(self.start)]
-        return sum(score**2 for score, palm in near if 0.5 < palm.side / self.start.side < 2)
+class _Stage(NamedTuple):
+    backends: Sequence[Backend]
+    views: list[Region]
+    ends_at: float
+    """The search ends before it, if hands have been found and none is smaller than this."""
 
 
 class _Greyscale(ImagePyramid):
@@ -69,31 +51,37 @@ class PhotoSearch:
         self._backends, self._photo, self._min_score = backends, photo, min_score
         self._palms: list[ScoredRegion] = []
         self._in_whole: list[ScoredRegion] = []
+        self._hints: list[ScoredRegion] = []
         self._candidates: list[Candidate] = []
+        self._found: list[Candidate] = []
 
     def hands(self, limit: int) -> list[Candidate]:
         """Up to `limit`, best first. If there are none, it looks once more without colour, which may be a glove's."""
-        if found := self._search(self._views(), limit):
+        if found := self._search(self._stages(), limit):
             return found
         grey, whole = PhotoSearch(self._backends, _Greyscale(self._photo), self._min_score), self._photo.whole
-        return grey._search([([whole], math.inf), ([views.zoomed_out(whole)], 0)], limit)
+        stages = [_Stage(self._backends, [whole], math.inf), _Stage(self._backends, [views.zoomed_out(whole)], 0)]
+        return grey._search(stages, limit)
 
-    def _search(self, groups: Iterable[tuple[list[Region], float]], limit: int) -> list[Candidate]:
-        found: list[Candidate] = []
-        for group, ends_at in groups:
-            if len(found) >= limit or (found and min(hand.detection.region.side for hand in found) >= ends_at):
+    def _search(self, stages: Iterable[_Stage], limit: int) -> list[Candidate]:
+        for stage in stages:
+            smallest = min((hand.detection.region.side for hand in self._found), default=-1)
+            if len(self._found) >= limit or smallest >= stage.ends_at:
                 break
-            looks = [*product(self._backends if len(group) == 1 else self._backends[:1], group)]
-            each = threaded_map(lambda look: find_palms(look[0], self._photo, look[1], _MIN_PALM_SCORE), looks)
-            palms = sorted(chain.from_iterable(each), key=lambda palm: -palm[0])
+            looks = [*product(stage.backends, stage.views)]
+            each = threaded_map(lambda look: find_palms(look[0], self._photo, look[1], _HINT_SCORE), looks)
+            hints = sorted(chain.from_iterable(each), key=lambda palm: -palm[0])
+            palms = [palm for palm in hints if palm[0] >= _MIN_PALM_SCORE]
+            self._hints += hints
             self._palms += palms
-            self._in_whole += palms if group == [self._photo.whole] else []
+            self._in_whole += palms if stage.views == [self._photo.whole] else []
+            self._found = self._convincing()
             for _, region in palms[: _CANDIDATES * limit]:
-                if self._is_new(region, found):
-                    self._candidates.append(self._checked(region))
-                    found = self._convincing()
-            found = self._convincing()
-        return found[:limit]
+                if self._is_new(region):
+                    bar = min(self._min_score, DEFAULT_MIN_SCORE)
+                    self._candidates.append(read_candidate(self._backends, self._photo, region, bar))
+                    self._found = self._convincing()
+        return self._found[:limit]
 
     def in_box(self, box: Box) -> Candidate:
         """The likeliest hand that fills a box, however low its score."""
@@ -109,47 +97,45 @@ class PhotoSearch:
             return candidate.score - 5 * candidate.disagreement - outside + 0.3 * filled
 
         starts += [region for _, region in palms[:2]]
-        return max(threaded_map(lambda start: self._checked(start, always=True), starts), key=fitness)
+        return max(
+            threaded_map(lambda start: read_candidate(self._backends, self._photo, start, 0), starts), key=fitness
+        )
 
-    def _views(self) -> Iterator[tuple[list[Region], float]]:
-        """Groups of squares, each with the size of hand that makes it needless once only such have been found."""
-        whole = self._photo.whole
-        yield [whole], math.inf
-        searched = whole.side
+    def _stages(self) -> Iterator[_Stage]:
+        """One quick look, which is all that most photos need; then the accurate network, at ever more views."""
+        whole, accurate, fast = self._photo.whole, self._backends[:1], self._backends[-1:]
+        others = self._backends[:-1]
+        yield _Stage(fast, [whole], math.inf)
+        yield _Stage(fast, self._around_hints() if self._found else [views.zoomed_out(whole)], math.inf)
+        searched = _PLAINLY_SEEN * whole.side
+        doubtful = any(
+            each.score >= self._min_score and self._is_apart(each.detection.region) for each in self._candidates
+        )
+        yield _Stage(others, [whole], math.inf if doubtful else searched)
         for level in range(1, 1 + _TILE_LEVELS):
             if tiles := views.tiles(self._photo.size, level):
-                # The first tiles also find a large hand that the whole image did not show.
-                yield tiles, math.inf if level == 1 else _EASILY_SEEN * searched
-                searched = tiles[0].side
-        for view in (views.zoomed_out(whole), *views.rotated(whole)):
-            yield [view], 0
+                yield _Stage(accurate, tiles, searched)
+                searched = _EASILY_SEEN * tiles[0].side
+        yield _Stage(others, [views.zoomed_out(whole)], 0)
+        for view in views.rotated(whole):
+            yield _Stage(self._backends, [view], 0)
 
-    def _is_new(self, region: Region, found: list[Candidate]) -> bool:
-        known = [hand.detection.region for hand in found]
+    def _around_hints(self) -> list[Region]:
+        """Closer views of what looked faintly like a palm, and is none of the hands found."""
+        places: list[Region] = []
+        for _, region in self._hints:
+            if self._is_apart(region) and not any(map(region.holds_same_hand, places)):
+                places.append(region)
+        return [views.around(place.centre, _CLOSER * place.side, self._photo.size) for place in places[:_HINTS]]
+
+    def _is_apart(self, region: Region) -> bool:
+        return not any(region.holds_same_hand(hand.detection.region) for hand in self._found)
+
+    def _is_new(self, region: Region) -> bool:
+        known = [hand.detection.region for hand in self._found]
         if any(region.holds_same_hand(other) and region.mismatch(other) < 0.6 for other in known):
             return False
         return all(region.mismatch(other.start) >= 0.12 for other in self._candidates)
-
-    def _checked(self, start: Region, always: bool = False) -> Candidate:
-        """With two augmented readings more, unless the first finds no hand."""
-        first = self._reframed(start)
-        if first.score < min(self._min_score, DEFAULT_MIN_SCORE) and not always:
-            return Candidate(self._photo, start, [first])
-        plan = [(self._backends[-1], first.region, False), (self._backends[0], first.region.varied(1.1, 0.3), True)]
-        checks = threaded_map(lambda look: read_region(look[0], self._photo, *look[1:]), plan)
-        return Candidate(self._photo, start, [first, *checks])
-
-    def _reframed(self, region: Region) -> Detection:
-        """Read again until the crop fits the hand that the network sees in it, or the hand fades."""
-        detection = read_region(self._backends[0], self._photo, region)
-        for _ in range(2):
-            if detection.score < 0.1 or detection.region.mismatch(region) < 0.1:
-                break
-            region, again = detection.region, read_region(self._backends[0], self._photo, detection.region)
-            if again.score < detection.score - 0.1:
-                break
-            detection = again
-        return detection
 
     def _convincing(self) -> list[Candidate]:
         """The distinct hands among the candidates, best first."""
