@@ -15,9 +15,13 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pages
 from library import CVAR_LENS
-from measuring import DATA, HANDSPAN, cost, in_turn, linked, looped, nobody_gesturing, row, signs, table
+from measuring import DATA, HANDSPAN, cost, distances, in_turn, linked, looped, nobody_gesturing, row, signs, table
+
+from handspan.datasets import freihand
+from handspan.media.images import images_in
 
 HERE = Path(__file__).parent
 PHOTOS, DEPTHS = "rgb/freihand-200/**/*.jpg", "depth/CVAR/P4/*.png"
@@ -66,7 +70,28 @@ def library(work: Path, peer: str) -> None:
         row(f"`{name}`", label, *json.loads(found.output), found.megabytes)
 
 
-def stills(work: Path, peer: str, counts: tuple[int, ...] = (1, 10, 100), rounds: int = 3) -> None:
+def stills(work: Path, peer: str) -> None:
+    """Against the peer's still-image mode. rgb/poses has no joints, so their errors are measured on ge-realworld."""
+    labelled = freihand.samples(DATA / "rgb/ge-realworld")
+    truths = [[sample.camera.project(sample.hands[0].joints)] for sample in labelled]
+    table("photos", "s", "times the peer", "hands; the peer's", "of those, found", "px from them", "px from the labels")
+    for name, paths, labels, rounds in (
+        ("rgb/poses", images_in(DATA / "rgb/poses"), None, 3),
+        ("ge-realworld", [sample.color_path for sample in labelled], truths, 1),
+    ):
+        commands = [[*HANDSPAN, "track", *paths, "--json"], [peer, HERE / "peer_points.py", work / "peer.json", *paths]]
+        own, other = in_turn(commands, rounds)
+        ours = [[np.array(hand["pixels"]) for hand in json.loads(line)["hands"]] for line in own.output.splitlines()]
+        answers = json.loads((work / "peer.json").read_text())
+        theirs = [[np.array(hand["points"])[:, :2] for hand in hands] for hands in answers]
+        apart, counts = distances(ours, theirs), "; ".join(str(sum(map(len, each))) for each in (ours, theirs))
+        errors = "; ".join(f"{np.nanmean(distances(each, labels)):.1f}" for each in (ours, theirs)) if labels else ""
+        found = f"{np.isfinite(apart).mean():.1%}"
+        row(name, own.seconds, other.seconds / own.seconds, counts, found, float(np.nanmedian(apart)), errors)
+    many_files(work, peer, (1, 10, 100), 3)
+
+
+def many_files(work: Path, peer: str, counts: tuple[int, ...], rounds: int) -> None:
     table("files", "`track`: s", "times the peer", "MB", "peer's MB", "`depth`: s", "MB")
     for count in counts:
         photos = linked(work, PHOTOS, count)
@@ -162,7 +187,7 @@ def huge(work: Path, peer: str) -> None:
     for command in ("gestures", "track"):
         run = cost(*HANDSPAN, command, looped(signs(work), 360), "-o", work / "hour.jsonl")
         row(f"`{command}`", run.seconds, run.megabytes)
-    stills(work, peer, (10_000,), 1)
+    many_files(work, peer, (10_000,), 1)
 
 
 if __name__ == "__main__":

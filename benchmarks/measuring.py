@@ -5,9 +5,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 DATA = Path(os.environ["HANDSPAN_DATA"])
 HANDSPAN = [sys.executable, "-m", "handspan"]
@@ -82,6 +84,16 @@ def linked(work: Path, pattern: str, count: int) -> Path:
     for number in range(count):
         (folder / f"{number}{files[0].suffix}").symlink_to(files[number % len(files)])
     return folder
+
+
+def distances(found: Iterable[Sequence[np.ndarray]], references: Iterable[Sequence[np.ndarray]]) -> np.ndarray:
+    """From each frame's reference hands to the nearest found, by mean joint distance. NaN if over half their size."""
+    results = []
+    for hands, wanted in zip(found, references, strict=True):
+        for reference in wanted:
+            nearest = min((np.linalg.norm(hand - reference, axis=1).mean() for hand in hands), default=np.inf)
+            results.append(nearest if nearest < np.ptp(reference, axis=0).max() / 2 else np.nan)
+    return np.array(results)
 
 
 def table(*columns: str) -> None:

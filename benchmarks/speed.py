@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from measuring import DATA, HANDSPAN, cost, signs, workload
+from measuring import DATA, HANDSPAN, cost, distances, signs, workload
 
 import handspan
 
@@ -45,14 +45,9 @@ def throughput(peer: list[object], video: Path, rounds: int) -> float:
 
 
 def agreement(ours: list[list[handspan.Hand]], theirs: np.ndarray) -> None:
-    """A hand is found if one of ours is within half its size of it, by mean joint distance."""
-    distances, total = [], 0
-    for hands, references in zip(ours, theirs, strict=True):
-        for reference in references[np.isfinite(references[:, 0, 0])]:
-            total += 1
-            nearest = min((np.linalg.norm(h.pixels - reference, axis=1).mean() for h in hands), default=np.inf)
-            distances += [nearest] * int(nearest < np.ptp(reference, axis=0).max() / 2)
-    print(f"  finds {len(distances) / total:.1%} of its hands, at a median {median(distances):.1f} px")
+    present = (hands[np.isfinite(hands[:, 0, 0])] for hands in theirs)
+    apart = distances(([hand.pixels for hand in hands] for hands in ours), present)
+    print(f"  finds {np.isfinite(apart).mean():.1%} of its hands, at a median {np.nanmedian(apart):.1f} px")
 
 
 def two_hands(peer: list[object], video: Path) -> None:
