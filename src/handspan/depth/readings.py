@@ -106,7 +106,7 @@ def without_forearms(hands: list[Hypotheses]) -> list[Hypotheses]:
 
     def is_forearm(one: Reading, other: Reading) -> bool:
         wrist, other_wrist = one.hand.joints[0], other.hand.joints[0]
-        opposed = unit(one.hand.centre - wrist) @ unit(other.hand.centre - other_wrist) < -0.5
+        opposed = float(unit(one.hand.centre - wrist) @ unit(other.hand.centre - other_wrist)) < -0.5
         return one.is_hand < other.is_hand and opposed and math.dist(wrist, other_wrist) < _SAME_WRIST * other.hand.size
 
     return [one for one in hands if not any(is_forearm(one.best, other.best) for other in hands if other is not one)]
