@@ -1,5 +1,6 @@
 """`handspan track`: its arguments."""
 
+from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -75,7 +76,9 @@ def track(
     ]
     depths = AlignedDepth(streams, depth, depth_scale) if depth else None
     protect_files([*inputs, *(depths.files if depths else ())], [output, overlay], force)
-    follow = partial(track_source, fps=fps, size=options.parse_size(size), boxes=boxes, depth=depths, **settings)
+    follow: Callable[..., Any] = partial(
+        track_source, fps=fps, size=options.parse_size(size), boxes=boxes, depth=depths, **settings
+    )
     complain_of_left_out(sources, left_out_note)
     # Depth files may pair in order, so their photos are taken in turn.
     with closing(each_stream(streams, lambda index: follow(streams[index]), ahead=not depths)) as each:

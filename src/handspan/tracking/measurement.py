@@ -21,7 +21,7 @@ _JOINT_SCORE = 1.45
 # The network reads the hand nearest to the crop's centre, so a crop keeps this far, in sides, from the other hand's.
 _CLEARANCE = 0.3
 _CLEAR_SIDE = 0.4
-# As a share of a view's side. The fast palm network misses many smaller hands.
+# As a share of the image's side. The fast palm network misses many smaller hands.
 _LARGE_HAND = 0.25
 
 
@@ -37,7 +37,7 @@ class Measurer:
 
     def __init__(self, backends: Sequence[Backend], image: ImagePyramid, min_score: float, hand_side: float) -> None:
         self._accurate, self._fast, self._min_score = backends[0], backends[-1], min_score
-        self.image, self._hand_side = image, hand_side
+        self.image, self._plain = image, hand_side >= _LARGE_HAND * image.whole.side
         self._searched: set[Region] = set()
 
     def palms(self, view: Region, thorough: bool = False) -> list[FoundPalm]:
@@ -45,8 +45,7 @@ class Measurer:
         if view in self._searched:
             return []
         self._searched.add(view)
-        plain = not thorough and self._hand_side >= _LARGE_HAND * view.side
-        backend, closer = self._fast if plain else self._accurate, view != self.image.whole
+        backend, closer = self._fast if self._plain and not thorough else self._accurate, view != self.image.whole
         return [FoundPalm(*found, closer) for found in find_palms(backend, self.image, view, _MIN_PALM_SCORE)]
 
     def has_palm(self, region: Region) -> bool:

@@ -26,6 +26,8 @@ _TILE_LEVELS = 3
 _EASILY_SEEN = 0.2
 # The same for the whole photo, where fainter palms get a closer look: so many, in views of so many hands' sides.
 _PLAINLY_SEEN, _HINT_SCORE, _HINTS, _CLOSER = 0.12, 0.12, 2, 2.5
+# Beside a hand smaller than this, the accurate network looks too, for another that the fast one missed.
+_CLOSE_UP = 0.45
 
 
 class _Stage(NamedTuple):
@@ -111,7 +113,7 @@ class PhotoSearch:
         doubtful = any(
             each.score >= self._min_score and self._is_apart(each.detection.region) for each in self._candidates
         )
-        yield _Stage(others, [whole], math.inf if doubtful else searched)
+        yield _Stage(others, [whole], math.inf if doubtful else _CLOSE_UP * whole.side)
         for level in range(1, 1 + _TILE_LEVELS):
             if tiles := views.tiles(self._photo.size, level):
                 yield _Stage(accurate, tiles, searched)

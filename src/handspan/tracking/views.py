@@ -34,7 +34,8 @@ def zoomed_out(whole: Region) -> Region:
 def rotated(whole: Region) -> list[Region]:
     """For a hard hand, which may be seen from another angle."""
     variations = ((1, np.pi), (0.7, np.pi / 2), (1.2, -np.pi / 2), (0.7, -np.pi / 4), (1, np.pi / 4), (0.7, 2.4))
-    return [whole.varied(*variation) for variation in variations]
+    # A blurred one looks sharper from further away.
+    return [whole.varied(*variation) for variation in (*variations, (1.35, 0.4), (1.35, -0.4))]
 
 
 def context(hand: Region, image: ImagePyramid) -> Region:

@@ -52,7 +52,7 @@ def without_dead_channels(network: bytes) -> bytes:
         depthwise = makers.get(project.inputs[0])
         is_convolution = isinstance(project.builtinOptions, schema.Conv2DOptionsT)
         if is_convolution and depthwise and isinstance(depthwise.builtinOptions, schema.DepthwiseConv2DOptionsT):
-            alive = stored(project.inputs[1]).any(axis=(0, 1, 2))
+            alive = np.asarray(stored(project.inputs[1]).any(axis=(0, 1, 2)))
             keep(project.inputs[1], 3, alive)
             for operator, axis in ((makers[depthwise.inputs[0]], 0), (depthwise, 3)):
                 keep(operator.inputs[1], axis, alive)

@@ -38,7 +38,8 @@ def mosaics(paths: Sequence[Path], random: np.random.Generator) -> Iterator[Exam
         view = whole if random.random() < 0.3 else whole.varied(np.exp(random.uniform(-1, 0.4)), _tilt(random))
         shift = complex(*random.uniform(-0.5, 0.5, 2)) * max(whole.side - view.side, 0)
         image, mask = _seen(photo, view.moved(shift), random)
-        sides = np.exp(random.uniform(*np.log(_HAND_SIDES), random.integers(1, 5) if with_hands else 0))
+        smallest, largest = np.log(_HAND_SIDES)
+        sides = np.exp(random.uniform(smallest, largest, int(random.integers(1, 5)) if with_hands else 0))
         for side in sorted(sides, reverse=True):
             _paste(with_hands[random.integers(len(with_hands))], side, image, mask, random)
         yield image, {"image": image, "mask": (255 * mask).astype(np.uint8)}

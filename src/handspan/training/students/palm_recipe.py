@@ -135,7 +135,7 @@ def _importance(records: Array) -> Tensor:
 @torch.no_grad()
 def _compressed(tail: list[Layer], stem: Stem, batch: Batch, losses: Losses) -> list[Layer]:
     teacher = {STEM: as_tensor(batch[0][str(STEM)])}
-    student = {STEM: torch.cat([stem(images) for images in as_tensor(batch[1]).split(_BATCH)])}
+    student = {STEM: torch.cat([stem(images) for images in torch.split(as_tensor(batch[1]), _BATCH)])}
     return compressed(
         tail,
         teacher,
