@@ -73,7 +73,8 @@ class Template:
     def _solver(self) -> Array:
         """From differences to a step of inverse compositional Lucas-Kanade alignment."""
         on_hand = self._layout[1]
-        down, across = (np.gradient(self._cells.reshape(_CELLS, _CELLS, 3), 1 / _CELLS, axis=axis) for axis in (0, 1))
+        cells: Array = self._cells.reshape(_CELLS, _CELLS, 3)
+        down, across = np.array(np.gradient(cells, 1 / _CELLS, axis=(0, 1)))
         gradients = (across + 1j * down).reshape(-1, 3)[on_hand]
         jacobian = np.dstack([gradients, gradients * _PLACES[on_hand, None].conj()]).view(np.float64).reshape(-1, 4)
         # The ridge holds still what a flat image does not determine.
