@@ -21,7 +21,6 @@ from handspan.depth.architecture import ACCURATE
 from handspan.inference.graphs import Graph
 from handspan.media.depth import metres, read_depth_png, read_nyu_png
 from handspan.model.anatomy import DEFAULT_HAND_SIZE
-from handspan.model.estimate import inverse_kinematics
 from handspan.synth.frames import CLOSE_UP, Recipe, stream
 from handspan.synth.raster import rasterise
 from handspan.synth.sensors import simulate_sensor
@@ -146,9 +145,9 @@ def synthetic(tracker, stride):
 
 def rendered_gesture(poses, left, random):
     """Depth frames of the hand model playing IPN Hand's landmarks before a wall, through one random sensor."""
-    model, real, camera = handspan.default_model(), Camera.usual(FRAME_SIZE), Camera.usual(RENDERED_SIZE)
+    model, camera = handspan.default_model(), Camera.usual(RENDERED_SIZE)
     seen, sensor = np.isfinite(poses[:, 0, 0]), random.choice(["time-of-flight", "structured-light", "blurred"])
-    postures = fit_to_landmarks(poses[seen], real, left)
+    postures = played(poses[seen], left)
     for shown, row in zip(seen, np.cumsum(seen) - 1, strict=True):
         depth = np.full(RENDERED_SIZE[::-1], 2.0, np.float32)
         if shown:
@@ -156,13 +155,12 @@ def rendered_gesture(poses, left, random):
         yield simulate_sensor(depth, camera.fx, float(postures.position[max(row, 0), 2]), sensor, random), camera
 
 
-def fit_to_landmarks(poses, camera, left):
-    rays, unknown = (poses - (camera.cx, camera.cy, 0)) / camera.fx, np.zeros(len(poses))
-    sides = np.full(len(poses), left)
-    lifted = lift(rays, sides, unknown, unknown)[0]
-    return inverse_kinematics(handspan.default_model(), lifted, sides, np.full(3, 0.012), None).scaled(
-        DEFAULT_HAND_SIZE
-    )
+def played(poses, left):
+    """The hand model's postures for IPN Hand's landmarks (T, 21, 3)."""
+    camera, unknown = Camera.usual(FRAME_SIZE), np.zeros(len(poses))
+    lifted = lift((poses - (camera.cx, camera.cy, 0)) / camera.fx, np.full(len(poses), left), unknown, unknown)[0]
+    postures = handspan.default_model().posture(lifted.angles, left=left)
+    return replace(postures, rotation=lifted.rotation, position=DEFAULT_HAND_SIZE * lifted.joints[:, 0])
 
 
 def gestures_in_depth(tracker, poses, left, random):

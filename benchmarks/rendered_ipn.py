@@ -8,23 +8,21 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
+from depth import played
 
 from handspan.core.camera import Camera
 from handspan.core.parallel import cores, forked_map
 from handspan.core.vocabulary import NO_GESTURE
 from handspan.datasets.annotations import FRAME_RATE, IPN_CLASSES
 from handspan.datasets.detections import read_detections
-from handspan.datasets.ipn import FRAME_SIZE, Recording, read_recordings
-from handspan.model.anatomy import DEFAULT_HAND_SIZE
+from handspan.datasets.ipn import Recording, read_recordings
 from handspan.model.hand_model import default_model
 from handspan.scoring.gestures import score_gestures
 from handspan.synth.colour import Look, draw_hand, random_background
-from handspan.tracking.lifter import lift
 from handspan.training.embedding.training_set import looks_left
 
 SIZE, SIDE = (112, 84), 84
@@ -43,18 +41,12 @@ def render(video: Recording, folder: Path, seed: int) -> None:
         return
     cv2.setNumThreads(1)
     (work := folder / "partial" / video.name).mkdir(parents=True, exist_ok=True)
-    random, real, model = np.random.default_rng(seed), Camera.usual(FRAME_SIZE), default_model()
+    random, model = np.random.default_rng(seed), default_model()
     poses = video.poses[
         np.linspace(0, len(video.poses) - 1, round(video.segments[-1].end * FRAME_RATE)).round().astype(int)
     ]
-    seen, left = np.isfinite(poses[:, 0, 0]), looks_left(poses)
-    rays, unknown = (poses[seen] - (real.cx, real.cy, 0)) / real.fx, np.zeros(seen.sum())
-    lifted = lift(rays, np.full(len(rays), left), unknown, unknown)[0]
-    postures = replace(
-        model.posture(lifted.angles, left=left),
-        rotation=lifted.rotation,
-        position=DEFAULT_HAND_SIZE * lifted.joints[:, 0],
-    )
+    seen = np.isfinite(poses[:, 0, 0])
+    postures = played(poses[seen], looks_left(poses))
     look, background, rows = Look.at_random(random), random_background(random, SIZE), np.cumsum(seen) - 1
     for index in range(len(poses)):
         image = background.copy()

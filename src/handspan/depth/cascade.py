@@ -60,9 +60,8 @@ class Cascade:
                 consider(placement, 0, max(_MIN_COMBINED - _VERIFICATION_WEIGHT * verification, 0))
         return [each.detection() for each in as_a_pair(found)]
 
-    def _run(self, network: Architecture, windows: Windows) -> Array:
-        images = windows.images(self._frame, self._intrinsics, np.zeros(len(windows.centres), int), network.input_size)
-        return self._networks[network](images).astype(float)
+    def _crops(self, network: Architecture, windows: Windows) -> Array:
+        return windows.images(self._frame, self._intrinsics, np.zeros(len(windows.centres), int), network.input_size)
 
     def _candidates(self, limit: int, known: list[DepthDetection]) -> list[tuple[float, Placement]]:
         """The verification network's logit and placement for each candidate, best first."""
@@ -74,7 +73,7 @@ class Cascade:
             if not len(points):
                 return []
             windows = Windows.facing(points, network.half_side * DEFAULT_HAND_SIZE, UP)
-            outputs = self._run(network, windows)
+            outputs = self._networks[network](self._crops(network, windows)).astype(float)
             order = np.argsort(-outputs[:, nets.IS_HAND], kind="stable")
             order = order[outputs[order, nets.IS_HAND] > threshold]
             windows, outputs = windows[order], outputs[order]
@@ -91,24 +90,25 @@ class Cascade:
         A second pass, in the window that the first gives, follows for each side that is still in question.
         Nothing is given if the logit of a hand is under `min_logit`.
         """
-        readings = {prior < 0: self._read(placement, prior < 0)}
+        crop = self._crops(POSE, window := placement.window(prior < 0))
+        readings = {prior < 0: self._read(window, crop, prior < 0)}
         if readings[prior < 0].is_hand < min_logit - 2 * _FIRST_PASS_MARGIN:
             return None
         if math.isfinite(prior):
-            readings[prior >= 0] = self._read(placement, prior >= 0)
+            readings[prior >= 0] = self._read(window.mirrored(), crop[:, :, ::-1], prior >= 0)
         found = Hypotheses.weighed(readings, prior)
         if found.best.is_hand < min_logit - _FIRST_PASS_MARGIN:
             return None
         sure = abs(found.handedness) > SURE_HANDEDNESS
         for left in [found.handedness < 0] if sure else readings:
             if not readings[left].well_placed:
-                readings[left] = self._read(Placement.of(readings[left].hand), left)
+                window = Placement.of(readings[left].hand).window(left)
+                readings[left] = self._read(window, self._crops(POSE, window), left)
         found = found if sure else Hypotheses.weighed(readings, prior)
         return found if found.best.is_hand > min_logit else None
 
-    def _read(self, placement: Placement, left: bool) -> Reading:
-        window = placement.window(left)
-        return Reading(self._run(POSE, window)[0], window, left, self._frame[0], self._camera)
+    def _read(self, window: Windows, crop: Array, left: bool) -> Reading:
+        return Reading(self._networks[POSE](crop)[0].astype(float), window, left, self._frame[0], self._camera)
 
 
 def _non_maximum_suppression(points: Array, limit: int, spacing: float, known: list[Array]) -> list[int]:

@@ -60,15 +60,14 @@ class SurfaceFit:
         model, start, joints, size = default_model(), self.hand.estimate, self.hand.joints, self.hand.size
         posture = model.posture(start.angles[None], size=size, left=self.hand.left)
         posture = replace(posture, rotation=start.rotation[None], position=joints[:1])
-        prior, targets = (
-            Prior(start.angles, _ANGLE_PRECISION, size, _SIZE_SPREAD),
-            Targets(HANDSPAN, joints[None], _JOINT_ERROR * size),
-        )
+        prior = Prior(start.angles, _ANGLE_PRECISION, size, _SIZE_SPREAD)
+        targets = Targets(HANDSPAN, joints[None], _JOINT_ERROR * size)
         for step, leniency in enumerate(_LENIENCIES):
             skin = nearest_skin(self._points, joints, size) if step else self._skin
             equations = self._equations(joints, skin, leniency)[None]
             posture = refine(model, replace(targets, equations=equations), posture, prior, 1)[0]
-            joints = model.joints(posture)[0]
+            # The shape is slow to fit, and one step settles it.
+            joints, prior = model.joints(posture)[0], replace(prior, shape_spread=0)
         fitted = Estimate(joints / posture.size[0], posture.rotation[0], posture.angles[0])
         return replace(self.hand, estimate=fitted, size=float(posture.size[0]), posture=posture[0])
 
@@ -79,15 +78,9 @@ class SurfaceFit:
         seen_past = (readings == 0) | (readings > digits[:, 2] + _TOLERANCE * size)
         stray = digits[seen_past]
         pulls = self._points[((self._points**2).sum(axis=1) - 2 * stray @ self._points.T).argmin(axis=1)] - stray
-        strengths = (
-            np.concatenate(
-                [
-                    self._weight / _SURFACE_ERROR * _inliers(skin.distances / (leniency * size)),
-                    np.sqrt(_inliers(lengths(pulls) / (2 * size))) / _OUTLINE_ERROR,
-                ]
-            )
-            / size
-        )
+        on_skin = self._weight / _SURFACE_ERROR * _inliers(skin.distances / (leniency * size))
+        on_outline = np.sqrt(_inliers(lengths(pulls) / (2 * size))) / _OUTLINE_ERROR
+        strengths = np.concatenate([on_skin, on_outline]) / size
         weights, gaps = np.concatenate([skin.weights, DIGIT_POINTS[seen_past]]), np.concatenate([skin.gaps, pulls])
         distances = lengths(gaps) + 1e-9
         factors = ((gaps * (strengths / distances)[:, None])[..., None] * weights[:, None]).reshape(len(gaps), -1)

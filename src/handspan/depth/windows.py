@@ -38,6 +38,9 @@ class Windows:
     def __getitem__(self, rows: Array) -> "Windows":
         return Windows(self.centres[rows], self.half_side[rows], self.axes[rows])
 
+    def mirrored(self) -> "Windows":
+        return Windows(self.centres, self.half_side, self.axes * (-1, 1, 1))
+
     def to_local(self, points: Array) -> Array:
         """Points (N, J, 3) in the camera's frame."""
         local, distance = (points - self.centres[:, None]) @ self.axes, lengths(self.centres)[:, None, None]
