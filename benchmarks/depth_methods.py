@@ -1,21 +1,25 @@
-"""Every depth method, trained on the same rendered frames and scored by one protocol.
+"""Every depth method, trained on the same rendered frames and scored by one protocol. Needs HANDSPAN_DATA.
 
-python benchmarks/depth_methods.py WORK [NAME...]    trains what WORK lacks; writes WORK/curves.svg
+It trains the methods whose files WORK lacks, prints the tables, and writes WORK/curves.svg. Times are CPU time.
 """
 
-import os
+import argparse
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from depth import DEPTH, EMPTY_ROOM, KINECT2, KITCHEN
 
 import handspan
 from handspan.baselines.depth.methods import load_method, train_method
+from handspan.baselines.depth.on_detections import OnDetections, default_method
 from handspan.baselines.depth.trainer import training_set_of
+from handspan.baselines.depth.two_stage import TwoStageMethod
 from handspan.core.arrays import lengths
 from handspan.core.camera import Camera
 from handspan.core.pose import Pose
@@ -25,8 +29,10 @@ from handspan.core.skeletons import CVAR, HANDSPAN
 from handspan.datasets.depth import DEPTH_SETS
 from handspan.datasets.labels import stacked
 from handspan.datasets.samples import Sample
+from handspan.depth.detection import Method
 from handspan.evaluation.pose_methods import depth_method
-from handspan.media.depth import metres
+from handspan.media.depth import metres, read_depth_png
+from handspan.media.depth_source import depth_frames
 from handspan.scoring.depth import THRESHOLDS_MM, DepthScore, score_depth
 from handspan.synth.frames import Recipe, stream
 from handspan.synth.poses import random_postures
@@ -36,20 +42,24 @@ from handspan.training.depth.sources import DepthRun
 
 UNSEEN_SEED, FRAMES = 10**6, 150
 TRACKERS = ("pso", "dynamics")
+# No choice in the learned baselines was made on these sequences of CVAR.
+HELD_OUT = ("P4", "P5")
+# The slow methods get every nth of the default's detections.
+STRIDES = {"pso": 5, "exemplars": 2}
 
 
-def stills(clutter: bool) -> list[Sample]:
-    """Unrelated frames whose hands, one or two, are right ones and show at least half their joints."""
+def stills(clutter: bool, hands: bool = True) -> list[Sample]:
+    """Unrelated frames whose hands, one or two, are right ones and show at least half their joints; or with none."""
     rows = (row for row in stream(Recipe(clutter=clutter), np.random.default_rng(UNSEEN_SEED)) if not row["left"].any())
     shown = (
         row
         for row in rows
-        if (there := np.isfinite(row["size"])).any() and (row["visible"].sum(axis=1) > 10)[there].all()
+        if (there := np.isfinite(row["size"])).any() == hands and (row["visible"].sum(axis=1) > 10)[there].all()
     )
     return [
-        Sample("", "", Camera(*row["camera"].tolist()), hands, read_depth=lambda row=row: metres(row["depth"]))
+        Sample("", "", Camera(*row["camera"].tolist()), poses, read_depth=partial(metres, row["depth"]))
         for row in islice(shown, FRAMES)
-        for hands in [
+        for poses in [
             [Pose(HANDSPAN, j, None, v) for j, v in zip(row["joints"], row["visible"], strict=True) if v.any()]
         ]
     ]
@@ -73,27 +83,63 @@ def sequences(count: int = 5, length: int = 30) -> Iterator[Sample]:
             yield Sample("", str(number), camera, [truth], read_depth=lambda depth=depth: depth)
 
 
-def real(consecutive: bool) -> list[Sample]:
+def cvar(consecutive: bool) -> list[Sample]:
     """Every tenth frame of CVAR or, for the trackers, the first 40 of each of its sequences."""
-    samples = list(DEPTH_SETS["cvar"].samples(Path(os.environ["HANDSPAN_DATA"]) / "depth/CVAR", "all"))
+    samples = list(DEPTH_SETS["cvar"].samples(DEPTH / "CVAR", "all"))
     names = dict.fromkeys(sample.sequence for sample in samples)
     return (
         [s for name in names for s in [s for s in samples if s.sequence == name][:40]] if consecutive else samples[::10]
     )
 
 
-def scored(tracker: handspan.DepthTracker, samples: list[Sample]) -> tuple[DepthScore, float]:
-    skeleton = samples[0].hands[0].skeleton
-    method, seconds, found = depth_method(tracker, skeleton), [], np.full((len(samples), 21, 3), np.nan)
-    for row, sample in enumerate(samples):
-        began, hands = time.perf_counter(), method(sample)
-        seconds.append(time.perf_counter() - began)
-        found[row] = hands[0].joints if hands else np.nan
-    truth, visible = stacked(samples)
+def real_without_hands() -> list[Sample]:
+    """An empty room, a kitchen and a RealSense recording."""
+    frames = [(read_depth_png(DEPTH / f"kinect2-person/{name}.png"), KINECT2) for name in EMPTY_ROOM]
+    frames += [(read_depth_png(path), KITCHEN) for path in sorted(DEPTH.glob("kitchen-nohands/*.png"))]
+    frames += [(f.depth, f.camera) for f in depth_frames(next(DEPTH.glob("realsense-bag/*.bag")), None, None, None)]
+    return [Sample("", "", camera, [], read_depth=depth.copy) for depth, camera in frames]
+
+
+def once_a_frame(function: Callable, answers: dict, frame_of: Callable) -> Callable:
+    """`function`, with its `answers` remembered by the frame in its first argument, for methods that share it."""
+
+    def remembered(first, *rest):
+        if (key := hash(frame_of(first).tobytes())) not in answers:
+            answers[key] = function(first, *rest)
+        return answers[key]
+
+    return remembered
+
+
+def predictions(method: Method, samples: list[Sample], skeleton=HANDSPAN) -> np.ndarray:
+    answer = depth_method(handspan.DepthTracker(hands=1, side="right", method=method), skeleton)
+    return np.array([hands[0].joints if (hands := answer(s)) else np.full((21, 3), np.nan) for s in samples])
+
+
+def scored(method: Method, samples: list[Sample]) -> DepthScore:
+    skeleton, (truth, visible) = samples[0].hands[0].skeleton, stacked(samples)
     if skeleton == CVAR:
         # Its first joint is not a wrist.
         truth[:, :, 0] = np.nan
-    return score_depth(truth, found, skeleton, visible), 1 / np.median(seconds)
+    return score_depth(truth, predictions(method, samples, skeleton), skeleton, visible)
+
+
+def errors(score: DepthScore) -> str:
+    found = np.isfinite(score.mean_errors).mean()
+    return f"{score['mean_error_mm'] or np.nan:.1f}, {np.median(score.mean_errors):.0f} ({found:.0%})"
+
+
+def detected(score: DepthScore, samples: list[Sample]) -> list[str]:
+    """The share of frames whose mean error is under 100 mm: of all, of those looked at, and of those held out."""
+    within, held_out = score.mean_errors < 100, np.array([s.sequence.startswith(HELD_OUT) for s in samples])
+    return [f"{within[rows].mean():.0%}" for rows in (slice(None), ~held_out, held_out)]
+
+
+def milliseconds(method: Method, samples: list[Sample]) -> str:
+    predictions(method, samples[:1])
+    began = time.process_time()
+    predictions(method, samples)
+    return f"{1000 * (time.process_time() - began) / len(samples):.0f}"
 
 
 def mean_pose_error(samples: list[Sample]) -> float:
@@ -117,31 +163,61 @@ def plot(curves: dict[str, dict[str, np.ndarray]], path: Path) -> None:
     page.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
 
 
-def main(work: Path, names: list[str]) -> None:
+def train(work: Path, names: list[str]) -> None:
     if missing := [name for name in names if name in LEARNED_BASELINES and not (work / f"{name}.npz").exists()]:
         training_set = training_set_of(work, DepthRun(None, "right", None, None, 0, 1, lambda *_: None))
         for name in missing:
-            began = time.perf_counter()
+            began = time.process_time()
             train_method(name, training_set, work / f"{name}.npz")
-            print(f"trained {name} in {time.perf_counter() - began:.0f} s", flush=True)
-    sets = {"plain": stills(False), "cluttered": stills(True), "CVAR": real(False)}
-    moving, curves = {"plain": list(sequences()), "CVAR": real(True)}, {title: {} for title in sets}
-    print(
-        "a mean pose at the true centre, mm:",
-        *(f"{mean_pose_error(s):.1f}" for s in (sets["plain"], sets["cluttered"], moving["plain"])),
-    )
-    print("| method |", " | ".join(f"{title}: found, mean, median" for title in sets), "| frames a second |")
+            print(f"trained {name} in {time.process_time() - began:.0f} s", flush=True)
+
+
+def evaluate(work: Path, names: list[str]) -> None:
+    sets = {"plain": stills(False), "cluttered": stills(True), "CVAR": cvar(False)}
+    moving = {"plain": list(sequences()), "CVAR": cvar(True)}
+    empty = {"rendered": stills(True, hands=False), "real": real_without_hands()}
+    default, hough_answers = once_a_frame(default_method(), {}, np.asarray), {}
+    curves, tables = {title: {} for title in sets}, {"own": [], "given": [], "tracked": []}
     for name in names:
-        model = work / f"{name}.npz" if name in LEARNED_BASELINES else None
-        method, cells = name if name in ("network", "exemplars") else load_method(name, model), dict.fromkeys(sets, "")
-        for title, samples in (moving if name in TRACKERS else sets).items():
-            score, rate = scored(handspan.DepthTracker(hands=1, side="right", method=method), samples)
-            found, median = 1 - score.counts["missed_hands"] / len(samples), np.median(score.mean_errors)
-            cells[title] = f"{found:.0%}, {score['mean_error_mm'] or np.nan:.0f}, {median:.0f}"
+        if name in ("network", "exemplars"):
+            method = handspan.DepthTracker(method=name).method
+        else:
+            method = load_method(name, work / f"{name}.npz" if name in LEARNED_BASELINES else None)
+        speed = milliseconds(method, moving["CVAR"][:8] if name in TRACKERS else sets["CVAR"][::10])
+        if isinstance(method, TwoStageMethod):
+            method.detector.find = once_a_frame(method.detector.find, hough_answers, lambda view: view.depth_mm)
+        own = {title: scored(method, samples) for title, samples in (moving if name in TRACKERS else sets).items()}
+        for title, score in own.items():
             curves[title][name] = score.curves()["max_error"]
-        print(f"| `{name}` |", " | ".join(cells.values()), f"| {rate:.0f} |", flush=True)
+        if name in TRACKERS:
+            rows = {"tracked": [*map(errors, own.values()), speed]}
+        else:
+            false = [f"{np.isfinite(predictions(method, s)[:, 0, 0]).sum()} of {len(s)}" for s in empty.values()]
+            rows = {"own": [*map(errors, own.values()), *detected(own["CVAR"], sets["CVAR"]), *false, speed]}
+        if name != "network":
+            given = OnDetections(method, default)
+            rows["given"] = [errors(scored(given, samples[:: STRIDES.get(name, 1)])) for samples in sets.values()]
+        for table, cells in rows.items():
+            tables[table].append(f"| `{name}` | {' | '.join(cells)} |")
+            print(table, tables[table][-1], file=sys.stderr, flush=True)
+    headings = {
+        "own": [*sets, "CVAR under 100 mm", "P1, P7", "P4, P5", *(f"false hands, {each}" for each in empty), "ms"],
+        "given": list(sets),
+        "tracked": [*moving, "ms"],
+    }
+    for table, lines in tables.items():
+        print(f"| {table} | {' | '.join(headings[table])} |", *lines, "", sep="\n")
+    means = (f"{mean_pose_error(samples):.1f}" for samples in (sets["plain"], sets["cluttered"], moving["plain"]))
+    print("a mean pose at the true centre, on plain and cluttered frames and the sequences, mm:", *means)
     plot(curves, work / "curves.svg")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:] or ["network", "exemplars", *LEARNED_BASELINES, *READY_BASELINES])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("names", nargs="*", default=["network", "exemplars", *LEARNED_BASELINES, *READY_BASELINES])
+    parser.add_argument("--train-only", action="store_true")
+    arguments = parser.parse_args()
+    train(arguments.work, arguments.names)
+    if not arguments.train_only:
+        evaluate(arguments.work, arguments.names)

@@ -28,6 +28,7 @@ def depth(
     fps: Annotated[float | None, typer.Option(help="Treat the files as one sequence, at this rate.")] = None,
     method: options.Method = "network",
     model: options.DepthModel = None,
+    detections: options.DetectedBy = "own",
     side: options.KnownSide = None,
     hands: options.Hands = DEFAULT_HANDS,
     mirrored: options.Mirrored = False,
@@ -55,7 +56,8 @@ def depth(
     ]
     if fps and (loose := [source for source in sources if source not in folders and not is_recording(source)]):
         streams = [in_natural_order(list(map(Path, loose))), *(source for source in sources if source not in loose)]
-    tracker = depth_tracker(method, model, hands, mirrored, side, mano, "the default method's pose wherever it starts")
+    start = "the default method's pose wherever it starts"
+    tracker = depth_tracker(method, model, detections, hands, mirrored, side, mano, start)
     follow = partial(follow_depth, tracker, camera=camera, fps=fps, depth_scale=depth_scale)
     complain_of_left_out(folders, depth_left_out_note)
     TrackRun(

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from handspan.cli.console import complain, needing_extra
+from handspan.cli.options import refuse_unused
 from handspan.core.errors import HandspanError
-from handspan.core.settings import PHOTO_BASELINES, Side
+from handspan.core.settings import PHOTO_BASELINES, Detections, Side
 
 if TYPE_CHECKING:
     from handspan.depth.tracker import DepthTracker
@@ -13,17 +14,30 @@ if TYPE_CHECKING:
 
 
 def depth_tracker(
-    method: str, model: Path | None, hands: int, mirrored: bool, side: Side | None, mano: Path | None, start: str
+    method: str,
+    model: Path | None,
+    detections: Detections,
+    hands: int,
+    mirrored: bool,
+    side: Side | None,
+    mano: Path | None,
+    start: str,
 ) -> "DepthTracker":
     """`start` tells the user where a baseline tracker's first pose comes from."""
     from handspan.depth.tracker import DepthTracker
 
+    refuse_unused("the default method", {"--detections": (detections != "own", method != "network")})
     if method in ("network", "exemplars"):
-        return DepthTracker(hands=hands, mirrored=mirrored, side=side, method=method, weights=model, model=mano)
+        tracker = DepthTracker(hands=hands, mirrored=mirrored, side=side, method=method, weights=model, model=mano)
+        if detections == "default":
+            from handspan.baselines.depth.on_detections import OnDetections, default_method
+
+            tracker.method = OnDetections(tracker.method, default_method())
+        return tracker
     with needing_extra("train"):
         from handspan.baselines.depth.methods import load_method
 
-        baseline = load_method(method, model)
+        baseline = load_method(method, model, detections=detections)
     if hasattr(baseline, "give"):
         complain(f"{method} is a tracker, and is given {start}")
     return DepthTracker(hands=hands, mirrored=mirrored, side=side, method=baseline, model=mano)

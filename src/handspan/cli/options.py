@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from handspan.core.errors import HandspanError
-from handspan.core.settings import LEARNED_BASELINES, MAX_HANDS, READY_BASELINES, DepthData, Device, Side
+from handspan.core.settings import LEARNED_BASELINES, MAX_HANDS, READY_BASELINES, DepthData, Detections, Device, Side
 
 if TYPE_CHECKING:
     from handspan.core.camera import Camera
@@ -65,6 +65,9 @@ DepthScale = Annotated[
 ]
 Method = Annotated[
     str, typer.Option(help=f"network, exemplars, or a baseline: {', '.join(LEARNED_BASELINES + READY_BASELINES)}.")
+]
+DetectedBy = Annotated[
+    Detections, typer.Option(help="Whose a depth baseline uses. The default method's give it each hand's centre.")
 ]
 DepthModel = Annotated[Path | None, typer.Option(help="A file from `handspan train depth`, for that method.")]
 KnownSide = Annotated[Side | None, typer.Option(help="Which hand they all are, if you know.")]

@@ -11,7 +11,7 @@ from handspan.cli import options
 from handspan.cli.console import complain, needing_extra, protect_files, say
 from handspan.cli.methods import depth_tracker, photo_pose_method
 from handspan.core.errors import HandspanError
-from handspan.core.settings import Media, Side
+from handspan.core.settings import Detections, Media, Side
 
 if TYPE_CHECKING:
     from handspan.datasets.depth import DepthSplit
@@ -38,6 +38,7 @@ def predict(
     method: Annotated[
         str | None, typer.Option(help="A baseline in place of handspan's own method; docs/baselines.md lists them.")
     ] = None,
+    detections: options.DetectedBy = "own",
     detector: options.Detector = None,
     repeats: Annotated[
         bool, typer.Option(help="For hierarchical: let a class fire twice in a row, as the official code does not.")
@@ -57,6 +58,7 @@ def predict(
         "--mano": (mano, not gestures),
         "--detector": (detector, gestures and method == "hierarchical"),
         "--no-repeats": (not repeats, gestures and method == "hierarchical" and not isolated),
+        "--detections": (detections != "own", not gestures and dataset != "freihand"),
         "--side": (side, not gestures and dataset != "freihand"),
     }
     how = f"--method {method}" if method else "handspan's own method"
@@ -81,7 +83,7 @@ def predict(
             for path in folder.glob(pattern)
         )
         protect_files([*labels, *filter(None, [model, mano])], [output])
-        poser = _pose_method(dataset, folder, method or "network", model, side, mano)
+        poser = _pose_method(dataset, folder, method or "network", model, detections, side, mano)
         split, fold = _test_frames(dataset, folder, model, split, fold)
         predicting.predict_poses(dataset, folder, poser, output, progress, split, fold)
         say(str(output))
@@ -157,14 +159,21 @@ def _gesture_method(
 
 
 def _pose_method(
-    dataset: str, folder: Path, method: str, model: Path | None, side: Side | None, mano: Path | None
+    dataset: str,
+    folder: Path,
+    method: str,
+    model: Path | None,
+    detections: Detections,
+    side: Side | None,
+    mano: Path | None,
 ) -> "PoseMethod":
     from handspan.core.skeletons import skeleton_named
     from handspan.evaluation import pose_methods
     from handspan.model.choice import chosen_model
 
     if dataset != "freihand":
-        tracker = depth_tracker(method, model, 1, False, side, mano, "the true pose in each sequence's first frame")
+        start = "the true pose in each sequence's first frame"
+        tracker = depth_tracker(method, model, detections, 1, False, side, mano, start)
         return pose_methods.depth_method(tracker, skeleton_named("handspan" if dataset == "annotations" else dataset))
     skeleton = pose_methods.freihand_skeleton(folder)
     if skeleton.name != "freihand":

@@ -12,6 +12,7 @@ DepthData = Literal["synth", "icvl", "nyu", "msra", "cvar", "dexycb", "annotatio
 DepthMethod = Literal["network", "exemplars"]
 LEARNED_BASELINES = ("rdf", "hough", "lrf", "deepprior", "deepjoint", "deepseg", "epm", "cascades")
 READY_BASELINES = ("pso", "dynamics", "morphology")
+Detections = Literal["own", "default"]
 PHOTO_BASELINES = ("mean-shape", "fit", "parameter-cnn")
 Poses = Literal["natural", "signs", "paper"]
 Sensor = Literal["any", "time-of-flight", "structured-light", "blurred", "none"]

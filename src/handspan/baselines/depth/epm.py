@@ -9,13 +9,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from handspan.baselines.depth import cascades
-from handspan.baselines.depth.crops import DepthView
+from handspan.baselines.depth.crops import DepthView, in_floats
+from handspan.baselines.depth.files import Stored
 from handspan.baselines.depth.hog import CELL, FEATURES, hog_features
 from handspan.baselines.depth.networks import BATCH, load_network, train_network
-from handspan.baselines.depth.postprocessing import SingleFrameMethod
-from handspan.baselines.depth.training_set import Stored, TrainingSet, centred, nearest
-from handspan.core.arrays import Array, lengths
+from handspan.baselines.depth.training_set import TrainingSet, centred, nearest
+from handspan.core.arrays import Array
 from handspan.core.skeleton import BONES
+from handspan.depth.windows import Windows
 from handspan.model.posture import Posture
 
 _SIDE, _MIXTURES, _EXEMPLARS, _WINDOWS = 64, 6, 20_000, 4
@@ -27,11 +28,12 @@ _PART_WEIGHT = 0.1
 _new_filters = partial(nn.Conv2d, FEATURES, 21 * _MIXTURES, 7, padding=3)
 
 
-class Method(SingleFrameMethod):
+class Method(cascades.Method):
     def __init__(self, stored: Stored) -> None:
-        self._roots, self._filters = cascades.Method(stored["roots"]), load_network(_new_filters(), stored["parts"])
+        super().__init__(stored["roots"])
+        self._filters = load_network(_new_filters(), stored["parts"])
         self._exemplars = stored["exemplars"].reshape(-1, 21, 3)
-        self._classes = nearest(centred(self._exemplars), self._roots.poses.reshape(-1, 63))
+        self._classes = nearest(centred(self._exemplars), self.poses.reshape(-1, 63))
         self._layouts = _layouts(self._exemplars)
         # The filters favour common layouts, and so a fist over every other pose. Their log prior is subtracted.
         counts = np.array([np.bincount(column, minlength=_MIXTURES * _CELLS**2) for column in self._layouts.T])
@@ -40,37 +42,25 @@ class Method(SingleFrameMethod):
     @classmethod
     def train(cls, training_set: TrainingSet) -> Stored:
         def sample_batch(random: np.random.Generator) -> tuple[Array, Array]:
-            images, joints = training_set.hands(BATCH // 2, _SIDE, cascades.JITTER, False, random)
-            return hog_features(images), _layouts(joints)
+            images, joints = training_set.upright(BATCH // 2, _SIDE, random)
+            return hog_features(in_floats(images)), _layouts(joints)
 
         def loss(responses: Tensor, layouts: Tensor) -> Tensor:
             return functional.cross_entropy(responses.reshape(layouts.numel(), -1), layouts.flatten())
 
-        exemplars = training_set.hands(training_set.count(_EXEMPLARS), 1, cascades.JITTER, False, training_set.random)[
-            1
-        ]
         return {
-            "exemplars": exemplars,
-            "roots": cascades.Method.train(training_set.reseeded()),
-            "parts": train_network("epm", _new_filters, sample_batch, loss, training_set, 0.03),
+            "exemplars": training_set.upright(training_set.count(_EXEMPLARS), 1, training_set.random)[1],
+            "roots": super().train(training_set),
+            "parts": train_network("epm", _new_filters, sample_batch, loss, training_set, 0.05, 0.4),
         }
 
-    def find(self, view: DepthView) -> tuple[Posture | None, float]:
-        centres, roots = (each[:_WINDOWS] for each in self._roots.scan(view))
-        if not len(centres):
-            return None, 0
-        responses = log_softmax(
-            self._filters(hog_features(view.crops(centres, _SIDE)[1])).reshape(len(centres), 21, -1), axis=2
-        )
-        deformed = grey_dilation(responses.reshape(-1, _CELLS, _CELLS), structure=_DEFORMATION[None]).reshape(
-            responses.shape
-        )
-        scores = roots[:, self._classes] + _PART_WEIGHT * (
-            deformed[:, np.arange(21), self._layouts].sum(axis=2) - self._log_prior
-        )
-        near = lengths(centres - centres[scores.max(axis=1).argmax()]) < 0.05
-        weights = np.exp(scores - scores.max()) * near[:, None]
-        return cascades.averaged(view, centres, self._exemplars, weights), float(np.exp(roots[0]).sum())
+    def estimate_pose(self, view: DepthView, windows: Windows, scores: Array) -> Posture | None:
+        windows, roots = windows[np.arange(len(scores))[:_WINDOWS]], scores[:_WINDOWS]
+        responses = self._filters(hog_features(view.images(windows, _SIDE)))
+        responses = log_softmax(responses.reshape(len(roots), 21, -1), axis=2)
+        deformed = grey_dilation(responses.reshape(-1, _CELLS, _CELLS), structure=_DEFORMATION[None])
+        parts = deformed.reshape(responses.shape)[:, np.arange(21), self._layouts].sum(axis=2) - self._log_prior
+        return cascades.averaged(view, windows, self._exemplars, roots[:, self._classes] + _PART_WEIGHT * parts)
 
 
 def _layouts(joints: Array) -> Array:

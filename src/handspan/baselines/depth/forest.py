@@ -1,52 +1,24 @@
-"""The baselines' random forest. A node compares the depths at two offsets from a pixel; a leaf holds a mean target."""
+"""The baselines' forests. A node compares the depths at two offsets from a pixel, and a leaf holds a vector."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numba
 import numpy as np
 
+from handspan.baselines.depth.crops import LEVELS
 from handspan.core.arrays import Array
-from handspan.core.parallel import forked_map
 
-_CANDIDATES, _SUBSAMPLE, _MAX_DEPTH = 96, 384, 26
-
-
-def train_forest(
-    images: Array, pixels: Array, targets: Array, trees: int, leaf: int, seed: int, workers: int
-) -> dict[str, Array]:
-    """Train a forest. `pixels` (N, 3) are an image, row and column. Splits reduce the variance of `targets` (N, D).
-
-    With one-hot targets that is the Gini impurity, so it classifies too. Each tree sees half the samples.
-    """
-    targets, pixels = np.ascontiguousarray(targets, np.float32), pixels.astype(np.int32)
-
-    def tree(number: int) -> tuple[Array, Array, Array, Array]:
-        rows = np.flatnonzero(np.random.default_rng([seed, number]).random(len(pixels)) < 0.5)
-        return _grow(images, pixels, targets, rows if len(rows) else np.arange(len(pixels)), leaf, seed * 1000 + number)
-
-    offsets, thresholds, links, values = zip(*forked_map(tree, range(trees), workers), strict=True)
-    roots, leaves = (np.cumsum([0, *map(len, parts[:-1])]) for parts in (links, values))
-    joined = [np.where(own > 0, own + root, own - first) for own, root, first in zip(links, roots, leaves, strict=True)]
-    parts = {
-        "offsets": offsets,
-        "thresholds": thresholds,
-        "links": joined,
-        "values": [v.astype(np.float16) for v in values],
-    }
-    return {"roots": roots, **{name: np.concatenate(part) for name, part in parts.items()}}
+Trees = dict[str, Array]
 
 
 class Forest:
+    """Images are crops, in floats or bytes, and `pixels` (N, 3) are each an image, a row and a column."""
+
     def __init__(self, stored: Mapping[str, Array]) -> None:
-        self._values = stored["values"].astype(np.float32)
-        links = stored["links"].astype(int)
-        roots = stored["roots"].astype(int)
-        self._nodes = (
-            stored["offsets"].astype(np.int16).reshape(len(links), 4),
-            stored["thresholds"].astype(np.float32).reshape(len(links)),
-            links,
-            roots,
-        )
+        self._values = stored["values"].astype(np.float32).reshape(len(stored["values"]), -1)
+        self._links, self._roots = links, roots = stored["links"].astype(int), stored["roots"].astype(int)
+        self._offsets = stored["offsets"].astype(np.int16).reshape(len(links), 4)
+        self._thresholds = stored["thresholds"].astype(np.float32).reshape(len(links))
         # The compiled traversal checks no bounds, and a file may come from anyone.
         valid = np.where(
             links > 0, (links > np.arange(len(links))) & (links + 1 < len(links)), -links < len(self._values)
@@ -54,20 +26,51 @@ class Forest:
         if not (valid.all() and 0 <= roots.min() <= roots.max() < len(links)):
             raise ValueError("its trees are broken")
 
+    def leaves(self, images: Array, pixels: Array) -> Array:
+        """(N, trees): the number of the leaf that each pixel reaches."""
+        thresholds = self._thresholds * np.float32(LEVELS) if images.dtype == np.uint8 else self._thresholds
+        return _leaves(images, pixels.astype(np.int32), self._offsets, thresholds, self._links, self._roots)
+
     def __call__(self, images: Array, pixels: Array) -> Array:
         """Each tree's prediction (N, trees, D)."""
-        return self._values[_leaves(images, pixels.astype(np.int32), *self._nodes)]
+        return self._values[self.leaves(images, pixels)]
+
+    def sum(self, images: Array, pixels: Array) -> Array:
+        """A boosted forest's prediction (N, D)."""
+        parts = np.array_split(pixels, 1 + len(pixels) * len(self._roots) // 2**20)
+        return np.concatenate([_summed(self._values, self.leaves(images, part)) for part in parts])
+
+    def mean(self, images: Array, pixels: Array) -> Array:
+        """A random forest's prediction (N, D)."""
+        return self.sum(images, pixels) / len(self._roots)
+
+
+def corners(tables: Array) -> Array:
+    """The pixels for a forest whose offsets are the rows and columns of tables of features."""
+    return np.outer(np.arange(len(tables)), (1, 0, 0)).astype(np.int32)
+
+
+def joined(forests: Sequence[Trees]) -> Trees:
+    """One forest of all their trees."""
+    nodes, leaves = (np.cumsum([0, *(len(each[key]) for each in forests[:-1])]) for key in ("links", "values"))
+    moved = [
+        each | {"roots": each["roots"] + node, "links": each["links"] + np.where(each["links"] > 0, node, -leaf)}
+        for each, node, leaf in zip(forests, nodes, leaves, strict=True)
+    ]
+    whole = {key: np.concatenate([each[key] for each in moved]) for key in moved[0]}
+    return whole | {"links": whole["links"].astype(np.int32), "values": whole["values"].astype(np.float16)}
 
 
 @numba.njit(forceinline=True)
-def _depth(images: Array, image: int, y: int, x: int) -> float:
+def _depth(images: Array, image: int, y: int, x: int) -> np.float32:
     """Outside an image is background."""
-    inside = (y >= 0) & (y < images.shape[1]) & (x >= 0) & (x < images.shape[2])
-    return images[image, y * inside, x * inside] * inside
+    inside = (np.uint64(y) < np.uint64(images.shape[1])) & (np.uint64(x) < np.uint64(images.shape[2]))
+    return np.float32(images[np.uint64(image), np.uint64(y * inside), np.uint64(x * inside)] * inside)
 
 
 @numba.njit(forceinline=True)
-def _difference(images: Array, pixels: Array, sample: int, offsets: Array, row: int) -> float:
+def difference(images: Array, pixels: Array, sample: int, offsets: Array, row: int) -> np.float32:
+    """The feature that one row of `offsets` gives at one row of `pixels`."""
     image, y, x = pixels[sample, 0], pixels[sample, 1], pixels[sample, 2]
     first = _depth(images, image, y + offsets[row, 0], x + offsets[row, 1])
     return _depth(images, image, y + offsets[row, 2], x + offsets[row, 3]) - first
@@ -77,70 +80,29 @@ def _difference(images: Array, pixels: Array, sample: int, offsets: Array, row: 
 def _leaves(images: Array, pixels: Array, offsets: Array, thresholds: Array, links: Array, roots: Array) -> Array:
     """A positive link is the first of two children; any other is minus a leaf's number."""
     found = np.empty((len(pixels), len(roots)), np.int64)
-    for tree in range(len(roots)):
-        for sample in range(len(pixels)):
-            node = roots[tree]
-            while links[node] > 0:
-                node = links[node] + (_difference(images, pixels, sample, offsets, node) > thresholds[node])
-            found[sample, tree] = -links[node]
+    # A block of pixels goes down a tree in step, so that the processor waits for many loads at once.
+    nodes = np.empty(32, np.int64)
+    for first in range(0, len(pixels), len(nodes)):
+        count = min(len(nodes), len(pixels) - first)
+        for tree in range(len(roots)):
+            nodes[:], descending = roots[tree], True
+            while descending:
+                descending = False
+                for lane in range(count):
+                    node = np.uint64(nodes[lane])
+                    child = links[node] + (difference(images, pixels, first + lane, offsets, node) > thresholds[node])
+                    descending |= links[node] > 0
+                    nodes[lane] = child if links[node] > 0 else nodes[lane]
+            for lane in range(count):
+                found[first + lane, tree] = -links[nodes[lane]]
     return found
 
 
-@numba.njit(cache=True, fastmath=True)
-def _gain(
-    images: Array, pixels: Array, rows: Array, centred: Array, test: Array, threshold: float, min_leaf: int
-) -> float:
-    """In proportion to the variance that a split explains; none if a side would have fewer than `min_leaf`."""
-    count, above = 0, np.zeros(centred.shape[1], np.float32)
-    for index in range(len(rows)):
-        if _difference(images, pixels, rows[index], test, 0) > threshold:
-            count += 1
-            for column in range(len(above)):
-                above[column] += centred[index, column]
-    if count < min_leaf or len(rows) - count < min_leaf:
-        return 0.0
-    return float(np.sum(above * above)) / (count * (len(rows) - count))
-
-
-@numba.njit(cache=True)
-def _best_split(images: Array, pixels: Array, targets: Array, rows: Array, leaf: int) -> tuple[Array, float, float]:
-    """The best random split's offsets, threshold and gain, evaluated on a subsample of `rows`."""
-    subsample = rows if len(rows) <= _SUBSAMPLE else rows[np.random.randint(0, len(rows), _SUBSAMPLE)]
-    centred, min_leaf = targets[subsample], max(1, leaf * len(subsample) // len(rows))
-    centred -= centred.sum(axis=0) / np.float32(len(subsample))
-    tests, thresholds, gains = np.zeros((_CANDIDATES, 4), np.int16), np.zeros(_CANDIDATES), np.zeros(_CANDIDATES)
-    for n in range(_CANDIDATES):
-        spread = images.shape[1] * 0.3 * np.random.random()
-        for axis in range(4):
-            tests[n, axis] = np.rint(np.random.normal(0.0, spread))
-        # Some features compare with the pixel itself, and some with the background, which tests the depth alone.
-        if n % 4 < 2:
-            tests[n, :2] = 1000 * (n % 4)
-        thresholds[n] = _difference(images, pixels, subsample[np.random.randint(0, len(subsample))], tests, n)
-        thresholds[n] += np.random.normal(0.0, 0.05)
-        gains[n] = _gain(images, pixels, subsample, centred, tests[n:], thresholds[n], min_leaf)
-    best = gains.argmax()
-    return tests[best], thresholds[best], gains[best] - 1e-6
-
-
-@numba.njit(cache=True)
-def _grow(
-    images: Array, pixels: Array, targets: Array, rows: Array, leaf: int, seed: int
-) -> tuple[Array, Array, Array, Array]:
-    np.random.seed(seed % 2**32)
-    capacity = 4 * len(rows) // leaf + 3
-    offsets = np.zeros((capacity, 4), np.int16)
-    thresholds = np.zeros(capacity, np.float32)
-    links = np.zeros(capacity, np.int32)
-    values, nodes, leaves, stack = np.zeros((capacity // 2 + 1, targets.shape[1]), np.float32), 1, 0, [(0, 0, rows)]
-    while stack:
-        node, depth, rows = stack.pop()
-        if len(rows) >= 2 * leaf and depth < _MAX_DEPTH and nodes + 2 <= capacity:
-            offsets[node], thresholds[node], gain = _best_split(images, pixels, targets, rows, leaf)
-            above = np.array([_difference(images, pixels, row, offsets, node) > thresholds[node] for row in rows])
-            if gain > 0 and 0 < above.sum() < len(rows):
-                links[node], nodes = nodes, nodes + 2
-                stack += [(nodes - 2, depth + 1, rows[~above]), (nodes - 1, depth + 1, rows[above])]
-                continue
-        links[node], values[leaves], leaves = -leaves, targets[rows].sum(axis=0) / len(rows), leaves + 1
-    return offsets[:nodes], thresholds[:nodes], links[:nodes], values[:leaves]
+@numba.njit(cache=True, nogil=True)
+def _summed(values: Array, leaves: Array) -> Array:
+    sums = np.zeros((len(leaves), values.shape[1]), np.float32)
+    for sample in range(len(leaves)):
+        for leaf in leaves[sample]:
+            for column in range(values.shape[1]):
+                sums[sample, column] += values[leaf, column]
+    return sums

@@ -1,8 +1,9 @@
-"""Histograms of oriented gradients (HOG) of depth: the features of `cascades` and `epm`."""
+"""Histograms of oriented gradients (HOG) of depth: for `cascades`, `epm` and the shared detector's verifier."""
 
 import numba
 import numpy as np
 
+from handspan.baselines.depth.crops import in_floats
 from handspan.core.arrays import Array
 
 CELL, _DIRECTIONS, _LAYERS = 4, 8, 6
@@ -26,3 +27,12 @@ def hog_features(images: Array) -> Array:
                     direction = 4 * (down > 0) + 2 * (across > 0) + (abs(across) > abs(down))
                     cells[n, direction, row, column] += min(abs(across) + abs(down), 0.3) / CELL
     return np.sqrt(cells)
+
+
+def hog_tables(images: Array) -> Array:
+    """(N, FEATURES, cells) in bytes, for a forest."""
+    tables = np.empty((len(images), FEATURES, (images.shape[1] // CELL) ** 2), np.uint8)
+    for start in range(0, len(images), 256):
+        part = tables[start : start + 256]
+        part[:] = 200 * hog_features(in_floats(images[start : start + 256])).reshape(part.shape)
+    return tables

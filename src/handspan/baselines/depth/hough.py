@@ -3,11 +3,12 @@
 import numpy as np
 
 from handspan.baselines.depth.crops import DepthView, mean_shift, points_at, sample_pixels
-from handspan.baselines.depth.detector import TwoStageMethod
+from handspan.baselines.depth.files import Stored
 from handspan.baselines.depth.forest import Forest
 from handspan.baselines.depth.postprocessing import fit_model
 from handspan.baselines.depth.render_compare import Observation
-from handspan.baselines.depth.training_set import Stored, TrainingSet, parts
+from handspan.baselines.depth.training_set import TrainingSet, parts
+from handspan.baselines.depth.two_stage import TwoStageMethod
 from handspan.core.arrays import Array, lengths
 from handspan.depth.windows import Windows
 from handspan.model.posture import Posture
@@ -25,12 +26,11 @@ class Method(TwoStageMethod):
     @classmethod
     def train(cls, training_set: TrainingSet) -> Stored:
         images, joints = training_set.upright(training_set.count(120_000), cls.SIDE, training_set.random)
-        pixels = sample_pixels(images, 14, training_set.random)
-        points, joints = points_at(images, pixels), joints[pixels[:, 0]]
-        on_hand = parts(points, joints) < 21
+        pixels = sample_pixels(images, 10, training_set.random)
+        pixels = pixels[parts(points_at(images, pixels).reshape(len(images), -1, 3), joints).ravel() < 21]
         return {
             "mean": joints.mean(axis=0),
-            "poses": training_set.forest(images, pixels[on_hand], joints.reshape(-1, 63)[on_hand], 6, 6),
+            "poses": training_set.forest(images, pixels, joints.reshape(-1, 63)[pixels[:, 0]], 6, 6),
         }
 
     def joints(self, image: Array) -> Array:

@@ -4,9 +4,10 @@ import numpy as np
 from scipy.cluster.hierarchy import linkage
 
 from handspan.baselines.depth.crops import pixels_under
-from handspan.baselines.depth.detector import TwoStageMethod
+from handspan.baselines.depth.files import Stored
 from handspan.baselines.depth.forest import Forest
-from handspan.baselines.depth.training_set import Stored, TrainingSet
+from handspan.baselines.depth.training_set import TrainingSet
+from handspan.baselines.depth.two_stage import TwoStageMethod
 from handspan.core.arrays import Array, lengths
 
 # Nodes 0 to 20 are the joints, and row n of the tree holds the children of node 21 + n.
@@ -35,7 +36,7 @@ class Method(TwoStageMethod):
             here = positions.pop(21 + row)
             children = np.stack([members[child] / members[child].sum() @ joints for child in tree[row]], axis=1)
             targets = (children - (here * _FLAT)[:, None]).reshape(-1, 6)
-            stored[f"node{row}"] = training_set.forest(images, pixels_under(here, cls.SIDE), targets, 6, 8)
+            stored[f"node{row}"] = training_set.forest(images, pixels_under(here, cls.SIDE), targets, 8, 8)
             positions |= dict(zip(tree[row], _children(Forest(stored[f"node{row}"]), images, here), strict=True))
         return stored
 
@@ -48,5 +49,5 @@ class Method(TwoStageMethod):
 
 def _children(forest: Forest, images: Array, here: Array) -> Array:
     """(2, N, 3): the children of a node that is at `here` (N, 3)."""
-    offsets = forest(images, pixels_under(here, images.shape[1])).mean(axis=1)
+    offsets = forest.mean(images, pixels_under(here, images.shape[1]))
     return offsets.reshape(-1, 2, 3).swapaxes(0, 1) + here * _FLAT

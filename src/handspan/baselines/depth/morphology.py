@@ -27,22 +27,25 @@ class Method(SingleFrameMethod):
             return None, 0
         # Not the very nearest point, which is often noise.
         nearest = points[np.argsort(points[:, 2])[8]]
-        window, images = view.crops(points[lengths(points - nearest) < _THICKNESS].mean(axis=0)[None], _SIDE)
+        return self.pose_at(view, points[lengths(points - nearest) < _THICKNESS].mean(axis=0)), 0.5
+
+    def pose_at(self, view: DepthView, centre: Array) -> Posture | None:
+        window, images = view.crops(centre[None], _SIDE)
         mask = np.abs(1 - images[0]) < 0.8 * _THICKNESS / HALF_SIDE
         blobs, count = ndimage.label(erode(dilate(mask, _CLOSING), _CLOSING), np.ones((3, 3)))
         if not count:
-            return None, 0
+            return None
         largest = np.pad(blobs == 1 + np.bincount(blobs.ravel())[1:].argmax(), 1)
         # Its holes are filled: all is blob but the background that the corner belongs to.
         blob = ndimage.label(~largest)[0] != 1
         inside = ndimage.distance_transform_edt(blob)[1:-1, 1:-1]
         palm, radius = np.array(np.unravel_index(inside.argmax(), inside.shape)[::-1], float), float(inside.max())
         if not _PALM[0] < radius * _PIXEL < _PALM[1]:
-            return None, 0
+            return None
         outline = _contour(blob) - 1.0
         flat = _joints(outline, _corners(outline), palm, radius)
         joints = lift_to_3d((flat + 0.5) * 2 / _SIDE - 1, images[0])
-        return fit_model(window.to_camera(joints[None])[0], view.handedness_prior), 0.5
+        return fit_model(window.to_camera(joints[None])[0], view.handedness_prior)
 
 
 def _contour(blob: Array) -> Array:

@@ -1,7 +1,7 @@
 """The rules of Supančič and others (2015, section 5.1), which turn every method's output into 21 joints in 3D."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -59,18 +59,34 @@ class SingleFrameMethod(ABC):
     def find(self, view: DepthView) -> tuple[Posture | None, float]:
         """The hand, and a confidence from 0 to 1."""
 
+    @abstractmethod
+    def pose_at(self, view: DepthView, centre: Array) -> Posture | None:
+        """The hand that another detector has found at `centre`."""
+
     def __call__(
         self, frame: Array, camera: Camera, limit: int, previous: Sequence[DepthDetection], handedness_prior: float
     ) -> list[DepthDetection]:
-        by_side = [self.find(DepthView(frame, camera, side == "left")) for side in sides(handedness_prior)]
-        found = [(posture, score) for posture, score in by_side if posture]
+        found = better_side(self.find, frame, camera, handedness_prior)
+        return [found] if found else []
 
-        def quality(candidate: tuple[Posture, float]) -> float:
-            """The side with the higher score and the smaller depth residual wins."""
-            posture, score = candidate
-            observed = Observation(DepthView(frame, camera), default_model().joints(posture))
-            return score * np.exp(-observed.residual(posture[None])[0])
+    def estimate_at(
+        self, frame: Array, camera: Camera, centre: Array, handedness_prior: float
+    ) -> DepthDetection | None:
+        return better_side(lambda view: (self.pose_at(view, centre), 1), frame, camera, handedness_prior)
 
-        if len(found) > 1:
-            found = [max(found, key=quality)]
-        return [detection_of(*each) for each in found]
+
+def better_side(
+    find: Callable[[DepthView], tuple[Posture | None, float]], frame: Array, camera: Camera, handedness_prior: float
+) -> DepthDetection | None:
+    """Of the sides that the hand may have, the one with the higher score and the smaller depth residual."""
+    by_side = [find(DepthView(frame, camera, side == "left")) for side in sides(handedness_prior)]
+    found = [(posture, score) for posture, score in by_side if posture]
+
+    def quality(candidate: tuple[Posture, float]) -> float:
+        posture, score = candidate
+        observed = Observation(DepthView(frame, camera), default_model().joints(posture))
+        return score * np.exp(-observed.residual(posture[None])[0])
+
+    if len(found) > 1:
+        found = [max(found, key=quality)]
+    return detection_of(*found[0]) if found else None

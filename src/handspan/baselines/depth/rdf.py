@@ -3,9 +3,10 @@
 import numpy as np
 
 from handspan.baselines.depth.crops import HALF_SIDE, SKIN_TO_JOINT, part_modes, points_at, sample_pixels
-from handspan.baselines.depth.detector import TwoStageMethod
+from handspan.baselines.depth.files import Stored
 from handspan.baselines.depth.forest import Forest
-from handspan.baselines.depth.training_set import Stored, TrainingSet, centred, clusters, nearest, parts
+from handspan.baselines.depth.training_set import TrainingSet, centred, clusters, nearest, parts
+from handspan.baselines.depth.two_stage import TwoStageMethod
 from handspan.core.arrays import Array
 
 _CLASSES, _EXPERTS_USED = 10, 3
@@ -23,7 +24,7 @@ class Method(TwoStageMethod):
         shapes = centred(joints)
         pixels = sample_pixels(images, 30, training_set.random)
         classes = nearest(shapes, clusters(shapes, _CLASSES, training_set.random))[pixels[:, 0]]
-        labels = np.eye(22, dtype=bool)[parts(points_at(images, pixels), joints[pixels[:, 0]])]
+        labels = np.eye(22, dtype=bool)[parts(points_at(images, pixels).reshape(len(images), -1, 3), joints).ravel()]
         stored = {"shapes": training_set.forest(images, pixels[::3], np.eye(_CLASSES, dtype=bool)[classes[::3]], 4, 12)}
         for number in range(_CLASSES):
             members = (classes == number) | (np.arange(len(classes)) < 2)
@@ -35,9 +36,9 @@ class Method(TwoStageMethod):
         if not len(pixels):
             return np.full((21, 3), np.nan)
         points = points_at(image[None], pixels) + np.array([0, 0, SKIN_TO_JOINT / HALF_SIDE])
-        probabilities = np.exp(-4 * (points**2).sum(axis=1)) @ self._shapes(image[None], pixels).mean(axis=1)
+        probabilities = np.exp(-4 * (points**2).sum(axis=1)) @ self._shapes.mean(image[None], pixels)
         likeliest = np.argsort(-probabilities)[:_EXPERTS_USED]
         labels = np.average(
-            [self._experts[n](image[None], pixels).mean(axis=1) for n in likeliest], 0, probabilities[likeliest] ** 2
+            [self._experts[n].mean(image[None], pixels) for n in likeliest], 0, probabilities[likeliest] ** 2
         )
         return part_modes(points, labels.T[:21], _MIN_DENSITY)

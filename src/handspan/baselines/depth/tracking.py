@@ -8,16 +8,22 @@ from functools import cached_property
 import numpy as np
 
 from handspan.baselines.depth.crops import DepthView
-from handspan.baselines.depth.postprocessing import detection_of, fit_model
+from handspan.baselines.depth.on_detections import default_method
+from handspan.baselines.depth.postprocessing import better_side, detection_of, fit_model
 from handspan.baselines.depth.render_compare import Observation
 from handspan.core.arrays import Array
 from handspan.core.camera import Camera
 from handspan.core.pose import Pose
+from handspan.core.rotations import at_random
 from handspan.depth.detection import DepthDetection, Method
+from handspan.model.anatomy import USUAL
 from handspan.model.hand_model import default_model
 from handspan.model.posture import Posture
 
 _MIN_POINTS = 20
+# Given only a hand's centre, a tracker starts from the best of a usual pose at these rotations.
+_ROTATIONS = at_random(np.random.default_rng(0), 128)
+_AROUND = 0.05 * _ROTATIONS[:21, 0]
 
 
 class ModelBasedTracker(ABC):
@@ -50,9 +56,23 @@ class ModelBasedTracker(ABC):
                 found.append(replace(start, score=0))
         return found
 
+    def estimate_at(
+        self, frame: Array, camera: Camera, centre: Array, handedness_prior: float
+    ) -> DepthDetection | None:
+        return better_side(lambda view: (self._pose_at(view, centre), 1), frame, camera, handedness_prior)
+
+    def _pose_at(self, view: DepthView, centre: Array) -> Posture | None:
+        model = default_model()
+        starts = replace(model.posture(np.tile(USUAL, (len(_ROTATIONS), 1)), left=view.left), rotation=_ROTATIONS)
+        joints = model.joints(starts)
+        offsets = centre - joints.mean(axis=1)
+        starts = replace(starts, position=starts.position + offsets)
+        # With no pose yet, the hand is taken to be the readings in a ball.
+        anywhere = Observation(view, centre + _AROUND)
+        start = starts[int(anywhere.residual(starts).argmin())]
+        observed = Observation(view, model.joints(start))
+        return self.track(start, observed) if len(observed.points) >= _MIN_POINTS else None
+
     @cached_property
     def _default_method(self) -> Method:
-        from handspan.depth.cascade import Cascade
-        from handspan.depth.networks import read_weights
-
-        return Cascade(read_weights())
+        return default_method()

@@ -14,24 +14,19 @@ from handspan.training.depth.labelled_frames import LabelledFrames
 from handspan.training.depth.sources import DepthRun, labelled
 from handspan.training.workspace import work_for
 
-_FRAMES, _STEPS = 8000, 3000
-_CLOSE_UPS_PER_FRAME, _PLAIN_SHARE = 4, 0.25
-# Of whole frames. That sensor leaves islands of background, which a detector must learn to reject.
-_BLURRED_SHARE = 0.35
+_FRAMES, _STEPS, _CLOSE_UPS_PER_FRAME = 6000, 2000, 5
+# The shares without clutter, of whole frames and of close-ups.
+_PLAIN_FRAMES, _PLAIN_CLOSE_UPS = 0.1, 0.3
 
 
 def training_set_of(work: Path, run: DepthRun) -> TrainingSet:
-    """Without samples, frames are rendered into the folder `work`; a quarter of them have no clutter."""
+    """Without samples, frames are rendered into the folder `work`."""
 
-    def rendered(name: str, recipe: Recipe, count: int, number: int, blurred: float = 0) -> LabelledFrames:
-        plans = [
-            (name, recipe, 1 - _PLAIN_SHARE - blurred),
-            (f"plain-{name}", replace(recipe, clutter=False), _PLAIN_SHARE),
-        ]
-        plans += [(f"blurred-{name}", replace(recipe, sensor="blurred"), blurred)] * (blurred > 0)
+    def rendered(name: str, recipe: Recipe, count: int, plain: float, number: int) -> LabelledFrames:
+        plans = [(name, recipe, 1 - plain), (f"plain-{name}", replace(recipe, clutter=False), plain)]
         shards = []
         for index, (key, variant, share) in enumerate(plans):
-            length, seed = max(1, int(share * count)), 8 * run.seed + number + index**2
+            length, seed = max(1, round(share * count)), 4 * run.seed + number + index
             shards += write_shards(
                 work / key, variant, length, seed=seed, mapper=on_processes(run.workers), compress=False
             )
@@ -41,8 +36,8 @@ def training_set_of(work: Path, run: DepthRun) -> TrainingSet:
     if run.samples:
         whole = close_ups = labelled(run.samples, run.side)
     else:
-        whole = rendered("frames", Recipe(), frames, 0, _BLURRED_SHARE)
-        close_ups = rendered("close-ups", Recipe(CLOSE_UP, close_up=True), _CLOSE_UPS_PER_FRAME * frames, 2)
+        whole, recipe = rendered("frames", Recipe(), frames, _PLAIN_FRAMES, 0), Recipe(CLOSE_UP, close_up=True)
+        close_ups = rendered("close-ups", recipe, _CLOSE_UPS_PER_FRAME * frames, _PLAIN_CLOSE_UPS, 2)
     folder = made(work / f"{hashlib.sha256(whole.centres.tobytes()).hexdigest()[:12]}-{steps}")
     return TrainingSet(whole, close_ups, steps, run.seed, run.workers, folder, run.report)
 
