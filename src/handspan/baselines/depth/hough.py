@@ -13,7 +13,7 @@ from handspan.core.arrays import Array, lengths
 from handspan.depth.windows import Windows
 from handspan.model.posture import Posture
 
-_BANDWIDTH = 0.8
+_BANDWIDTH, _NEAR_A_JOINT = 0.8, 0.15
 # The second mode wins only if its depth residual is smaller by this factor.
 _SECOND_MODE_PENALTY = 1.5
 
@@ -43,9 +43,15 @@ class Method(TwoStageMethod):
         return postures[int((residuals * (1, _SECOND_MODE_PENALTY)).argmin())]
 
     def _hypotheses(self, image: Array) -> list[Array]:
-        """The votes' two strongest modes. A vote near the mean pose is uninformative, and is weighted down."""
-        votes = self._forest(image[None], sample_pixels(image[None], 200, np.random.default_rng(0))).reshape(-1, 63)
-        weights = lengths(votes - self._mean) ** 4
+        """The votes' two strongest modes.
+
+        A vote near the mean pose says little, and one with no joint near its pixel is from clutter. Both count less.
+        """
+        pixels = sample_pixels(image[None], 200, np.random.default_rng(0))
+        votes, points = self._forest(image[None], pixels), points_at(image[None], pixels)
+        gaps = lengths(votes.reshape(len(points), -1, 21, 3) - points[:, None, None]).min(axis=2).ravel()
+        votes = votes.reshape(-1, 63)
+        weights = lengths(votes - self._mean) ** 4 * np.exp(-0.5 * (gaps / _NEAR_A_JOINT) ** 2)
         first = mean_shift(votes, weights, _BANDWIDTH)[0]
         second = mean_shift(votes, weights * (lengths(votes - first) > 1.5 * _BANDWIDTH), _BANDWIDTH)[0]
         return [first.reshape(21, 3), second.reshape(21, 3)]

@@ -10,13 +10,15 @@ from handspan.baselines.depth.two_stage import TwoStageMethod
 from handspan.core.arrays import Array
 
 _CLASSES, _EXPERTS_USED = 10, 3
-_MIN_DENSITY = 0.06
+_MIN_DENSITY, _PRIOR_WEIGHT = 0.06, 0.125
 
 
 class Method(TwoStageMethod):
     def __init__(self, stored: Stored) -> None:
         super().__init__(stored)
         self._shapes, self._experts = Forest(stored["shapes"]), [Forest(stored[f"expert{n}"]) for n in range(_CLASSES)]
+        # Where each joint tends to be in an upright crop. A file of version 1 does not say.
+        self._means, self._deviations = stored.get("places", np.repeat([0, np.inf], 63)).reshape(2, 21, 1, 3)
 
     @classmethod
     def train(cls, training_set: TrainingSet) -> Stored:
@@ -25,7 +27,8 @@ class Method(TwoStageMethod):
         pixels = sample_pixels(images, 30, training_set.random)
         classes = nearest(shapes, clusters(shapes, _CLASSES, training_set.random))[pixels[:, 0]]
         labels = np.eye(22, dtype=bool)[parts(points_at(images, pixels).reshape(len(images), -1, 3), joints).ravel()]
-        stored = {"shapes": training_set.forest(images, pixels[::3], np.eye(_CLASSES, dtype=bool)[classes[::3]], 4, 12)}
+        stored: Stored = {"shapes": training_set.forest(images, pixels[::3], np.eye(_CLASSES, dtype=bool)[classes[::3]], 4, 12)}
+        stored["places"] = np.array([joints.mean(axis=0), joints.std(axis=0) + 1e-3])
         for number in range(_CLASSES):
             members = (classes == number) | (np.arange(len(classes)) < 2)
             stored[f"expert{number}"] = training_set.forest(images, pixels[members], labels[members], 4, 8)
@@ -41,4 +44,6 @@ class Method(TwoStageMethod):
         labels = np.average(
             [self._experts[n].mean(image[None], pixels) for n in likeliest], 0, probabilities[likeliest] ** 2
         )
-        return part_modes(points, labels.T[:21], _MIN_DENSITY)
+        # A tree does not know where in the crop its pixel is, and would find a finger in any clutter.
+        priors = np.exp(-_PRIOR_WEIGHT * (((points - self._means) / self._deviations) ** 2).sum(axis=2))
+        return part_modes(points, labels.T[:21] * priors, _MIN_DENSITY)
