@@ -6,11 +6,11 @@ from itertools import accumulate
 
 import numpy as np
 import torch
-from scipy.special import log_softmax, logsumexp, softmax
+from scipy.special import expit, log_softmax, logsumexp, softmax
 from torch import Tensor
 from torch.nn import functional
 
-from handspan.baselines.depth.crops import DepthView, up_vectors
+from handspan.baselines.depth.crops import DepthView, lasting_peak, up_vectors
 from handspan.baselines.depth.examples import cut, hand_surfaces, is_hand
 from handspan.baselines.depth.files import Stored
 from handspan.baselines.depth.linear import SIDE, Templates, features_of, train_templates
@@ -24,11 +24,15 @@ from handspan.training.depth.labelled_frames import Locations
 # The scanning level has this many templates of hands at any rotation, as many of the background, and then three for
 # each of the first, which give the hand's centre.
 _SCANNED = 32
-_SPACING, _PROPOSALS, _APART = 0.05, 12, 0.025
+_PROPOSALS, _MINED = 32, 12
+# Metres between scanned windows, between proposals, and within which two windows are on one hand.
+_SPACING, _APART, _SAME_HAND = 0.05, 0.025, 0.05
 # Each later level has its classes of upright poses, then templates of everything else.
 _BRANCHES, _LEVELS, _BACKGROUND_TEMPLATES = 8, 3, 64
 _CLASSES = [_BRANCHES ** (level + 1) for level in range(_LEVELS)]
-_TURNS, _SURVIVORS, _MIN_SCORE = 16, (400, 100, 12), 0.1
+_TURNS, _SURVIVORS, _MIN_UNROTATED = 16, (400, 100, 12), 0.1
+# The log-odds that count as a score of 0.5. The best of many windows is high by chance.
+_EVEN_ODDS = 1.3
 
 
 class Method(SingleFrameMethod):
@@ -45,19 +49,8 @@ class Method(SingleFrameMethod):
     def train(cls, training_set: TrainingSet) -> Stored:
         return training_set.shared("pose-classes", _train)
 
-    def scan(self, view: DepthView) -> tuple[Windows, Array]:
-        """The windows that pass every level, best first, and their log-probabilities for each class."""
-        if self._scanning:
-            centres = _proposals(self._scanning, view)
-        else:
-            # A hand's centre is behind its surface.
-            centres = (surface := view.surface(_SPACING / 2)) * (1 + 0.012 / lengths(surface))[:, None]
-        windows, scores = self.classified(view, centres)
-        passed = np.exp(scores).sum(axis=1) > _MIN_SCORE
-        return windows[passed], scores[passed]
-
     def classified(self, view: DepthView, centres: Array) -> tuple[Windows, Array]:
-        """As `scan`, for the best rotations of the windows at `centres`, however low their scores."""
+        """The rotated windows at `centres` that pass every level, best first, and each class's log-probability."""
         windows, images = view.turned_crops(centres, SIDE, self._ups)
         features, scores = features_of(images), np.zeros((len(images), 1))
         for level, classes, survivors in zip(self._levels, _CLASSES, _SURVIVORS, strict=True):
@@ -68,10 +61,25 @@ class Method(SingleFrameMethod):
         return windows, scores
 
     def find(self, view: DepthView) -> tuple[Posture | None, float]:
-        windows, scores = self.scan(view)
-        if not len(scores):
+        if not self._scanning:
+            return self._find_unrotated(view)
+        if not len(centres := _proposals(self._scanning, _PROPOSALS, view)):
             return None, 0
-        return self.estimate_pose(view, windows, scores), float(np.exp(scores[0]).sum())
+        features = features_of(view.turned_crops(centres, SIDE, self._ups)[1])
+        logits = np.mean([_log_odds(*level, features) for level in zip(self._levels, _CLASSES, strict=True)], axis=0)
+        logits = lasting_peak(logits.reshape(len(centres), _TURNS)) - _EVEN_ODDS
+        if logits.max() < 0:
+            return None, 0
+        near = lengths(centres - centres[logits.argmax()]) < _SAME_HAND
+        return self.estimate_pose(view, *self.classified(view, centres[near])), float(expit(logits.max()))
+
+    def _find_unrotated(self, view: DepthView) -> tuple[Posture | None, float]:
+        # A hand's centre is behind its surface.
+        centres = (surface := view.surface(_SPACING / 2)) * (1 + 0.012 / lengths(surface))[:, None]
+        windows, scores = self.classified(view, centres)
+        if not (passed := np.exp(scores).sum(axis=1) > _MIN_UNROTATED).any():
+            return None, 0
+        return self.estimate_pose(view, windows[passed], scores[passed]), float(np.exp(scores[0]).sum())
 
     def pose_at(self, view: DepthView, centre: Array) -> Posture | None:
         return self.estimate_pose(view, *self.classified(view, centre[None]))
@@ -82,7 +90,7 @@ class Method(SingleFrameMethod):
 
 def averaged(view: DepthView, windows: Windows, poses: Array, scores: Array) -> Posture | None:
     """The mean of local `poses` (P, 21, 3) in the `windows` near the best one, by their log-weights (N, P)."""
-    near = lengths(windows.centres - windows.centres[logsumexp(scores, axis=1).argmax()]) < 0.05
+    near = lengths(windows.centres - windows.centres[logsumexp(scores, axis=1).argmax()]) < _SAME_HAND
     joints = windows[near].to_camera(np.tensordot(softmax(scores[near], axis=1), poses, 1))
     return fit_model(np.average(joints, 0, softmax(logsumexp(scores[near], axis=1))), view.handedness_prior)
 
@@ -95,18 +103,18 @@ def _levels(templates: Templates) -> list[Templates]:
     return [templates[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
-def _proposals(scanning: Templates, view: DepthView) -> Array:
+def _proposals(scanning: Templates, count: int, view: DepthView) -> Array:
     """(N, 3): where the best of the windows all over the surface put a hand's centre."""
     windows, images = view.crops(view.surface(_SPACING), SIDE)
     features, found = features_of(images), list[Array]()
-    best = np.argsort(-_log_odds(scanning[: 2 * _SCANNED], _SCANNED, features))[: 3 * _PROPOSALS]
+    best = np.argsort(-_log_odds(scanning[: 2 * _SCANNED], _SCANNED, features))[: 3 * count]
     outputs = scanning(features[best])
     shares = np.exp(outputs[:, :_SCANNED] - outputs[:, :_SCANNED].max(axis=1, keepdims=True))
     offsets = shares[:, None] @ outputs[:, 2 * _SCANNED :].reshape(-1, _SCANNED, 3) / shares.sum(axis=1)[:, None, None]
     for centre in windows[best].to_camera(0.1 * offsets)[:, 0]:
         if all(lengths(centre - other) > _APART for other in found):
             found.append(centre)
-    return np.reshape(found[:_PROPOSALS], (-1, 3))
+    return np.reshape(found[:count], (-1, 3))
 
 
 def _log_odds(templates: Templates, classes: int, features: Array) -> Array:
@@ -118,7 +126,7 @@ def _log_odds(templates: Templates, classes: int, features: Array) -> Array:
 
 def _train(training_set: TrainingSet) -> Stored:
     scanning = _train_scanning(training_set)
-    false = training_set.false_detections(partial(_proposals, scanning))
+    false = training_set.false_detections(partial(_proposals, scanning, _MINED))
     poses = _pose_classes(training_set)
     return {"scanning": vars(scanning), "poses": poses, "detectors": vars(_train_levels(training_set, poses, false))}
 

@@ -62,6 +62,11 @@ def up_vectors(count: int) -> Array:
     return np.column_stack([np.sin(angles), -np.cos(angles), np.zeros(count)])
 
 
+def lasting_peak(scores: Array) -> Array:
+    """The best mean of three neighbouring rotations' `scores` (..., R). A chance likeness to a hand lasts for one."""
+    return (scores + np.roll(scores, 1, axis=-1) + np.roll(scores, -1, axis=-1)).max(axis=-1) / 3
+
+
 def in_bytes(images: Array) -> Array:
     return (images * np.float32(LEVELS) + np.float32(0.5)).astype(np.uint8)
 

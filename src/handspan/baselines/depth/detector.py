@@ -5,7 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, softmax
 
-from handspan.baselines.depth.crops import DepthView, central_pixels, mean_shift, points_at, sample_pixels, up_vectors
+from handspan.baselines.depth.crops import (
+    DepthView,
+    central_pixels,
+    lasting_peak,
+    mean_shift,
+    points_at,
+    sample_pixels,
+    up_vectors,
+)
 from handspan.baselines.depth.files import Stored
 from handspan.baselines.depth.forest import Forest, corners
 from handspan.baselines.depth.hog import hog_tables
@@ -72,9 +80,7 @@ class HoughDetector:
             return voted
         windows, images = view.turned_crops(voted.centre[None], VERIFIED_SIDE, _VERIFIED_UPS)
         logits, ups = upright_logits(self._verifier, images), -windows.axes[..., 1]
-        # A hand is accepted at several neighbouring rotations, and a chance likeness at only one.
-        logit = (logits + np.roll(logits, 1) + np.roll(logits, -1)).max() / 3
-        score = float(expit(logit + 2 * np.log(voted.score / _USUAL_VOTES)))
+        score = float(expit(lasting_peak(logits) + 2 * np.log(voted.score / _USUAL_VOTES)))
         return Located(score, voted.centre, softmax(logits + _VOTES_CONCENTRATION * ups @ voted.up) @ ups)
 
 

@@ -27,7 +27,9 @@ class Method(TwoStageMethod):
         pixels = sample_pixels(images, 30, training_set.random)
         classes = nearest(shapes, clusters(shapes, _CLASSES, training_set.random))[pixels[:, 0]]
         labels = np.eye(22, dtype=bool)[parts(points_at(images, pixels).reshape(len(images), -1, 3), joints).ravel()]
-        stored: Stored = {"shapes": training_set.forest(images, pixels[::3], np.eye(_CLASSES, dtype=bool)[classes[::3]], 4, 12)}
+        stored: Stored = {
+            "shapes": training_set.forest(images, pixels[::3], np.eye(_CLASSES, dtype=bool)[classes[::3]], 4, 12)
+        }
         stored["places"] = np.array([joints.mean(axis=0), joints.std(axis=0) + 1e-3])
         for number in range(_CLASSES):
             members = (classes == number) | (np.arange(len(classes)) < 2)
