@@ -89,6 +89,12 @@ def test_missing_joints_are_completed():
     )
 
 
+def test_joints_that_are_too_few_or_too_far_apart_are_no_hand():
+    truth = MODEL.joints(shown())
+    assert fit_model(10 * truth, 1) is None
+    assert fit_model(np.where(np.arange(21)[:, None] < 2, truth, np.nan), 1) is None
+
+
 @pytest.mark.parametrize("name", ["pso", "dynamics"])
 def test_a_tracker_follows_from_the_first_true_pose(name):
     samples = [sample(shown(index)) for index in range(12, 34, 2)]

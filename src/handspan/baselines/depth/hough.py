@@ -39,6 +39,8 @@ class Method(TwoStageMethod):
     def estimate_pose(self, view: DepthView, window: Windows, image: Array) -> Posture | None:
         hypotheses = [window.to_camera(joints[None])[0] for joints in self._hypotheses(image)]
         postures = [posture for joints in hypotheses if (posture := fit_model(joints, view.handedness_prior))]
+        if len(postures) < 2:
+            return postures[0] if postures else None
         residuals = Observation(view, hypotheses[0]).residual(Posture.stack(postures))
         return postures[int((residuals * (1, _SECOND_MODE_PENALTY)).argmin())]
 

@@ -20,6 +20,8 @@ from handspan.model.posture import Posture
 _VOLUME = 0.08
 # A joint's weight in `fit`, which stands for an error of 8 mm.
 _JOINT_WEIGHT = 0.25
+# Metres. Perspective spreads the joints wider than this in a false detection that all but touches the lens.
+_MAX_SPAN = 0.6
 
 
 def lift_to_3d(flat: Array, image: Array) -> Array:
@@ -38,8 +40,9 @@ def sides(handedness_prior: float) -> list[str]:
 def fit_model(
     joints: Array, handedness_prior: float, weights: Array | float = _JOINT_WEIGHT, skeleton: Skeleton = HANDSPAN
 ) -> Posture | None:
-    """The model fitted to `joints`, some perhaps NaN, as the side that fits better; `None` if too few are known."""
-    if np.isfinite(joints[:, 0]).sum() < 3:
+    """The model fitted to `joints`, some perhaps NaN, as the side that fits better; `None` if they make no hand."""
+    known = joints[np.isfinite(joints[:, 0])]
+    if len(known) < 3 or np.ptp(known, axis=0).max() > _MAX_SPAN:
         return None
     postures = [fit(joints, weights=weights, side=side, skeleton=skeleton) for side in sides(handedness_prior)]
     return min(
