@@ -146,7 +146,7 @@ def test_a_method_that_cannot_start_from_a_point_sees_only_what_is_near_each_det
 
 def test_the_defaults_detections_take_a_baseline_past_a_nearer_object(tmp_path):
     depth = depth_of(shown())
-    depth[:90, :90] = 0.25
+    depth[:, :100] = 0.2
     np.save(tmp_path / "hand.npy", depth)
     command = ("depth", tmp_path / "hand.npy", "--intrinsics", str(CAMERA.values), "--detections", "default")
     (line,) = json_lines(run(*command, "--method", "morphology", "--side", "right", "--json").stdout)
