@@ -69,7 +69,7 @@ def _depth(images: Array, image: int, y: int, x: int) -> np.float32:
 
 
 @numba.njit(forceinline=True)
-def difference(images: Array, pixels: Array, sample: int, offsets: Array, row: int) -> np.float32:
+def difference(images: Array, pixels: Array, sample: int, offsets: Array, row: int | np.uint64) -> np.float32:
     """The feature that one row of `offsets` gives at one row of `pixels`."""
     image, y, x = pixels[sample, 0], pixels[sample, 1], pixels[sample, 2]
     first = _depth(images, image, y + offsets[row, 0], x + offsets[row, 1])

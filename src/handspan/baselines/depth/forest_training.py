@@ -42,9 +42,9 @@ def boost_forest(tables: Array, labels: Array, logits: Array, trees: int, seed: 
 
     A sample is a table of features, (rows, columns) in bytes. A node tests an entry, or its difference from another.
     """
-    pixels, grown = corners(tables), []
+    pixels, signs, grown = corners(tables), (2 * labels - 1).astype(np.float32)[:, None], []
 
-    def tree(signs: Array, cumulative: Array, number: int) -> Trees:
+    def tree(cumulative: Array, number: int) -> Trees:
         random, count = np.random.default_rng([seed, number]), min(_BOOSTED_SAMPLES, len(pixels))
         rows = cumulative.searchsorted((np.arange(count) + random.random(count)) * cumulative[-1] / count)
         entries = random.integers(tables.shape[1:], size=(_POOL, 2))
@@ -55,7 +55,7 @@ def boost_forest(tables: Array, labels: Array, logits: Array, trees: int, seed: 
 
     for first in range(0, trees, _TREES_A_ROUND):
         shares = expit(logits)
-        grow = partial(tree, np.float32(2 * labels - 1)[:, None], (np.abs(labels - shares) + 1e-9).cumsum(dtype=float))
+        grow = partial(tree, (np.abs(labels - shares) + 1e-9).cumsum(dtype=float))
         forest = joined(forked_map(grow, range(first, first + _TREES_A_ROUND), workers))
         leaves = Forest(forest).leaves(tables, pixels)
         gradients, curvatures = (
@@ -73,7 +73,7 @@ def _tree(
 ) -> Trees:
     nudges = (np.rint(random.normal(0, 0.05 * LEVELS, _POOL)) + 0.5).astype(np.float32)
     offsets, thresholds, links, values = _grow(
-        images, pixels, targets, rows, leaf, pool.astype(np.int16), nudges, random.integers(2**32)
+        images, pixels, targets, rows, leaf, pool.astype(np.int16), nudges, int(random.integers(2**32))
     )
     return {
         "roots": np.zeros(1, int),
@@ -128,7 +128,7 @@ def _best_split(features: Array, targets: Array, nudges: Array, leaf: int) -> tu
             gains[n] += (sums[column, n] - mean * counts[n]) ** 2
     for n in range(count):
         gains[n] = gains[n] / (counts[n] * (samples - counts[n])) if leaf <= counts[n] <= samples - leaf else 0
-    best = gains.argmax()
+    best = int(gains.argmax())
     return best, thresholds[best], gains[best] - 1e-6
 
 
