@@ -235,6 +235,11 @@ def speed(tracker, _):
             seconds.append((middle - start, time.perf_counter() - middle))
         ours, theirs = 1000 * np.mean(seconds[3:], axis=0)
         print(f"{name}: {ours:.1f} ms a frame with the fit, {theirs / ours:.1f}x ResNet-50 ({theirs:.1f} ms)")
+        # ResNet-50 empties the processor's caches between the frames above.
+        start = time.perf_counter()
+        for frame in frames:
+            tracker.detect(*frame)
+        print(f"  one after another: {len(frames) / (time.perf_counter() - start):.0f} frames a second")
 
 
 def rendering(*_):
