@@ -8,12 +8,12 @@ from support import assert_refused, run, write
 from handspan import HandspanError
 from handspan.inference import runtime
 from handspan.inference.graphs import ModelWriter
-from handspan.inference.network_files import PALM, read_network
+from handspan.inference.network_files import PALM
 from handspan.training import networks
 
 
 def test_the_full_palm_network_is_googles_to_the_byte():
-    assert hashlib.sha256(read_network(PALM)).hexdigest() == networks._SHA256[PALM]
+    assert hashlib.sha256(PALM.read_bytes()).hexdigest() == networks._SHA256[PALM]
 
 
 def test_a_network_computes_the_same_without_its_dead_channels():
@@ -43,6 +43,6 @@ def test_without_a_working_gpu_auto_takes_the_cpu_and_gpu_says_so(monkeypatch):
 
     monkeypatch.setattr(runtime, "GpuNetwork", broken)
     monkeypatch.setattr(runtime, "_may_have_gpu", lambda: True)
-    assert isinstance(runtime.load_network(read_network(PALM), "auto"), runtime.CpuNetwork)
+    assert isinstance(runtime.load_network(PALM.read_bytes(), "auto"), runtime.CpuNetwork)
     with pytest.raises(HandspanError, match="gpu: "):
-        runtime.load_network(read_network(PALM), "gpu")
+        runtime.load_network(PALM.read_bytes(), "gpu")

@@ -7,7 +7,7 @@ from support import photo, shown
 
 import handspan
 from handspan.core.errors import HandspanError
-from handspan.inference.network_files import LITE_LANDMARK, PALM, read_network
+from handspan.inference.network_files import LITE_LANDMARK, PALM
 from handspan.inference.runtime import CpuNetwork
 from handspan.training.students.backend import StudentBackend
 
@@ -28,9 +28,9 @@ def noise(side):
     ("path", "side", "outputs"), [(LITE_LANDMARK, 224, [JOINTS, 166]), (PALM, 192, [BOXES, LOGITS])]
 )
 def test_layers_compute_what_their_model_does_and_are_written_back(path, side, outputs):
-    layers, image = resizing_later(read_layers(read_network(path))), noise(side)
+    layers, image = resizing_later(read_layers(path.read_bytes())), noise(side)
     tensors, again = run(layers, {0: as_tensor(image[None] / 255)}), CpuNetwork(written(layers, outputs, side))(image)
-    for output, rewritten, wanted in zip(outputs, again, CpuNetwork(read_network(path))(image), strict=False):
+    for output, rewritten, wanted in zip(outputs, again, CpuNetwork(path.read_bytes())(image), strict=False):
         np.testing.assert_allclose(tensors[output].flatten(), wanted, atol=0.01)
         np.testing.assert_allclose(rewritten, wanted, atol=0.01)
 
@@ -38,7 +38,7 @@ def test_layers_compute_what_their_model_does_and_are_written_back(path, side, o
 def test_the_exported_model_computes_what_was_trained():
     torch.manual_seed(0)
     records = {str(tensor): 2 * torch.randn(2, *shape).numpy() for tensor, shape in recipe._SHAPES.items()}
-    student = recipe.LandmarkStudent(read_layers(read_network(LITE_LANDMARK)), records)
+    student = recipe.LandmarkStudent(read_layers(LITE_LANDMARK.read_bytes()), records)
     for change in student.tail.changes.values():
         change.data.normal_(0, 0.05)
     wanted = student(as_tensor(noise(112)[None] / 255), [JOINTS, SCORE_LOGIT])
@@ -66,7 +66,7 @@ def test_compression_recovers_a_small_kernel_and_a_low_rank(stride):
 def test_a_palm_network_is_written_with_its_teachers_outputs(tmp_path):
     Image.fromarray(photo(shown())).save(tmp_path / "hand.png")
     train_palms(tmp_path, output := tmp_path / "a.tflite", photos=1, stem_steps=1, tuning_steps=1, seed=0, report=print)
-    boxes, logits = CpuNetwork(read_network(output))(noise(192))
+    boxes, logits = CpuNetwork(output.read_bytes())(noise(192))
     assert (boxes.shape, logits.shape, np.isfinite(logits).all()) == ((2016 * 18,), (2016,), True)
 
 

@@ -11,7 +11,7 @@ from handspan.core.arrays import Array
 from handspan.core.frame import Image
 from handspan.core.settings import Device
 from handspan.inference.backend import Landmarks, Palm
-from handspan.inference.network_files import FAST_PALM, LANDMARK, LITE_LANDMARK, PALM, read_network
+from handspan.inference.network_files import FAST_PALM, LANDMARK, LITE_LANDMARK, PALM
 
 if TYPE_CHECKING:
     from handspan.inference.runtime import Network
@@ -75,7 +75,7 @@ def _network(path: Path, device: Device) -> "Network":
 def _loaded(path: Path, device: Device) -> "Network":
     from handspan.inference.runtime import load_network
 
-    return load_network(read_network(path), device)
+    return load_network(path.read_bytes(), device)
 
 
 @cache

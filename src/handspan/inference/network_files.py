@@ -11,10 +11,6 @@ LANDMARK = _WEIGHTS / "hand_landmark_full.tflite"
 LITE_LANDMARK = _WEIGHTS / "hand_landmark_lite.tflite"
 
 
-def read_network(path: Path) -> bytes:
-    return path.read_bytes()
-
-
 def write_network(path: Path, model: bytes) -> None:
     with replacing(path) as temporary:
         temporary.write_bytes(model)

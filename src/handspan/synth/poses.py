@@ -11,7 +11,7 @@ from handspan.core.npz import read_arrays
 from handspan.core.settings import Poses
 from handspan.core.skeleton import FINGERS
 from handspan.core.skeletons import HANDSPAN
-from handspan.model.anatomy import ANGLES, HAND_ANGLES, HIGHEST, LOWEST
+from handspan.model.anatomy import ANGLES, FLEXIONS, HAND_ANGLES, HIGHEST, LOWEST
 from handspan.model.hand_model import default_model
 from handspan.model.posture import Posture
 from handspan.synth.collisions import collides
@@ -48,8 +48,8 @@ def _bank() -> Array:
 @cache
 def _closed_hands() -> Array:
     """The bank's fists, and its hands that point with one finger."""
-    curls = np.array([_bank()[:, [ANGLES.index(f"{f}_{j}_flexion") for f in FINGERS[1:]]] for j in ("mcp", "pip")])
-    return _bank()[(curls.sum(axis=0)[:, 1:] > _CURLED).all(axis=1)]
+    curls = _bank()[:, FLEXIONS[1:, :2]].sum(axis=2)
+    return _bank()[(curls > _CURLED).all(axis=1)]
 
 
 def natural_angles(random: np.random.Generator, count: int, closed: float = 0) -> Array:
@@ -73,12 +73,10 @@ def _sign_angles(random: np.random.Generator, count: int) -> Array:
     raised = random.choice(list(_SIGNS), count, p=list(_SIGNS.values()))
     # A straight finger may still bend at its knuckle.
     knuckles = np.where(random.random(count) < 0.6, 0, random.uniform(0, 1, count))
-    for index, finger in enumerate(FINGERS[1:]):
-        rows = np.flatnonzero([sign[index] == "|" for sign in raised])
-        columns = [ANGLES.index(f"{finger}_{joint}_flexion") for joint in ("mcp", "pip", "dip")]
-        if finger == "index":
-            angles[:, columns] = angles[:, [ANGLES.index(ANGLES[each].replace("index", "middle")) for each in columns]]
-            angles[:, columns] += random.normal((-0.1, 0, 0), 0.1, (count, 3))
+    # Some of the closed hands point, so the index finger is first curled like the middle one.
+    angles[:, FLEXIONS[0]] = angles[:, FLEXIONS[1]] + random.normal((-0.1, 0, 0), 0.1, (count, 3))
+    for finger, columns in enumerate(FLEXIONS):
+        rows = np.flatnonzero([sign[finger] == "|" for sign in raised])
         angles[rows[:, None], columns] = random.normal(np.outer(knuckles[rows], (1, 0.15, 0.05)) + 0.05, 0.12)
     out = np.flatnonzero(random.random(count) < 0.55)
     angles[out, :6] = np.radians(random.normal((-16, 0, -3, -2, 0, -6), (11, 14, 8, 10, 6, 13), (len(out), 6)))

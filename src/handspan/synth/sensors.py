@@ -1,6 +1,6 @@
 """Sensor noise models: what real depth cameras do to a perfect depth image."""
 
-from functools import cache, partial
+from functools import cache
 
 import numba
 import numpy as np
@@ -23,9 +23,11 @@ def simulate_sensor(depth: Array, focal: float, distance: float, sensor: Sensor,
         return np.where(depth < _FAR, depth, np.float32(0))
     # A sensor's artefacts are some millimetres wide, however many pixels that is.
     pixels = 0.004 * focal / distance
-    depth = (_blurred if sensor == "blurred" else partial(_sharp, sensor))(
-        depth.clip(0, _FAR), pixels, distance, random
-    )
+    depth = depth.clip(0, _FAR)
+    if sensor == "blurred":
+        depth = _blurred(depth, pixels, distance, random)
+    else:
+        depth = _sharp(sensor, depth, pixels, distance, random)
     if sensor != "structured-light":
         if random.random() < 0.4:
             _add_flying_pixels(depth, pixels, distance, random)

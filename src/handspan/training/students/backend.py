@@ -8,7 +8,6 @@ from handspan.core.errors import error_context
 from handspan.core.frame import Image
 from handspan.inference.backend import Landmarks
 from handspan.inference.mediapipe_backend import default_backends
-from handspan.inference.network_files import read_network
 from handspan.inference.runtime import CpuNetwork
 
 
@@ -17,7 +16,7 @@ class StudentBackend:
 
     def __init__(self, path: Path | str) -> None:
         with error_context(Path(path), "is not a LiteRT model", ValueError):
-            self._network = CpuNetwork(read_network(Path(path)))
+            self._network = CpuNetwork(Path(path).read_bytes())
         lite = default_backends("cpu")[-1]
         self.crop_size, self.palm_size, self.find_palms = self._network.side, lite.palm_size, lite.find_palms
 

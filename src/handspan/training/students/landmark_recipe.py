@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from handspan.core.arrays import Array
 from handspan.inference.mediapipe_backend import CROP_SIZE
-from handspan.inference.network_files import LITE_LANDMARK, read_network, write_network
+from handspan.inference.network_files import LITE_LANDMARK, write_network
 from handspan.tracking.bones import bone_distances
 from handspan.training.loop import Progress, fit
 from handspan.training.students.augment import MotionBlur, corrupted
@@ -52,7 +52,7 @@ def train_student(
     folder: Path, output: Path, *, photos: int, stem_steps: int, tuning_steps: int, seed: int, report: Progress
 ) -> None:
     """Write a LiteRT model. Features and checkpoints wait in a folder beside it, from which a run resumes."""
-    random, teacher = np.random.default_rng(seed), read_layers(read_network(LITE_LANDMARK))
+    random, teacher = np.random.default_rng(seed), read_layers(LITE_LANDMARK.read_bytes())
     chosen, work = chosen_photos(folder, photos, random), work_for(output, seed)
     examples = Examples(chosen, crops, teacher, CROP_SIZE, _SHAPES, work / str(photos), seed)
     torch.manual_seed(seed)

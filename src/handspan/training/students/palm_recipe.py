@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from handspan.core.arrays import Array
 from handspan.inference.mediapipe_backend import PALM_SIZE
-from handspan.inference.network_files import PALM, read_network, write_network
+from handspan.inference.network_files import PALM, write_network
 from handspan.training.loop import Progress, fit
 from handspan.training.students.augment import MotionBlur, degraded, gloved, recoloured
 from handspan.training.students.compression import compressed, resizing_later, sensitivity
@@ -39,7 +39,7 @@ def train_palms(
 ) -> None:
     """Write a LiteRT model. Features and checkpoints wait in a folder beside it, from which a run resumes."""
     random, work = np.random.default_rng(seed), work_for(output, seed)
-    teacher = resizing_later(read_layers(read_network(PALM)))
+    teacher = resizing_later(read_layers(PALM.read_bytes()))
     chosen = chosen_photos(folder, photos, random)
     examples = Examples(chosen, mosaics, teacher, PALM_SIZE, _SHAPES, work / f"palms-{photos}", seed)
     torch.manual_seed(seed)
